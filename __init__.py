@@ -1,0 +1,1 @@
+"""Check state machines exhaustively."""

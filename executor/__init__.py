@@ -1,0 +1,1 @@
+"""Running instances of a definition."""

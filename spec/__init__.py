@@ -1,0 +1,1 @@
+"""Definitions as data, and the one function that takes them a step."""

@@ -1,0 +1,53 @@
+"""What is wrong with a file, and where."""
+
+import difflib
+from collections.abc import Iterable
+from typing import Literal, NamedTuple
+
+Severity = Literal["error", "warning", "note"]
+
+
+class Position(NamedTuple):
+    """A place in a file. Lines and columns count from 1; 0 means that there is no text."""
+
+    file: str
+    line: int = 0
+    column: int = 0
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}:{self.column}" if self.line else self.file
+
+
+class Problem(NamedTuple):
+    """An error that stops a file from loading, or a note on how it was read."""
+
+    code: str
+    message: str
+    position: Position
+    help: str = ""
+    severity: Severity = "error"
+
+    def __str__(self) -> str:
+        return f"{self.position}: {self.message}" + (f" ({self.help})" if self.help else "")
+
+
+class LoadError(ValueError):
+    """A file cannot be loaded. `problems` holds all of its errors."""
+
+    def __init__(self, *problems: Problem) -> None:
+        super().__init__(*problems)
+        self.problems = problems
+
+    def __str__(self) -> str:
+        return "\n".join(map(str, self.problems))
+
+
+def suggest(word: str, known: Iterable[str], otherwise: str = "") -> str:
+    """Name the known word nearest to `word`; failing that, say `otherwise` or list them."""
+    by_lower = {name.lower(): name for name in known}
+    if near := difflib.get_close_matches(word.lower()[:80], by_lower, n=1, cutoff=0.6):
+        return f"did you mean `{by_lower[near[0]]}`?"
+    if otherwise or not by_lower:
+        return otherwise
+    names = [f"`{name}`" for name in by_lower.values()]
+    return "choose from " + ", ".join(names[:12]) + (", ..." if len(names) > 12 else "")

@@ -1,0 +1,85 @@
+"""Plain data that remembers where it was written.
+
+Every reader turns its notation into such a tree in stateward's own language, so one builder
+validates them all and every message points into the user's original file.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import Enum
+from typing import NamedTuple
+
+from .problems import LoadError, Position, Problem
+
+MAX_BYTES = 16 * 2**20
+MAX_DEPTH = 100
+MAX_NODES = 1_000_000
+
+
+@dataclass(slots=True)
+class Scalar:
+    value: str | int | float | bool | None
+    text: str  # as it was spelled: a state called `010` or `null` keeps its name
+    position: Position
+
+
+@dataclass(slots=True)
+class Items:
+    items: list["Node"]
+    position: Position
+
+
+@dataclass(slots=True)
+class Pairs:
+    """A mapping. A reader may repeat an event in `on` to keep its notation's order of choice."""
+
+    pairs: list[tuple[Scalar, "Node"]]
+    position: Position
+
+    def get(self, key: str) -> "Node | None":
+        return next((value for name, value in self.pairs if name.text == key), None)
+
+
+Node = Scalar | Items | Pairs
+
+
+class Reading(NamedTuple):
+    """One definition found in a file, with notes on what the reader had to assume."""
+
+    tree: Node
+    notes: tuple[Problem, ...] = ()
+
+
+def tree_of(data: object, position: Position) -> Node:
+    """Wrap Python data as a tree at `position`. Nodes inside it keep their own positions."""
+    count = 0
+
+    def scalar(value: object) -> Scalar:
+        if isinstance(value, Scalar):
+            return value
+        if isinstance(value, Enum):
+            value = value.value if isinstance(value.value, str) else value.name
+        if value is None or isinstance(value, bool):
+            return Scalar(value, "null" if value is None else str(value).lower(), position)
+        if isinstance(value, str | int | float):
+            return Scalar(value, str(value), position)
+        message = f"a definition cannot hold a `{type(value).__name__}`"
+        raise LoadError(Problem("unsupported", message, position, "use text, numbers and lists"))
+
+    def wrap(value: object, depth: int) -> Node:
+        nonlocal count
+        count += 1
+        if depth > MAX_DEPTH or count > MAX_NODES:
+            message = f"the data has more than {MAX_DEPTH} levels or {MAX_NODES:,} values"
+            raise LoadError(Problem("too-large", message, position, "does it contain itself?"))
+        if isinstance(value, Items | Pairs):
+            return value
+        if isinstance(value, Mapping):
+            # A YAML 1.1 loader, such as yaml.safe_load, has turned the key `on` into True.
+            pairs = [(scalar("on" if k is True else k), wrap(v, depth + 1)) for k, v in value.items()]
+            return Pairs(pairs, position)
+        if isinstance(value, list | tuple):
+            return Items([wrap(item, depth + 1) for item in value], position)
+        return scalar(value)
+
+    return wrap(data, 0)
