@@ -1,0 +1,50 @@
+"""Limits and refusals that read the same in every notation."""
+
+from ..problems import LoadError, Position, Problem
+from ..tree import MAX_DEPTH, MAX_NODES, Scalar
+
+MAX_DIGITS = 200
+MAX_ERRORS = 100
+
+
+class Errors:
+    """Gathers a file's errors, so that they are reported in one go."""
+
+    def __init__(self) -> None:
+        self.found: list[Problem] = []
+
+    def add(self, problem: Problem) -> None:
+        if problem not in self.found:
+            self.found.append(problem)
+        if len(self.found) >= MAX_ERRORS:
+            message = f"reading stopped after {MAX_ERRORS} errors"
+            raise self.ending(Problem("too-large", message, problem.position, "fix those first"))
+
+    def ending(self, problem: Problem) -> LoadError:
+        """The error to raise for a problem after which nothing more can be read."""
+        return LoadError(*self.found, problem)
+
+    def raise_any(self) -> None:
+        if self.found:
+            raise LoadError(*sorted(self.found, key=lambda problem: problem.position))
+
+
+def duplicate(first: Scalar, again: Scalar) -> Problem:
+    lines = f"line {first.position.line} and line {again.position.line}"
+    message = f"the key `{again.text}` is given twice, on {lines}"
+    fix = "merge the two or rename one; several transitions for one event go in a list"
+    return Problem("syntax", message, again.position, fix)
+
+
+def too_deep(position: Position, limit: int = MAX_DEPTH) -> Problem:
+    message = f"the nesting is deeper than {limit} levels"
+    return Problem("too-large", message, position, "flatten it, or split it into several machines")
+
+
+def too_many(position: Position, fix: str = "split it into several files") -> Problem:
+    return Problem("too-large", f"the file holds more than {MAX_NODES:,} values", position, fix)
+
+
+def too_long(position: Position) -> Problem:
+    message = f"the number has more than {MAX_DIGITS} digits"
+    return Problem("too-large", message, position, "put it in quotes if it is a text")
