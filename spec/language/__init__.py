@@ -1,1 +1,1 @@
-"""From a tree to the model."""
+"""From a tree to the model: validates the language and resolves its names."""

@@ -1,0 +1,303 @@
+"""The step function in real time: one request against one instance of a definition.
+
+This adds what the checker leaves abstract: the clock, versions, request ids and the delivery of
+one machine's messages to another. It does no I/O. An `Instance` is a working copy, made from
+stored `Part`s; its owner reads `parts` and `changes` afterwards, and keeps or drops them.
+"""
+
+import json
+from collections import deque
+from collections.abc import Callable, Mapping, Sequence
+from types import MappingProxyType
+from typing import NamedTuple
+
+from .chart import Chart, Message
+from .model import Deadline, Event, Spec, Value
+from .problems import suggest
+from .step import Oracle, Outcome, Situation, Step, fire, react, resume, start
+
+MAX_RELAYS = 10_000
+_TOLERANCE = 5e-7  # sums of float seconds may miss a deadline by less than a microsecond
+
+NOTHING: Mapping[str, Value] = MappingProxyType({})
+
+
+class Request(NamedTuple):
+    event: str
+    by: str | None = None
+    payload: Mapping[str, Value] = NOTHING
+    key: str | None = None
+    seen: int | None = None
+    reason: str | None = None
+
+    def content(self) -> str:
+        """What a resend must repeat. JSON has one kind of number, so 1.0 is 1."""
+        text = json.dumps([self.event, self.by, dict(self.payload)])
+        number = lambda digits: int(f) if (f := float(digits)).is_integer() else f  # noqa: E731
+        return json.dumps(json.loads(text, parse_float=number), sort_keys=True)
+
+
+class Part(NamedTuple):
+    """One machine of an instance."""
+
+    situation: Situation
+    version: int
+    entered: Mapping[int, float]  # when each active state was entered
+    at: float  # the time of its last step
+
+
+class Change(NamedTuple):
+    """A step that was taken, or a message between machines that was not."""
+
+    chart: Chart
+    step: Step
+    at: float
+    version: int
+    request: Request | None
+
+
+class Answer(NamedTuple):
+    outcome: Outcome
+    state: tuple[str, ...]
+    version: int
+    detail: str = ""  # why it is not ok
+    replayed: bool = False
+
+
+class Receipt(NamedTuple):
+    content: str
+    answer: Answer
+
+
+Guard = Callable[[Chart, str, Sequence[Value], Request | None], bool]
+
+
+class Charts(dict[str, Chart]):
+    """The machines of a definition, ready to step."""
+
+    def __init__(self, spec: Spec) -> None:
+        super().__init__({name: Chart(spec, m) for name, m in spec.machines.items()})
+        self.spec, self.first = spec, next(iter(self.values()))
+        self.timed = [chart for chart in self.values() if chart.has_deadlines]
+        self.watchers = [chart for chart in self.values() if chart.watches_peers]
+
+    def address(self, event: str) -> tuple[Chart | None, str]:
+        """The machine that `event` is for, and its name there."""
+        if not self.spec.is_system:
+            return self.first, event
+        machine = max((name for name in self if event.startswith(f"{name}.")), key=len, default="")
+        return self.get(machine), event[len(machine) + 1 :]
+
+
+class _RunawayError(Exception):
+    """The machines of a system keep each other going."""
+
+
+class Instance(Oracle):
+    def __init__(
+        self, charts: Charts, parts: Mapping[str, Part], guard: Guard, relay: bool = True
+    ) -> None:
+        self.charts, self.parts, self._guard, self._relay = charts, dict(parts), guard, relay
+        self.changes: list[Change] = []
+        self._chart, self._now = charts.first, 0.0
+        self._request: Request | None = None
+
+    def guard(self, name: str, data: Sequence[Value]) -> bool:
+        return self._guard(self._chart, name, data, self._request)
+
+    def within(self, state: int, seconds: float) -> bool:
+        return self._now + _TOLERANCE < self.parts[self._chart.machine.name].entered[state] + seconds
+
+    def peer(self, machine: str) -> Situation:
+        return self.parts[machine].situation
+
+    def state(self) -> tuple[str, ...]:
+        """The names of the active innermost states, sorted."""
+        names = (self.charts[m].names(part.situation.active) for m, part in self.parts.items())
+        return tuple(sorted(name for group in names for name in group))
+
+    def create(self, data: Mapping[str, Value], now: float) -> None:
+        """Start every machine. Raises ValueError if `data` does not fit the definition."""
+        for name, values in _starting_data(self.charts.spec, data).items():
+            self.parts[name] = Part(Situation(self.charts[name].start.after, values), 0, {}, now)
+        for name, chart in self.charts.items():
+            self._chart, self._now = chart, now
+            step = start(chart, self.parts[name].situation.data, self)
+            if step.error:
+                raise ValueError(f"`{name}` cannot start: {step.error}")
+            self._record(chart, step._replace(moved=False), None)
+        try:
+            self._spread(0)
+        except _RunawayError as error:
+            raise ValueError(f"`{self.charts.spec.name}` cannot start: {error}") from None
+
+    def next_deadline(self) -> tuple[float, Chart, Deadline] | None:
+        soonest = None
+        for chart in self.charts.timed:
+            part = self.parts[chart.machine.name]
+            for deadline, *_ in part.situation.armed:
+                due = due_time(part, deadline)
+                if due is not None and (
+                    soonest is None
+                    or due < soonest[0] - _TOLERANCE
+                    or (due < soonest[0] + _TOLERANCE and chart is soonest[1]
+                        and chart.rank(deadline) < chart.rank(soonest[2]))
+                ):  # fmt: skip
+                    soonest = due, chart, deadline
+        return soonest
+
+    def advance(self, now: float) -> None:
+        """Fire every deadline that is due, oldest first and each at its own due time."""
+        at_once = 0
+        while (soonest := self.next_deadline()) and soonest[0] <= now + _TOLERANCE:
+            due, chart, deadline = soonest
+            at_once = at_once + 1 if due == self._now else 0
+            self._chart, self._now, self._request = chart, due, None
+            before = self.parts[chart.machine.name].situation
+            step = fire(chart, before, deadline, self)
+            # Deadlines that re-arm themselves without time passing are cut off, like any loop.
+            if at_once > MAX_RELAYS or self._commit(chart, step, None):
+                self._record(chart, Step(Outcome.REFUSED, before.spend(chart, deadline)), None)
+
+    def handle(self, request: Request, now: float, receipt: Receipt | None = None) -> Answer:
+        """Answer a request. `receipt` is what its key was answered before, if anything."""
+        if self.charts.timed:
+            self.advance(now)
+        chart, name = self.charts.address(request.event)
+        event = chart.event(name) if chart else None
+        if chart is None or event is None:
+            return self._answer(chart, Outcome.INVALID, self._unknown(request.event))
+        spec, part = self.charts.spec, self.parts[chart.machine.name]
+        if flaw := _flaw(chart, event, request):
+            return self._answer(chart, Outcome.INVALID, flaw)
+        if receipt and receipt.content == request.content():
+            return receipt.answer._replace(replayed=True)
+        if receipt:
+            detail = f"the key `{request.key}` was used for another request"
+            return self._answer(chart, Outcome.CONFLICT, detail)
+        stale = chart.needs(event, request.by, "fenced") and request.seen != part.version
+        no_resend = request.key is not None and spec.trait(event, request.by, "fact")
+        message = Message(name, request.by, tuple(request.payload.items()), stale, no_resend)
+        self._chart, self._now, self._request = chart, max(now, part.at), request
+        step = react(chart, part.situation, message, self)
+        if step.outcome is Outcome.APPLIED and (failure := self._commit(chart, step, request)):
+            return self._answer(chart, Outcome.REFUSED, failure)
+        return self._answer(chart, step.outcome, explain(chart, step, message))
+
+    def _answer(self, chart: Chart | None, outcome: Outcome, detail: str) -> Answer:
+        version = self.parts[chart.machine.name].version if chart else 0
+        return Answer(outcome, self.state(), version, detail)
+
+    def _unknown(self, event: str) -> str:
+        spec = self.charts.spec
+        known = (spec.qualified(m, name) for m in spec.machines.values() for name in m.events)
+        return f"unknown event `{event}`; {suggest(event, known)}".rstrip("; ")
+
+    def _commit(self, chart: Chart, step: Step, request: Request | None) -> str:
+        """Take a step with all that follows from it, or say why not and change nothing."""
+        parts, count = dict(self.parts), len(self.changes)
+        self._record(chart, step, request)
+        try:
+            if step.sends or self.charts.watchers:
+                self._spread(count)
+        except _RunawayError as error:
+            self.parts, self.changes[count:] = parts, []
+            return str(error)
+        return ""
+
+    def _record(self, chart: Chart, step: Step, request: Request | None) -> None:
+        _, version, entered, _ = self.parts[chart.machine.name]
+        if fresh := [state for hop in step.hops for state in hop.entries]:
+            times = {**entered, **dict.fromkeys(fresh, self._now)}
+            entered = {state: times[state] for state in step.after.active}
+        version += step.moved
+        self.parts[chart.machine.name] = Part(step.after, version, entered, self._now)
+        self.changes.append(Change(chart, step, self._now, version, request))
+
+    def _spread(self, seen: int) -> None:
+        """Deliver what the changes from number `seen` on have sent, and so on until all rest."""
+        waiting: deque[tuple[str, Message]] = deque()
+        for _ in range(MAX_RELAYS):
+            if self._relay:
+                waiting += (send for change in self.changes[seen:] for send in change.step.sends)
+            seen = len(self.changes)
+            if any(map(self._resume, self.charts.watchers)):
+                continue
+            if not waiting:
+                return
+            machine, message = waiting.popleft()
+            self._chart = chart = self.charts[machine]
+            event = self.charts.spec.qualified(chart.machine, message.event)
+            self._request = Request(event, message.by, dict(message.payload))
+            step = react(chart, self.parts[machine].situation, chart.as_sent(message), self)
+            self._record(chart, step, self._request)
+        raise _RunawayError(f"the machines were still sending after {MAX_RELAYS:,} messages")
+
+    def _resume(self, chart: Chart) -> bool:
+        self._chart, self._request = chart, None
+        step = resume(chart, self.parts[chart.machine.name].situation, self)
+        if step.outcome is Outcome.APPLIED:
+            self._record(chart, step, None)
+        return step.outcome is Outcome.APPLIED
+
+
+def due_time(part: Part, deadline: Deadline) -> float | None:
+    """When an armed deadline fires. One held in a variable does not while that is null."""
+    if deadline.variable is None:
+        return part.entered[deadline.state] + (deadline.seconds or 0.0)
+    due = part.situation.data[deadline.variable]
+    return max(float(due), part.at) if type(due) in (int, float) and abs(due) < 1e300 else None
+
+
+def explain(chart: Chart, step: Step, message: Message) -> str:
+    """Why a step is not ok, naming event, sender and state."""
+    if step.outcome.ok:
+        return ""
+    event, state = f"`{message.event}`", ", ".join(chart.keys(step.after.active))
+    sender = f"`{message.by}`" if message.by else "a request without an actor"
+    if step.error:
+        return f"{event} is refused in {state}: {step.error}"
+    if step.outcome is Outcome.FORBIDDEN:
+        return f"{sender} may not send {event} in {state}"
+    if step.outcome is Outcome.STALE:
+        return f"{event} was sent for an earlier version, and {state} has no `late` handler for it"
+    if chart.offer(step.after.active, message.event, message.by, False).choices:
+        return f"{event} is refused in {state}: no guard holds"
+    return f"{event} is not expected in {state}"
+
+
+def _flaw(chart: Chart, event: Event, request: Request) -> str:
+    """What makes a request for a known event invalid."""
+    payload = request.payload
+    for name in payload.keys() - event.fields.keys():
+        return f"`{event.name}` has no field `{name}`; {suggest(str(name), event.fields)}".rstrip("; ")
+    for name, domain in event.fields.items():
+        if name not in payload:
+            return f"`{event.name}` needs the field `{name}`"
+        if payload[name] not in domain:
+            return f"`{name}` must be {domain}, not {payload[name]!r:.80}"
+    if request.key is None and chart.needs(event, request.by, "keyed"):
+        return f"`{event.name}` is keyed, so the request needs a `key`"
+    if request.seen is None and chart.needs(event, request.by, "fenced"):
+        return f"`{event.name}` is fenced, so the request needs `seen`, the version it is for"
+    return ""
+
+
+def _starting_data(spec: Spec, given: Mapping[str, Value]) -> dict[str, tuple[Value, ...]]:
+    """Each machine's variables. In a system, a bare name sets it in every machine that has it."""
+    known, data = set(), {}
+    for machine in spec.machines.values():
+        values = []
+        for variable in machine.variables:
+            name = spec.qualified(machine, variable.name)
+            known |= {name, variable.name}
+            if variable.is_input and name not in given and variable.name not in given:
+                raise ValueError(f"`{name}` has no initial value, so it must be given at creation")
+            value = given.get(name, given.get(variable.name, variable.initial))
+            if value not in variable.domain:
+                raise ValueError(f"`{name}` must be {variable.domain}, not {value!r:.80}")
+            values.append(value)
+        data[machine.name] = tuple(values)
+    for name in given.keys() - known:
+        raise ValueError(f"unknown variable `{name}`; {suggest(str(name), known)}".rstrip("; "))
+    return data

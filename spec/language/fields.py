@@ -1,0 +1,132 @@
+"""Typed access to a tree. A wrong value is noted and replaced, so one pass finds every error."""
+
+from collections.abc import Collection, Iterator, Mapping
+from typing import TypedDict
+
+from ..durations import HOW_TO_WRITE, parse_duration
+from ..problems import Position, Problem, suggest
+from ..tree import Items, Node, Pairs, Scalar
+
+_FLAGS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+# What other notations call our keys.
+_ALIASES = {
+    "target": "to", "guard": "when", "cond": "when", "if": "when", "actions": "do", "action": "do",
+    "actor": "by", "from": "by", "transitions": "on", "timeout": "after", "start": "initial",
+    "name": "machine", "id": "machine", "context": "data", "payload": "with", "assign": "set",
+}  # fmt: skip
+
+Body = Mapping[str, Node]
+
+
+class Naming(TypedDict):
+    name: str
+    position: Position
+    label: str
+    description: str
+
+
+def is_empty(node: Node | None) -> bool:
+    return node is None or (isinstance(node, Scalar) and node.value is None)
+
+
+def kind_of(node: Node) -> str:
+    if isinstance(node, Scalar):
+        return f"`{node.text[:60]}`" if node.text else "nothing"
+    return "a list" if isinstance(node, Items) else "a mapping"
+
+
+class Fields:
+    def __init__(self) -> None:
+        self.problems: list[Problem] = []
+
+    def error(self, at: Position, message: str, help: str, code: str = "syntax") -> None:
+        self.problems.append(Problem(code, message, at, help))
+
+    def note(self, at: Position, code: str, message: str, help: str) -> None:
+        self.problems.append(Problem(code, message, at, help, "note"))
+
+    def unknown(self, node: Scalar, what: str, known: Collection[str], otherwise: str = "") -> None:
+        help = suggest(node.text, known, otherwise) or f"the definition has no {what} at all"
+        self.error(node.position, f"unknown {what} `{node.text}`", help, "unknown-name")
+
+    def pairs(self, node: Node | None, what: str) -> Iterator[tuple[Scalar, Node]]:
+        if isinstance(node, Pairs):
+            for key, value in node.pairs:
+                if key.text.strip():
+                    yield key, value
+                else:
+                    self.error(key.position, f"a name in {what} is empty", "give it a name")
+        elif node and not is_empty(node) and not (isinstance(node, Items) and not node.items):
+            message = f"{what} must be a mapping, not {kind_of(node)}"
+            self.error(node.position, message, "write `name: value` pairs, one on each line")
+
+    def body(self, node: Node | None, what: str, keys: Collection[str]) -> dict[str, Node]:
+        """The entries of a mapping with fixed keys."""
+        known, found = (*keys, "label", "description"), {}
+        for key, value in self.pairs(node, what):
+            if key.text in known:
+                found[key.text] = value
+            elif key.text != "$schema":
+                alias = _ALIASES.get(key.text.lower(), "")
+                help = suggest(alias if alias in known else key.text, known)
+                self.error(key.position, f"unknown key `{key.text}` in {what}", help, "unknown-name")
+        return found
+
+    def items(self, node: Node | None) -> list[Node]:
+        """Wherever a list is allowed, one item may stand alone."""
+        if isinstance(node, Items):
+            return node.items
+        return [] if node is None or is_empty(node) else [node]
+
+    def name(self, node: Node | None, what: str) -> Scalar | None:
+        if isinstance(node, Scalar) and node.text.strip():
+            return node
+        if node:
+            self.error(node.position, f"{what} must be a name, not {kind_of(node)}", "write a name")
+        return None
+
+    def names(self, node: Node | None, what: str) -> list[Scalar]:
+        return [name for item in self.items(node) if (name := self.name(item, what))]
+
+    def text(self, body: Body, key: str) -> str:
+        node = body.get(key)
+        if isinstance(node, Scalar):
+            return "" if node.value is None else node.text
+        if node:
+            self.error(node.position, f"`{key}` must be text", "put it in quotes")
+        return ""
+
+    def naming(self, name: Scalar, body: Body) -> Naming:
+        label, description = self.text(body, "label"), self.text(body, "description")
+        return Naming(name=name.text, position=name.position, label=label, description=description)
+
+    def flag(self, body: Body, key: str) -> bool:
+        node = body.get(key)
+        if isinstance(node, Scalar) and node.text.lower() in _FLAGS:
+            return _FLAGS[node.text.lower()]
+        if node:
+            message = f"`{key}` must be true or false, not {kind_of(node)}"
+            self.error(node.position, message, f"write `{key}: true`")
+        return False
+
+    def choice(self, node: Node | None, what: str, options: Collection[str]) -> str | None:
+        name = self.name(node, f"the {what}")
+        if name and name.text.lower() not in options:
+            self.unknown(name, what, options)
+            return None
+        return name.text.lower() if name else None
+
+    def count(self, body: Body, key: str, most: int) -> int | None:
+        node = body.get(key)
+        if isinstance(node, Scalar) and type(node.value) is int and 1 <= node.value <= most:
+            return node.value
+        if node:
+            message = f"`{key}` must be a whole number from 1 to {most}, not {kind_of(node)}"
+            self.error(node.position, message, f"write, for example, `{key}: 2`")
+        return None
+
+    def duration(self, node: Node | None) -> float | None:
+        seconds = parse_duration(node.text) if isinstance(node, Scalar) else None
+        if node and seconds is None:
+            self.error(node.position, f"{kind_of(node)} is not a duration", HOW_TO_WRITE)
+        return seconds

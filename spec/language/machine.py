@@ -1,0 +1,160 @@
+"""Builds one machine: first its names (`draft`), then, once all are known, its moves (`build`)."""
+
+from collections.abc import Mapping
+from itertools import combinations
+
+from ..durations import HOW_TO_WRITE, parse_duration
+from ..model import ROOT, Deadline, Event, Kind, Machine, State, Transition
+from ..nesting import concurrent
+from ..problems import suggest
+from ..tree import Node, Scalar
+from . import declarations
+from .fields import Body, Fields
+from .names import Draft
+from .outline import Outline, Sketch
+from .transitions import Transitions
+
+MACHINE_KEYS = (
+    "initial", "states", "events", "data", "guards", "actions", "on", "late", "ignore", "entry",
+    "parallel", "match",
+)  # fmt: skip
+
+
+def draft(fields: Fields, name: Scalar, body: Body, own_name: str) -> Draft:
+    outline = Outline(fields, name, body)
+    return Draft(
+        name,
+        body,
+        outline,
+        declarations.variables(fields, body.get("data")),
+        declarations.events(fields, body.get("events"), outline),
+        declarations.guards(fields, body.get("guards")),
+        declarations.actions(fields, body.get("actions")),
+        own_name,
+    )
+
+
+def build(fields: Fields, drafts: Mapping[str, Draft], draft: Draft) -> Machine:
+    reader = Transitions(fields, drafts, draft)
+    states = tuple(_state(reader, sketch) for sketch in draft.outline.states)
+    for action in draft.actions.values():
+        if action.on_error:
+            failure = Event(name=action.on_error, position=action.position)
+            if draft.events.setdefault(failure.name, failure).fields:
+                message = f"`{failure.name}` has a payload, which a failed action cannot give"
+                fields.error(action.position, message, "name an event without `with`")
+    machine = Machine(
+        **fields.naming(draft.name, draft.body),
+        states=states,
+        events=draft.events,
+        variables=tuple(draft.variables.values()),
+        guards=draft.guards,
+        actions=draft.actions,
+        match_prefix=fields.choice(draft.body.get("match"), "match", ("exact", "prefix")) == "prefix",
+    )
+    for name in () if machine.match_prefix else reader.raised:
+        if name.text not in draft.events and not any(machine.matches(p, name.text) for p in draft.events):
+            fields.unknown(name, "event", draft.events)
+    for state in states:
+        _check_shape(fields, states, state)
+    return machine
+
+
+def _state(reader: Transitions, sketch: Sketch) -> State:
+    fields, body, index = reader.fields, sketch.body, sketch.index
+
+    def handlers(kind: Kind) -> list[Transition]:
+        entries = fields.pairs(body.get(kind), f"`{kind}`")
+        return [t for key, node in entries for t in reader.each(kind, index, key, node, key.text)]
+
+    def unprompted(kind: Kind) -> tuple[Transition, ...]:
+        if (node := body.get(kind)) is None:
+            return ()
+        return tuple(reader.each(kind, index, Scalar(kind, kind, node.position), node, kind))
+
+    on, late = handlers("on"), handlers("late")
+    ignore = [
+        Transition("ignore", index, name.text, name.position, by=reader.event(name).by)
+        for name in fields.names(body.get("ignore"), "an event")
+    ]
+    after = fields.pairs(body.get("after"), "`after`")
+    parallel = fields.flag(body, "parallel")
+    return State(
+        **fields.naming(sketch.name, body if index else {}),
+        index=index,
+        path=sketch.path,
+        key=reader.draft.outline.key(sketch) if index else "*",
+        ancestors=sketch.ancestors,
+        children=tuple(sketch.children),
+        histories=tuple(sketch.histories),
+        last=sketch.last,
+        parallel=parallel and bool(sketch.children),
+        history=sketch.history,
+        final=fields.flag(body, "final"),
+        terminal=fields.flag(body, "terminal"),
+        synthetic=fields.flag(body, "synthetic"),
+        initial=_initial(reader, sketch, parallel),
+        entry=reader.blocks(body.get("entry")),
+        exit=reader.blocks(body.get("exit")),
+        handlers=(*on, *late, *ignore),
+        always=unprompted("always"),
+        done=unprompted("done"),
+        deadlines=tuple(_deadline(reader, index, key, node) for key, node in after),
+    )
+
+
+def _initial(reader: Transitions, sketch: Sketch, parallel: bool) -> Transition | None:
+    fields, states = reader.fields, reader.draft.outline.states
+    owner = states[sketch.ancestors[0]] if sketch.history else sketch
+    if (node := sketch.body.get("initial")) is not None:
+        start = reader.one(Transition("initial", sketch.index, "initial", node.position), node)
+        if not start.targets and not fields.problems:
+            fields.error(node.position, "`initial` names no state", "name the first state")
+        return start
+    if sketch.index == ROOT and sketch.children and not parallel:
+        help = f"add `initial: {states[sketch.children[0]].name.text}`"
+        fields.error(sketch.name.position, "the machine has no `initial` state", help)
+    if parallel or not owner.children:
+        return None
+    first = owner.children if sketch.history and fields.flag(owner.body, "parallel") else owner.children[:1]
+    return Transition("initial", sketch.index, "initial", sketch.name.position, tuple(first))
+
+
+def _deadline(reader: Transitions, state: int, key: Scalar, node: Node) -> Deadline:
+    variable, seconds = reader.draft.variables.get(key.text), parse_duration(key.text)
+    if variable and variable.domain.kind in ("str", "bool"):
+        help = "give it `type: float`; it holds POSIX seconds"
+        reader.fields.error(key.position, f"`{key.text}` cannot hold a time", help)
+    elif not variable and seconds is None:
+        help = suggest(key.text, reader.draft.variables, HOW_TO_WRITE)
+        reader.fields.error(key.position, f"`{key.text}` is not a duration or a variable", help)
+    transitions = tuple(reader.each("after", state, key, node, f"after {key.text}"))
+    if variable:
+        return Deadline(state, key.text, None, variable.index, transitions)
+    return Deadline(state, key.text, seconds, None, transitions)
+
+
+def _check_shape(fields: Fields, states: tuple[State, ...], state: State) -> None:
+    """Refuse the arrangements of states that have no meaning."""
+    at, name = state.position, state.name
+    if state.index == ROOT and not state.children:
+        fields.error(at, f"machine `{name}` has no states", "add `states: {NAME: {}}`")
+    if state.done and not state.children:
+        help = "use `always` to move on at once, or `on: {done: ...}` for an event"
+        fields.error(at, f"`{name}` has `done`, but no states inside it to finish", help)
+    owner = states[state.parent] if state.history else state
+    if state.history:
+        busy = any(state.transitions()) or state.entry or state.exit or state.final or state.terminal
+        if busy or not owner.children:
+            help = "a history state stands beside ordinary states, and takes only `initial`"
+            fields.error(at, f"history state `{name}` cannot be active", help)
+    for target in (states[s] for s in state.initial.targets) if state.initial else ():
+        circular = state.history and target.history and target.parent == state.parent
+        if target is owner or not owner.holds(target.index) or circular:
+            message = f"`initial` names `{target.key}`, which is not a state inside `{owner.name}`"
+            fields.error(at, message, suggest("", (states[s].name for s in owner.children)))
+    for t in (*state.transitions(), *filter(None, [state.initial])):
+        for a, b in combinations(t.targets, 2):
+            if not concurrent(states, a, b):
+                message = f"`{states[a].key}` and `{states[b].key}` cannot be entered together"
+                fields.error(t.position, message, "several targets must lie in parallel regions")

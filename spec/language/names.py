@@ -1,0 +1,153 @@
+"""What the names in an expression refer to."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+
+from ..model import Action, Domain, Event, Named, Term, Variable
+from ..problems import suggest
+from ..tree import Scalar
+from .expressions import ExpressionError
+from .fields import Body
+from .outline import Outline
+
+
+@dataclass
+class Draft:
+    """A machine whose names are known, but whose transitions are not yet read."""
+
+    name: Scalar
+    body: Body
+    outline: Outline
+    variables: dict[str, Variable]
+    events: dict[str, Event]
+    guards: dict[str, Named]
+    actions: dict[str, Action]
+    own_name: str  # what its own file calls it, which a system need not
+
+
+@dataclass
+class Names:
+    """The names seen from one machine, or with no `home` from the top of a system."""
+
+    machines: Mapping[str, Draft]
+    home: Draft | None
+    payload: Mapping[str, Domain] = field(default_factory=dict)
+    is_rule: bool = False
+
+    def owners(self, dotted: str) -> Iterator[tuple[Draft, str]]:
+        """Each way to read `dotted` as a name in some machine, the likeliest first."""
+        if self.home:
+            yield self.home, dotted
+            if dotted.startswith(f"{self.home.own_name}."):
+                yield self.home, dotted[len(self.home.own_name) + 1 :]
+        for at in (dot.start() for dot in re.finditer(r"\.", dotted)):
+            if dotted[:at] in self.machines:
+                yield self.machines[dotted[:at]], dotted[at + 1 :]
+        if not self.home:
+            yield from ((draft, dotted) for draft in self.machines.values())
+
+    def name(self, dotted: str) -> Term:
+        if dotted.startswith("event.") and not self.is_rule and "event" not in self.machines:
+            name = dotted.removeprefix("event.")
+            if name not in self.payload:
+                declare = f"declare it: `events: {{EVENT: {{with: {{{name}: {{type: int}}}}}}}}`"
+                help = suggest(name, self.payload, declare)
+                raise ExpressionError(f"the event has no field `{name}`", help)
+            return Term("field", dotted, value=name)
+        return self._only(dotted, "name", self._values, self._value_names)
+
+    def call(self, function: str, argument: str) -> Term:
+        if function == "active":
+            return self.state(argument)
+        if function not in ("ran", "count"):
+            help = suggest(function, ("active", "ran", "count"), "declare it under `guards`")
+            raise ExpressionError(f"unknown function `{function}`", help)
+        if not self.is_rule:
+            help = "keep a variable under `data`, and `set` it where the action runs"
+            raise ExpressionError(f"only rules can use `{function}`", help, "unsupported")
+
+        def action(draft: Draft, name: str) -> list[Term]:
+            found = Term(function, name, machine=draft.name.text, value=name)
+            return [found] if name in draft.actions else []
+
+        return self._only(argument, "action", action, lambda draft: list(draft.actions))
+
+    def state(self, dotted: str) -> Term:
+        return self._only(dotted, "state", self._states, lambda draft: draft.outline.names())
+
+    def review(self, term: Term, warn: Callable[[str, str], None]) -> None:
+        """Refuse a count that cannot stay exact, and point out likely slips."""
+        counts = sum(part.kind == "count" for part in term.walk())
+        for part in term.walk():
+            if part.kind in ("==", "!=", "<", "<=", ">", ">="):
+                for a, b in (part.parts, part.parts[::-1]):
+                    counts -= a.kind == "count" and b.kind == "literal" and type(b.value) is int
+                    domain = self._domain(a)
+                    named = b.kind == "literal" and isinstance(b.value, str)
+                    if domain and named and part.kind in ("==", "!=") and b.value not in domain:
+                        help = suggest(b.value, map(str, domain.values))
+                        warn(f"`{a.text}` is never {b.text}: it is {domain}", help)
+            elif part.kind in ("variable", "guard") and self._states(self._owner(part), part.text):
+                warn(
+                    f"`{part.text}` is read as the {part.kind}, not the state of that name",
+                    f'write `active("{part.text}")` for the state',
+                )
+        if counts:
+            message = "a count can only be compared with a whole number"
+            raise ExpressionError(message, "for example `count(refund) <= 1`", "unsupported")
+
+    def _owner(self, term: Term) -> Draft:
+        return self.machines[term.machine]
+
+    def _domain(self, term: Term) -> Domain | None:
+        if term.kind == "variable":
+            return [*self._owner(term).variables.values()][int(term.value)].domain
+        return self.payload[term.value] if term.kind == "field" else None
+
+    def _values(self, draft: Draft, name: str) -> list[Term]:
+        machine = draft.name.text
+        if name in draft.variables:
+            return [Term("variable", name, machine=machine, value=draft.variables[name].index)]
+        if name in draft.guards and (draft is self.home or self.is_rule):
+            return [Term("guard", name, machine=machine, value=name)]
+        return self._states(draft, name)
+
+    def _states(self, draft: Draft, name: str) -> list[Term]:
+        outline = draft.outline
+        found = [outline.states[index] for index in outline.find(name)]
+        return [
+            Term("state", state.path, machine=draft.name.text, value=state.index)
+            for state in found
+            if not state.history
+        ]
+
+    def _value_names(self, draft: Draft) -> list[str]:
+        return [*draft.variables, *draft.guards, *draft.outline.names()]
+
+    def _only(
+        self,
+        dotted: str,
+        what: str,
+        look_up: Callable[[Draft, str], list[Term]],
+        known: Callable[[Draft], list[str]],
+    ) -> Term:
+        found: list[Term] = []
+        for draft, name in self.owners(dotted):
+            found += look_up(draft, name)
+            if found and (self.home or name != dotted):
+                break
+        if len(found) == 1:
+            return found[0]
+        if found:
+            options = (t.text if self.home else f"{t.machine}.{t.text}" for t in found[:4])
+            help = "write " + " or ".join(f"`{option}`" for option in options)
+            raise ExpressionError(f"`{dotted}` could mean {len(found)} things", help)
+        near = known(self.home) if self.home else []
+        if len(self.machines) > 1 or not self.home:
+            near += [f"{name}.{n}" for name, draft in self.machines.items() for n in known(draft)]
+        declare = f"declare it under `data` or `guards`; for a text, write \"'{dotted}'\""
+        help = suggest(dotted, near, declare if what == "name" else "")
+        if odd := [n for n in near if not n.isidentifier() and re.match(rf"{re.escape(dotted)}[- ]", n)]:
+            help = f'did you mean `active("{odd[0]}")`?'
+        raise ExpressionError(f"unknown {what} `{dotted}`", help or f"no {what} is defined")

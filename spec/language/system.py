@@ -1,0 +1,146 @@
+"""Builds a whole definition, and checks what its machines say to each other."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+from ..model import ANYONE, Actor, Machine, Rule, Spec
+from ..problems import LoadError, Problem, suggest
+from ..table import Table
+from ..tree import Node, Pairs, Reading, Scalar
+from . import declarations, machine
+from .claims import Claims
+from .fields import Body, Fields, kind_of
+from .names import Draft, Names
+
+SHARED_KEYS = ("actors", "illegal", "rules", "allow")
+_MACHINE_KEYS = ("machine", *machine.MACHINE_KEYS, *SHARED_KEYS)
+MAX_PROBLEMS = 100
+
+Include = Callable[[Scalar], Reading]
+
+
+def build(reading: Reading, include: Include) -> Spec:
+    """The model of one definition. `include` reads a machine that stands in a file of its own."""
+    fields, tree = Fields(), reading.tree
+    fields.problems += reading.notes
+    if not isinstance(tree, Pairs) or not tree.pairs:
+        message = f"a definition is a mapping, but this is {kind_of(tree)}"
+        help = "start with `machine: NAME`, `initial: STATE` and `states:`"
+        raise LoadError(Problem("syntax", message, tree.position, help))
+    is_system = tree.get("system") is not None or tree.get("machines") is not None
+    kind, keys = ("system", ("system", "machines", *SHARED_KEYS)) if is_system else ("machine", _MACHINE_KEYS)
+    top = fields.body(tree, f"a {kind}", keys)
+    if kind not in top:
+        fields.error(tree.position, f"the {kind} has no name", f"add `{kind}: NAME` at the top")
+    name = fields.name(top.get(kind), f"`{kind}`") or Scalar(kind, kind, tree.position)
+    found = _members(fields, name, top, include) if is_system else [machine.draft(fields, name, top, name.text)]
+    drafts = {draft.name.text: draft for draft in found}
+    machines = {key: machine.build(fields, drafts, draft) for key, draft in drafts.items()}
+    homes: list[tuple[Draft | None, Body]] = [(draft, draft.body) for draft in drafts.values()]
+    homes += [(None, top)] if is_system else []
+    claims = [(Claims(fields, machines, Names(drafts, home, is_rule=True)), body) for home, body in homes]
+    spec = Spec(
+        **fields.naming(name, top),
+        machines=machines,
+        actors=_actors(fields, homes),
+        illegal=tuple(pair for c, body in claims for pair in c.illegal(body.get("illegal"))),
+        rules=_rules(claims),
+        allow=tuple(entry for c, body in claims for entry in c.allow(body.get("allow"))),
+        is_system=is_system,
+    )
+    _check_sends(fields, spec)
+    _note_unused(fields, spec)
+    problems = sorted(set(fields.problems), key=lambda problem: (problem.position, problem.message))
+    if errors := [problem for problem in problems if problem.severity == "error"]:
+        raise LoadError(*errors[:MAX_PROBLEMS])
+    machines = {key: _with_finals(spec, built) for key, built in machines.items()}
+    return replace(spec, machines=machines, notes=tuple(problems))
+
+
+def _members(fields: Fields, system: Scalar, top: Body, include: Include) -> Iterator[Draft]:
+    entries = list(fields.pairs(top.get("machines"), "`machines`"))
+    if not entries:
+        fields.error(system.position, "the system has no machines", "add `machines: {NAME: ...}`")
+    for name, node in entries:
+        tree: Node = node
+        if isinstance(node, Scalar) and isinstance(node.value, str):
+            try:
+                tree, notes = include(node)
+            except LoadError as error:
+                raise LoadError(*fields.problems, *error.problems) from None
+            fields.problems += notes
+        body = fields.body(tree, f"machine `{name.text}`", _MACHINE_KEYS)
+        yield machine.draft(fields, name, body, fields.text(body, "machine") or name.text)
+
+
+def _actors(fields: Fields, homes: list[tuple[Draft | None, Body]]) -> dict[str, Actor]:
+    """A system's own declaration of an actor overrides those in its machines' files."""
+    declared = [(home, declarations.actors(fields, body.get("actors"))) for home, body in homes]
+    overrides = next((actors for home, actors in declared if home is None), {})
+    merged: dict[str, Actor] = {}
+    for actor in (actor for _, actors in declared for actor in actors.values()):
+        first = merged.setdefault(actor.name, overrides.get(actor.name, actor))
+        traits = ("kind", "delivery", "count", "fact", "keyed", "fenced")
+        if actor.name not in overrides and any(getattr(first, t) != getattr(actor, t) for t in traits):
+            message = f"actor `{actor.name}` is declared differently at {first.position}"
+            fields.error(actor.position, message, "declare it once, at the top of the system")
+    return merged
+
+
+def _rules(claims: list[tuple[Claims, Body]]) -> tuple[Rule, ...]:
+    rules: dict[str, Rule] = {}
+    for reader, body in reversed(claims):
+        for rule in reader.rules(body.get("rules")):
+            home = reader.names.home
+            name = f"{home.name.text}: {rule.name}" if home and rule.name in rules else rule.name
+            rules[name] = replace(rule, name=name)
+    return tuple(rules.values())
+
+
+def _check_sends(fields: Fields, spec: Spec) -> None:
+    for sender in spec.machines.values():
+        for send in (send for block in sender.blocks for send in block.sends):
+            target, at = spec.machines[send.machine], send.position
+            event = target.events.get(send.event)
+            if event is None:
+                if not target.match_prefix and not any(target.matches(p, send.event) for p in target.events):
+                    message = f"machine `{target.name}` has no event `{send.event}`"
+                    fields.error(at, message, suggest(send.event, target.events), "unknown-name")
+                continue
+            if spec.trait(event, sender.name, "fenced"):
+                message = f"`{send.event}` is fenced, but a machine cannot know the version to send"
+                fields.error(at, message, "use a payload and a guard instead", "unsupported")
+            given = dict(send.fields)
+            for name in sorted(given.keys() - event.fields.keys()):
+                help = suggest(name, event.fields, "declare it in the event's `with`")
+                fields.error(at, f"`{send.event}` has no field `{name}`", help, "unknown-name")
+            for name in sorted(event.fields.keys() - given.keys()):
+                help = f"write `send: {{{send.machine}.{send.event}: {{{name}: VALUE}}}}`"
+                fields.error(at, f"`{send.event}` needs the field `{name}`", help)
+
+
+def _note_unused(fields: Fields, spec: Spec) -> None:
+    """A declaration that nothing uses is often a misspelling, and its faults are not checked."""
+    machines = spec.machines.values()
+    used = {actor for m in machines for user in (*m.transitions, *m.events.values()) for actor in user.by}
+    workers = {action.actor for m in machines for action in m.actions.values()}
+    for actor in spec.actors.values():
+        if actor.name not in {*used, *workers, *spec.machines, ANYONE}:
+            help = suggest(actor.name, used - spec.actors.keys(), "name it in a `by`")
+            fields.note(actor.position, "unused-name", f"actor `{actor.name}` sends nothing", help)
+    for m in machines:
+        handled = {t.event for t in m.transitions}
+        for event in m.events.values():
+            if not event.sent_in and event.name not in handled | m.error_events:
+                help = suggest(event.name, handled, "give it a handler, or `sent_in`")
+                message = f"no state handles the event `{event.name}`"
+                fields.note(event.position, "unused-name", message, help)
+
+
+def _with_finals(spec: Spec, built: Machine) -> Machine:
+    """If no state is marked as an end, those with no way out are final."""
+    if any(state.final or state.terminal for state in built.states):
+        return built
+    ends = Table(spec, built).dead_ends
+    states = tuple(replace(s, final=True) if s.index in ends else s for s in built.states)
+    return replace(built, states=states, finals_implied=True)

@@ -1,0 +1,138 @@
+"""Reads transitions and the blocks of work that they and their states run."""
+
+from collections.abc import Mapping, Sequence
+
+from ..model import Action, Block, Domain, Event, Expression, Kind, Send, Transition
+from ..tree import Items, Node, Pairs, Scalar
+from .declarations import senders
+from .expressions import expression
+from .fields import Body, Fields, is_empty
+from .names import Draft, Names
+
+BLOCK_KEYS = ("set", "do", "send", "raise")
+_COMMON = ("to", "when", "reason", "internal", "then", *BLOCK_KEYS)
+_KEYS: dict[str, Sequence[str]] = {
+    "on": (*_COMMON, "by", "within"),
+    "late": (*_COMMON, "by", "within"),
+    "initial": ("to", "then", *BLOCK_KEYS),
+}
+
+
+class Transitions:
+    def __init__(self, fields: Fields, machines: Mapping[str, Draft], draft: Draft) -> None:
+        self.fields, self.draft = fields, draft
+        # Work that is not tied to one event may read the payload of any.
+        anything = Domain("any")
+        payload = {name: anything for event in draft.events.values() for name in event.fields}
+        self.names = Names(machines, draft, payload)
+        self.raised: list[Scalar] = []
+
+    def event(self, name: Scalar) -> Event:
+        """The event of that name, which needs no declaration."""
+        if (known := self.draft.events.get(name.text)) is None:
+            known = Event(name=name.text, position=name.position)
+            if not name.text.startswith("done.state."):
+                self.draft.events[name.text] = known
+        return known
+
+    def each(self, kind: Kind, source: int, key: Scalar, node: Node, title: str) -> list[Transition]:
+        """The transitions of one entry: a state's name, a mapping, or a list of them."""
+        items = self.fields.items(node)
+        if not items:
+            help = "name a state, or write `{}` to stay and do nothing"
+            self.fields.error(key.position, f"`{title}` does not say what happens", help)
+        event = self.event(key) if kind in ("on", "late") else None
+        listed = isinstance(node, Items)
+        return [
+            self.one(Transition(kind, source, title, item.position if listed else key.position), item, event)
+            for item in items
+        ]  # fmt: skip
+
+    def one(self, blank: Transition, node: Node, event: Event | None = None) -> Transition:
+        fields, kind = self.fields, blank.kind
+        body: Body = {"to": node}
+        if isinstance(node, Pairs):
+            body = fields.body(node, f"the transition for `{blank.event}`", _KEYS.get(kind, _COMMON))
+        names = Names(self.names.machines, self.draft, event.fields) if event else self.names
+        if "within" in body and kind != "late":
+            help = "move this handler from `on` to `late`"
+            fields.error(body["within"].position, "`within` is only for `late` handlers", help)
+        for key in ("to", "when"):
+            if key in body and is_empty(body[key]) and not getattr(body[key], "text", ""):
+                fields.error(body[key].position, f"`{key}` is empty", "fill it in or remove it")
+        return Transition(
+            kind,
+            blank.source,
+            blank.event,
+            blank.position,
+            targets=self._targets(blank, body.get("to")),
+            by=senders(fields, body.get("by")) or (event.by if event else ()),
+            when=expression(fields, body["when"], names) if "when" in body else None,
+            within=fields.duration(body.get("within")),
+            blocks=self._block(body, names) + self.blocks(body.get("then"), names),
+            internal=fields.flag(body, "internal"),
+            reason=fields.text(body, "reason") or None,
+            label=fields.text(body, "label"),
+            description=fields.text(body, "description"),
+        )
+
+    def blocks(self, node: Node | None, names: Names | None = None) -> tuple[Block, ...]:
+        """Action names and `{set, do, send, raise}` mappings, to be run in order."""
+        blocks: tuple[Block, ...] = ()
+        for item in self.fields.items(node):
+            body: Body = {"do": item}
+            if isinstance(item, Pairs):
+                body = self.fields.body(item, "a block of work", BLOCK_KEYS)
+            blocks += self._block(body, names or self.names)
+        return blocks
+
+    def _targets(self, blank: Transition, node: Node | None) -> tuple[int, ...]:
+        outline, inside = self.draft.outline, None
+        if blank.kind == "initial":
+            source = outline.states[blank.source]
+            inside = source.ancestors[0] if source.history else source.index
+        named = [node] if isinstance(node, Scalar) and node.text else self.fields.names(node, "a state")
+        found = (outline.resolve(name, blank.source, inside) for name in named)
+        return tuple(dict.fromkeys(target for target in found if target is not None))
+
+    def _block(self, body: Body, names: Names) -> tuple[Block, ...]:
+        if body.keys().isdisjoint(BLOCK_KEYS):
+            return ()
+        fields, draft, sets = self.fields, self.draft, []
+        for name, value in fields.pairs(body.get("set"), "`set`"):
+            assigned = expression(fields, value, names)
+            if name.text in draft.variables:
+                sets.append((draft.variables[name.text], assigned))
+            else:
+                fields.unknown(name, "variable", draft.variables, "declare it under `data`")
+        actions = fields.names(body.get("do"), "an action")
+        for name in actions:
+            draft.actions.setdefault(name.text, Action(name=name.text, position=name.position))
+        sends = [send for item in fields.items(body.get("send")) for send in self._sends(item, names)]
+        raises = fields.names(body.get("raise"), "an event")
+        self.raised += raises
+        do, raised = (tuple(name.text for name in group) for group in (actions, raises))
+        return (Block(tuple(sets), do, tuple(sends), raised),)
+
+    def _sends(self, node: Node, names: Names) -> list[Send]:
+        fields, sends = self.fields, []
+        if isinstance(node, Pairs):
+            entries: list[tuple[Scalar, Node | None]] = [*fields.pairs(node, "`send`")]
+        else:
+            entries = [(name, None) for name in fields.names(node, "a message")]
+        for name, payload in entries:
+            values: dict[str, Expression] = {
+                key.text: expression(fields, value, names)
+                for key, value in fields.pairs(payload, f"the payload of `{name.text}`")
+            }
+            owners = [(to, event) for to, event in names.owners(name.text) if event != name.text]
+            if owners:
+                to, event = owners[0]
+                sends.append(Send(to.name.text, event, tuple(sorted(values.items())), name.position))
+            elif "." in name.text:
+                machine = name.text.partition(".")[0]
+                fields.unknown(Scalar(machine, machine, name.position), "machine", names.machines)
+            else:
+                help = f"write `MACHINE.{name.text}`, or `raise: {name.text}` for this machine"
+                fields.error(name.position, f"`{name.text}` does not name a machine", help)
+        return sends

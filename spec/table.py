@@ -1,0 +1,136 @@
+"""The table of moves: what a machine could do, with guards and data set aside."""
+
+from collections.abc import Iterator, Set
+from functools import cache, cached_property
+from typing import NamedTuple
+
+from .model import ANYONE, ROOT, Machine, Spec, State, Transition
+from .nesting import Entry, complete, concurrent, domain
+
+
+class Move(NamedTuple):
+    """A transition with a target, as written. A machine-level one has a row for each state."""
+
+    source: State
+    target: State
+    transition: Transition
+
+
+class Table:
+    def __init__(self, spec: Spec, machine: Machine) -> None:
+        self.spec, self.machine, self.states = spec, machine, machine.states
+        self.leaves = [state for state in self.states if state.is_leaf]
+        self.landing = cache(self._landing)
+
+    @cached_property
+    def moves(self) -> list[Move]:
+        moves = []
+        for state in self.states[1:]:
+            inherited = self.inherited(state) if state.parent == ROOT and not state.history else ()
+            for t in (*state.transitions(), *inherited):
+                moves += [Move(state, self.states[target], t) for target in t.targets]
+        return moves
+
+    def inherited(self, state: State) -> Iterator[Transition]:
+        """The transitions of outer states, and of the machine, that can be taken in `state`."""
+        nearer = list(state.handlers)
+        top = self.states[(state.index, *state.ancestors)[-2]]
+        for outer in (self.states[index] for index in state.ancestors):
+            for t in outer.transitions():
+                if t.kind == "done" and not self._finishes(state, outer):
+                    continue
+                if outer.index == ROOT and t.kind == "on" and top.final:
+                    continue
+                if t.kind not in ("on", "late", "ignore") or not self._covered(t, nearer):
+                    yield t
+            nearer += outer.handlers
+
+    @cached_property
+    def ways_out(self) -> dict[int, list[Transition]]:
+        """For each innermost state, the transitions that lead from it to another state."""
+        has_regions = any(state.parallel for state in self.states)
+        leaving = [t for t in self.machine.transitions if t.targets] if has_regions else []
+        scoped = [(t, self.states[domain(self.states, t, {})]) for t in leaving]
+        found = {}
+        for leaf in self.leaves:
+            beside = [
+                t
+                for t, scope in scoped
+                if scope.holds(leaf.index) and concurrent(self.states, t.source, leaf.index)
+            ]
+            found[leaf.index] = [
+                t for t in (*leaf.transitions(), *self.inherited(leaf), *beside) if self.after(leaf, t)
+            ]
+        return found
+
+    def after(self, leaf: State, t: Transition) -> list[int]:
+        """The other innermost states that `t` can put in the place of `leaf`."""
+        return [
+            other
+            for other in self.landing(t)
+            if other != leaf.index and not concurrent(self.states, leaf.index, other)
+        ]
+
+    @cached_property
+    def pairs(self) -> dict[tuple[int, int], list[Transition]]:
+        """The legal pairs of different innermost states, with the moves that make them so."""
+        legal: dict[tuple[int, int], list[Transition]] = {}
+        for leaf in self.leaves:
+            for t in self.ways_out[leaf.index]:
+                for other in self.after(leaf, t):
+                    legal.setdefault((leaf.index, other), []).append(t)
+        return legal
+
+    @cached_property
+    def dead_ends(self) -> frozenset[int]:
+        return frozenset(
+            leaf.index for leaf in self.leaves if not self.ways_out[leaf.index] and not self.is_end(leaf)
+        )
+
+    def is_end(self, state: State) -> bool:
+        scopes = (self.states[index] for index in (state.index, *state.ancestors))
+        return any(scope.final or scope.terminal for scope in scopes)
+
+    def ended(self, active: Set[int], dead_ends: Set[int] = frozenset(), at: int = ROOT) -> bool:
+        """Whether the lifecycle may rest for good in this configuration."""
+        state = self.states[at]
+        if state.final or state.terminal or at in dead_ends:
+            return True
+        if any(t.targets for t in state.done) and complete(self.states, active, state):
+            return False  # its `done` is still waiting for a guard
+        inside = [s for s in active if s != ROOT and self.states[s].parent == at]
+        return bool(inside) and all(self.ended(active, dead_ends, child) for child in inside)
+
+    def _landing(self, t: Transition) -> frozenset[int]:
+        """The innermost states that `t` can enter."""
+        if not t.targets:
+            return frozenset()
+        entry = Entry(self.states, {})
+        entry.reach(t.targets, domain(self.states, t, {}))
+        for history in [self.states[s] for s in self._histories_behind(t, entry.states)]:
+            owner = self.states[history.parent]
+            if history.history == "deep":
+                entry.states.update(range(owner.index, owner.last + 1))
+            for child in owner.children:
+                entry.descend(child)
+        return frozenset(s for s in entry.states if self.states[s].is_leaf)
+
+    def _histories_behind(self, t: Transition, entered: Set[int]) -> list[int]:
+        starts = (self.states[s].initial for s in entered)
+        named = (*t.targets, *(target for start in starts if start for target in start.targets))
+        return [s for s in named if self.states[s].history]
+
+    def _finishes(self, state: State, outer: State) -> bool:
+        """Whether entering `state` can complete `outer`."""
+        between = state.ancestors[1 : state.ancestors.index(outer.index) + 1]
+        return state.final and all(self.states[index].parallel for index in between)
+
+    def _covered(self, t: Transition, nearer: list[Transition]) -> bool:
+        """Whether a nearer handler takes the event from every sender that `t` is open to."""
+        event = self.machine.events.get(t.event)
+        sure = [n for n in nearer if not n.guarded and self.machine.matches(n.event, t.event)]
+        if t.kind != "on" and event:  # a stale fenced request skips `on`, but not `t`
+            senders = t.by or (ANYONE, *self.spec.actors)
+            if any(self.spec.trait(event, actor, "fenced") for actor in senders):
+                sure = [n for n in sure if n.kind != "on"]
+        return all(any(n.open_to(actor) for n in sure) for actor in t.by or (None,))
