@@ -1,0 +1,53 @@
+"""What every command shares: the `--from` option, and how problems and users' text are shown."""
+
+import re
+from collections.abc import Iterable
+
+import click
+
+from ..spec.problems import Problem
+from ..spec.readers import FORMATS
+
+from_option = click.option(
+    "--from",
+    "from_format",
+    type=click.Choice(FORMATS),
+    help="The notation of the definition, if its suffix or its text does not tell.",
+)
+
+# Controls, line and paragraph separators, marks that reorder text, and halves of surrogate pairs.
+_UNSAFE = re.compile(
+    r"[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
+)
+
+
+def plain(text: str) -> str:
+    """`text` as one line that a terminal will only print: what it would obey is escaped."""
+    return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def problem_lines(problem: Problem) -> list[str]:
+    """A problem for the terminal. The lines are already `plain`."""
+    lines = [f"{problem.severity}[{problem.code}]: {problem.message}", f"  --> {problem.position}"]
+    if problem.help:
+        first, *rest = problem.help.split("\n")
+        lines += [f"  help: {first}", *(f"        {line}" for line in rest)]
+    return [plain(line) for line in lines]
+
+
+def print_problems(problems: Iterable[Problem]) -> None:
+    for problem in problems:
+        click.echo("\n".join(problem_lines(problem)) + "\n", err=True)
+
+
+def problem_json(problem: Problem) -> dict[str, object]:
+    file, line, column = problem.position
+    return {
+        "code": problem.code,
+        "severity": problem.severity,
+        "message": problem.message,
+        "help": problem.help,
+        "file": file or None,
+        "line": line or None,
+        "column": column or None,
+    }

@@ -1,0 +1,79 @@
+"""The `stateward` command: finds a subcommand, and turns each way of failing into an exit status.
+
+To add a command, write `cli/NAME.py` with a click command called NAME and list it in `COMMANDS`.
+A command lets `LoadError` and click's usage errors escape: both are reported here, with status 2.
+"""
+
+import io
+import json
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from itertools import pairwise
+from typing import Any, NoReturn, cast
+
+import click
+
+from ..spec.problems import LoadError, Position, Problem, suggest
+from .common import plain, print_problems, problem_json
+
+COMMANDS = ("check", "show", "run")
+UNUSABLE, INTERRUPTED, PIPE_CLOSED = 2, 130, 141  # the last two as a shell reports those signals
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name in COMMANDS:
+            module = import_module(f".{cmd_name}", __package__)
+            return cast(click.Command, getattr(module, cmd_name))
+        if ctx.resilient_parsing or cmd_name.startswith("-"):
+            return None
+        ctx.fail(f"there is no command `{cmd_name}`; {suggest(cmd_name, COMMANDS)}")
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            try:
+                return super().invoke(ctx)
+            finally:
+                sys.stdout.flush()
+        except BrokenPipeError:  # left to click, it would be status 1, which means errors found
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            sys.exit(PIPE_CLOSED)
+
+    def main(self, args: Sequence[str] | None = None, *rest: Any, **options: Any) -> NoReturn:
+        for stream in (sys.stdout, sys.stderr):
+            if isinstance(stream, io.TextIOWrapper):
+                stream.reconfigure(errors="backslashreplace")
+        as_json = _wants_json(sys.argv[1:] if args is None else args)
+        try:
+            options["standalone_mode"] = False
+            sys.exit(super().main(args, *rest, **options))
+        except (click.Abort, KeyboardInterrupt):
+            sys.exit(INTERRUPTED)
+        except LoadError as error:
+            problems = error.problems
+            if not as_json:
+                print_problems(problems)
+        except click.ClickException as error:
+            problems = (Problem("usage", error.format_message(), Position("")),)
+            if not as_json:
+                error.message = "\n".join(map(plain, error.message.split("\n")))
+                error.show()
+        if as_json:
+            click.echo(json.dumps({"version": 1, "errors": list(map(problem_json, problems))}))
+        sys.exit(UNUSABLE)
+
+
+def _wants_json(args: Sequence[str]) -> bool:
+    """Read from the raw arguments, because a usage error may come before they are parsed."""
+    return "--format=json" in args or ("--format", "json") in pairwise(args)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="stateward", message="stateward %(version)s")
+def main() -> None:
+    """Check state machines exhaustively, under late, repeated, reordered and lost messages."""
