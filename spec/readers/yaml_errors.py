@@ -37,7 +37,12 @@ _CAUSES = [
         "a `: ` cannot stand here",
         "check this line's indentation and the `: ` of the line above, or put the text in quotes",
     ),
-    ("cannot start any token", False, "a text cannot start with this character", "put it in quotes"),
+    (
+        "cannot start any token",
+        False,
+        "a text cannot start with this character",
+        "put it in quotes",
+    ),
     ("block scalar", True, "`|` and `>` start a block of text", "put a one-line text in quotes"),
     ("entries are not allowed", False, "a list cannot start here", "start it on a line of its own"),
     ("block (mapping|collection)|document start", False, "this line fits nothing above it", _ALIGN),
