@@ -52,7 +52,7 @@ _UNSUPPORTED = {
     "src": "no other file is read: write the content in place",
     "idlocation": "give the <send> a fixed `id`",
 }
-_RESERVED = {"event", "true", "false", "null", "active", "ran", "count"}
+_RESERVED = {"event", "true", "false", "null"}
 
 
 class Document:

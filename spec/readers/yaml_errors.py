@@ -5,6 +5,7 @@ import re
 import yaml
 
 from ..problems import Position, Problem
+from .common import too_deep
 from .text import position_at
 
 _ODD = "[\u00a0\u2000-\u200d\u202f\u205f\u2060\u3000\ufeff]"
@@ -77,6 +78,8 @@ def explain(error: Exception, text: str, file: str) -> Problem:
 
     mark, said = error.problem_mark, f"{error.context}: {error.problem}"
     where = Position(file, mark.line + 1, mark.column + 1)
+    if "nesting depth" in said:  # the parser's own limit, which it can meet while looking ahead
+        return too_deep(where)
     line = "".join(text.split("\n")[mark.line : mark.line + 1])
     if "\t" in line[: len(line) - len(line.lstrip())] or line[mark.column :].startswith("\t"):
         where = where._replace(column=line.index("\t") + 1)
