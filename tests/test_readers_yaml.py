@@ -76,6 +76,8 @@ def test_own_keys_win_a_merge_and_then_the_earlier_source():
         ('a: "\\q"', (1, None), "single quotes"),
         ('a: "\\ud800"', (1, None), ""),
         ('a: "\\UFFFFFFFF"', (1, None), "escape"),
+        ("a:\xa0b\nc: 1\n", (1, 3), "U+00A0"),
+        ("```yaml\na: 1\n```", (1, 1), "code fence"),
         ("a: @b", (1, 4), "quotes"),
         ("on:\n  *: b", (2, 3), "quotes"),
         ("a: \x07", (1, 4), "U+0007"),

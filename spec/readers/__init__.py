@@ -10,7 +10,7 @@ from typing import NamedTuple, Protocol, cast
 
 from ..problems import LoadError, Position, Problem, suggest
 from ..tree import Reading
-from .text import STDIN, normalise, read_file
+from .text import STDIN, normalise, position_at, read_file
 
 __all__ = ["FORMATS", "STDIN", "SUFFIXES", "is_definition", "read", "read_file"]
 
@@ -41,6 +41,9 @@ def read(text: str, file: str, format: str | None = None) -> list[Reading]:
         message = f"there is no format `{format}`"
         raise LoadError(Problem("unsupported", message, Position(file), suggest(format, FORMATS)))
     text = normalise(text, file)
+    if text.lstrip().startswith("```"):
+        message, fix = "the file starts with a Markdown code fence", "remove the lines with ```"
+        raise LoadError(Problem("syntax", message, position_at(text, text.index("`"), file), fix))
     readings = _reader(format or _detect(text, file)).read(text, file) if text.strip() else []
     if not readings:
         fix = "a definition starts with `machine: NAME` or `system: NAME`"

@@ -10,7 +10,7 @@ from .text import position_at
 
 _ODD = "[\u00a0\u2000-\u200d\u202f\u205f\u2060\u3000\ufeff]"
 _ODD_SPACE = re.compile(f"(?:^|(?<=:)|(?<=^-)){_ODD}|{_ODD}$")
-_ODD_INDENT = re.compile(f" *({_ODD})")
+_ODD_LAYOUT = re.compile(f"^(?: *|[^#'\"\n]*:)({_ODD})", re.MULTILINE)
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x84\x86-\x9f\ufffe\uffff]")
 _CONFLICT = re.compile(r"^<{7} ", re.MULTILINE)
 _NEGATE = "to negate a condition write `not ready`; put any other text with `!` in quotes"
@@ -80,12 +80,13 @@ def explain(error: Exception, text: str, file: str) -> Problem:
     where = Position(file, mark.line + 1, mark.column + 1)
     if "nesting depth" in said:  # the parser's own limit, which it can meet while looking ahead
         return too_deep(where)
-    line = "".join(text.split("\n")[mark.line : mark.line + 1])
+    lines = text.split("\n")[: mark.line + 1]
+    line = lines[-1]
     if "\t" in line[: len(line) - len(line.lstrip())] or line[mark.column :].startswith("\t"):
         where = where._replace(column=line.index("\t") + 1)
         return Problem("syntax", "YAML cannot be laid out with tabs", where, "use spaces")
-    if odd := _ODD_INDENT.match(line):
-        return _not_a_space(odd[1], where._replace(column=odd.end()))
+    if odd := _ODD_LAYOUT.search("\n".join(lines)):
+        return _not_a_space(odd[1], position_at(text, odd.start(1), file))
     if "parsing a block" in said and line[: mark.column].strip():
         fix = "put the whole value in quotes, or remove what is left over"
         return Problem("syntax", "text follows a value that has already ended", where, fix)
