@@ -61,8 +61,9 @@ def tag(name: str, position: Position) -> Problem:
 
 def odd_space(text: str, position: Position) -> Problem | None:
     """A space pasted from a web page looks like layout, but YAML makes it a part of the name."""
-    found = _ODD_SPACE.search(text)
-    return _not_a_space(found[0], position) if found else None
+    if found := _ODD_SPACE.search(text):
+        return _not_a_space(found[0], position._replace(column=position.column + found.start()))
+    return None
 
 
 def explain(error: Exception, text: str, file: str) -> Problem:
