@@ -37,7 +37,9 @@ class Chart:
         self.has_always = any(state.always for state in self.states)
         self.has_deadlines = any(state.deadlines for state in self.states)
         guards = (t.when.term for state in self.states for t in state.always if t.when)
-        self.watches_peers = any(p.machine not in ("", machine.name) for g in guards for p in g.walk())
+        self.watches_peers = any(
+            p.machine not in ("", machine.name) for g in guards for p in g.walk()
+        )
         self._by_pattern: dict[str, list[Transition]] = {}
         for state in self.states:
             for t in state.handlers:

@@ -106,7 +106,9 @@ class Instance(Oracle):
         return self._guard(self._chart, name, data, self._request)
 
     def within(self, state: int, seconds: float) -> bool:
-        return self._now + _TOLERANCE < self.parts[self._chart.machine.name].entered[state] + seconds
+        return (
+            self._now + _TOLERANCE < self.parts[self._chart.machine.name].entered[state] + seconds
+        )
 
     def peer(self, machine: str) -> Situation:
         return self.parts[machine].situation
@@ -270,7 +272,9 @@ def _flaw(chart: Chart, event: Event, request: Request) -> str:
     """What makes a request for a known event invalid."""
     payload = request.payload
     for name in payload.keys() - event.fields.keys():
-        return f"`{event.name}` has no field `{name}`; {suggest(str(name), event.fields)}".rstrip("; ")
+        return f"`{event.name}` has no field `{name}`; {suggest(str(name), event.fields)}".rstrip(
+            "; "
+        )
     for name, domain in event.fields.items():
         if name not in payload:
             return f"`{event.name}` needs the field `{name}`"

@@ -23,10 +23,10 @@ def load(source: Source, *, format: str | None = None, name: str | None = None) 
     chosen = [spec for spec in specs if name in (None, spec.name)]
     if len(chosen) == 1:
         return chosen[0]
-    at, help = Position(specs[0].position.file), suggest(name or "", (s.name for s in specs))
+    at, fix = Position(specs[0].position.file), suggest(name or "", (s.name for s in specs))
     if not chosen:
-        raise LoadError(Problem("unknown-name", f"no definition is called `{name}`", at, help))
-    raise LoadError(Problem("unsupported", f"the file holds {len(specs)} definitions", at, help))
+        raise LoadError(Problem("unknown-name", f"no definition is called `{name}`", at, fix))
+    raise LoadError(Problem("unsupported", f"the file holds {len(specs)} definitions", at, fix))
 
 
 def load_all(source: Source, format: str | None = None) -> list[Spec]:
@@ -68,9 +68,9 @@ def _include(reference: Scalar) -> Reading:
         message = f"`{reference.text}` lies outside the project"
         raise refuse("unsupported", message, "move it into the project, or write the machine here")
     if not present:
-        beside = os.listdir(folder) if folder.is_dir() else []
-        help = suggest(reference.text, beside, "give a path relative to this file")
-        raise refuse("unknown-name", f"there is no file `{reference.text}`", help)
+        beside = [other.name for other in folder.iterdir()] if folder.is_dir() else []
+        fix = suggest(reference.text, beside, "give a path relative to this file")
+        raise refuse("unknown-name", f"there is no file `{reference.text}`", fix)
     readings = readers.read(readers.read_file(str(path)), str(path))
     if len(readings) != 1:
         message = f"`{reference.text}` holds {len(readings)} definitions"

@@ -24,7 +24,9 @@ class Plan(NamedTuple):
     memory: Memory
 
 
-def plan(states: States, active: frozenset[int], memory: Memory, chosen: Sequence[Transition]) -> Plan:
+def plan(
+    states: States, active: frozenset[int], memory: Memory, chosen: Sequence[Transition]
+) -> Plan:
     """Drop the transitions that conflict, and work out what the others leave and enter."""
     recorded = dict(memory)
     kept: dict[Transition, set[int]] = {}

@@ -20,7 +20,6 @@ from .nesting import Memory, Plan, complete
 MAX_MICROSTEPS = 10_000
 
 
-
 class Outcome(StrEnum):
     """The answer to a request."""
 
@@ -227,7 +226,9 @@ class _Run:
             armed = chart.rearm(armed, (s for hop in self.hops for s in hop.exits), entered)
         after = Situation(self.active, self.data, armed, self.memory)
         hops = tuple(self.hops)
-        return Step(Outcome.APPLIED, after, chosen, hops, self.actions, self.sends, moved, self.raised)
+        return Step(
+            Outcome.APPLIED, after, chosen, hops, self.actions, self.sends, moved, self.raised
+        )
 
     def _within(self, t: Transition) -> bool:
         state = t.source
@@ -246,7 +247,9 @@ class _Run:
             chosen = self.select(chart.eventless(self.active))
             while not chosen and waiting:
                 self.payload = ()
-                chosen = self.select(chart.offer(self.active, waiting.popleft(), None, True).choices)
+                chosen = self.select(
+                    chart.offer(self.active, waiting.popleft(), None, True).choices
+                )
             if not chosen:
                 return
             self._take(chart.plan(self.active, self.memory, chosen))

@@ -1,6 +1,6 @@
 """The table of moves: what a machine could do, with guards and data set aside."""
 
-from collections.abc import Iterator, Set
+from collections.abc import Iterable, Iterator, Set
 from functools import cache, cached_property
 from typing import NamedTuple
 
@@ -48,19 +48,10 @@ class Table:
     @cached_property
     def ways_out(self) -> dict[int, list[Transition]]:
         """For each innermost state, the transitions that lead from it to another state."""
-        has_regions = any(state.parallel for state in self.states)
-        leaving = [t for t in self.machine.transitions if t.targets] if has_regions else []
-        scoped = [(t, self.states[domain(self.states, t, {})]) for t in leaving]
         found = {}
         for leaf in self.leaves:
-            beside = [
-                t
-                for t, scope in scoped
-                if scope.holds(leaf.index) and concurrent(self.states, t.source, leaf.index)
-            ]
-            found[leaf.index] = [
-                t for t in (*leaf.transitions(), *self.inherited(leaf), *beside) if self.after(leaf, t)
-            ]
+            candidates = (*leaf.transitions(), *self.inherited(leaf), *self._beside(leaf))
+            found[leaf.index] = [t for t in candidates if self.after(leaf, t)]
         return found
 
     def after(self, leaf: State, t: Transition) -> list[int]:
@@ -84,7 +75,9 @@ class Table:
     @cached_property
     def dead_ends(self) -> frozenset[int]:
         return frozenset(
-            leaf.index for leaf in self.leaves if not self.ways_out[leaf.index] and not self.is_end(leaf)
+            leaf.index
+            for leaf in self.leaves
+            if not self.ways_out[leaf.index] and not self.is_end(leaf)
         )
 
     def is_end(self, state: State) -> bool:
@@ -100,6 +93,21 @@ class Table:
             return False  # its `done` is still waiting for a guard
         inside = [s for s in active if s != ROOT and self.states[s].parent == at]
         return bool(inside) and all(self.ended(active, dead_ends, child) for child in inside)
+
+    @cached_property
+    def _leaving_regions(self) -> dict[int, list[Transition]]:
+        """For each parallel state, the transitions inside it that leave all of its regions."""
+        found: dict[int, list[Transition]] = {}
+        for t in self.machine.transitions:
+            for outer in self.states[t.source].ancestors if t.targets else ():
+                if self.states[outer].parallel and domain(self.states, t, {}) <= outer:
+                    found.setdefault(outer, []).append(t)
+        return found
+
+    def _beside(self, leaf: State) -> Iterable[Transition]:
+        """The transitions of other regions that leave `leaf` too."""
+        leaving = (t for outer in leaf.ancestors for t in self._leaving_regions.get(outer, ()))
+        return dict.fromkeys(t for t in leaving if concurrent(self.states, t.source, leaf.index))
 
     def _landing(self, t: Transition) -> frozenset[int]:
         """The innermost states that `t` can enter."""

@@ -76,7 +76,9 @@ def tree_of(data: object, position: Position) -> Node:
             return value
         if isinstance(value, Mapping):
             # A YAML 1.1 loader, such as yaml.safe_load, has turned the key `on` into True.
-            pairs = [(scalar("on" if k is True else k), wrap(v, depth + 1)) for k, v in value.items()]
+            pairs = [
+                (scalar("on" if k is True else k), wrap(v, depth + 1)) for k, v in value.items()
+            ]
             return Pairs(pairs, position)
         if isinstance(value, list | tuple):
             return Items([wrap(item, depth + 1) for item in value], position)

@@ -27,8 +27,8 @@ class Claims:
             body = fields.body(value, f"rule `{name.text}`", ("once", *RULE_KINDS))
             kinds = [kind for kind in RULE_KINDS if kind in body]
             if len(kinds) != 1:
-                help = "give it one of `always`, `never`, `eventually` and `possible`"
-                fields.error(name.position, f"rule `{name.text}` makes {len(kinds)} claims", help)
+                fix = "give it one of `always`, `never`, `eventually` and `possible`"
+                fields.error(name.position, f"rule `{name.text}` makes {len(kinds)} claims", fix)
                 continue
             for part in (body.get("once"), body[kinds[0]]):
                 if isinstance(part, Scalar) and part.value is None:
@@ -68,7 +68,9 @@ class Claims:
                 if machine.text not in drafts:
                     fields.unknown(machine, "machine", drafts)
                 names = Names(drafts, drafts.get(machine.text))
-            states = [self._state(name, names) for name in fields.names(body.get("states"), "a state")]
+            states = [
+                self._state(name, names) for name in fields.names(body.get("states"), "a state")
+            ]
             yield Allowance(
                 fields.choice(body.get("code"), "finding", CODES) or "",
                 fields.text(body, "subject") or None,

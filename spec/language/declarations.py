@@ -45,8 +45,8 @@ def _faults(fields: Fields, node: Node) -> frozenset[str]:
 def _domain(fields: Fields, body: Body, name: str, at: Position) -> Domain:
     given = [key for key in DOMAIN_KEYS if key in body]
     if len(given) != 1:
-        help = "for example `{range: [0, 3]}`, `{values: [a, b]}` or `{type: bool}`"
-        fields.error(at, f"`{name}` needs exactly one of `values`, `range` and `type`", help)
+        fix = "for example `{range: [0, 3]}`, `{values: [a, b]}` or `{type: bool}`"
+        fields.error(at, f"`{name}` needs exactly one of `values`, `range` and `type`", fix)
         return Domain("any")
     node = body[given[0]]
     if given == ["type"]:

@@ -53,7 +53,7 @@ def expression(fields: Fields, node: Node, resolver: Resolver) -> Expression:
             term = _convert(_parse(node.value), resolver, 0)
         else:
             term = _literal(node.value, node.text)
-        resolver.review(term, lambda text, help: fields.note(node.position, "assumed", text, help))
+        resolver.review(term, lambda text, fix: fields.note(node.position, "assumed", text, fix))
     except ExpressionError as error:
         fields.error(node.position, error.message, error.help, error.code)
     return Expression(node.text if isinstance(node, Scalar) else "", term, node.position)

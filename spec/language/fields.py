@@ -46,8 +46,8 @@ class Fields:
         self.problems.append(Problem(code, message, at, help, "note"))
 
     def unknown(self, node: Scalar, what: str, known: Collection[str], otherwise: str = "") -> None:
-        help = suggest(node.text, known, otherwise) or f"the definition has no {what} at all"
-        self.error(node.position, f"unknown {what} `{node.text}`", help, "unknown-name")
+        fix = suggest(node.text, known, otherwise) or f"the definition has no {what} at all"
+        self.error(node.position, f"unknown {what} `{node.text}`", fix, "unknown-name")
 
     def pairs(self, node: Node | None, what: str) -> Iterator[tuple[Scalar, Node]]:
         if isinstance(node, Pairs):
@@ -68,8 +68,8 @@ class Fields:
                 found[key.text] = value
             elif key.text != "$schema":
                 alias = _ALIASES.get(key.text.lower(), "")
-                help = suggest(alias if alias in known else key.text, known)
-                self.error(key.position, f"unknown key `{key.text}` in {what}", help, "unknown-name")
+                fix = suggest(alias if alias in known else key.text, known)
+                self.error(key.position, f"unknown key `{key.text}` in {what}", fix, "unknown-name")
         return found
 
     def items(self, node: Node | None) -> list[Node]:

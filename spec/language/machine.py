@@ -50,10 +50,13 @@ def build(fields: Fields, drafts: Mapping[str, Draft], draft: Draft) -> Machine:
         variables=tuple(draft.variables.values()),
         guards=draft.guards,
         actions=draft.actions,
-        match_prefix=fields.choice(draft.body.get("match"), "match", ("exact", "prefix")) == "prefix",
+        match_prefix=fields.choice(draft.body.get("match"), "match", ("exact", "prefix"))
+        == "prefix",
     )
     for name in () if machine.match_prefix else reader.raised:
-        if name.text not in draft.events and not any(machine.matches(p, name.text) for p in draft.events):
+        if name.text not in draft.events and not any(
+            machine.matches(p, name.text) for p in draft.events
+        ):
             fields.unknown(name, "event", draft.events)
     for state in states:
         _check_shape(fields, states, state)
@@ -112,22 +115,26 @@ def _initial(reader: Transitions, sketch: Sketch, parallel: bool) -> Transition 
             fields.error(node.position, "`initial` names no state", "name the first state")
         return start
     if sketch.index == ROOT and sketch.children and not parallel:
-        help = f"add `initial: {states[sketch.children[0]].name.text}`"
-        fields.error(sketch.name.position, "the machine has no `initial` state", help)
+        fix = f"add `initial: {states[sketch.children[0]].name.text}`"
+        fields.error(sketch.name.position, "the machine has no `initial` state", fix)
     if parallel or not owner.children:
         return None
-    first = owner.children if sketch.history and fields.flag(owner.body, "parallel") else owner.children[:1]
+    first = (
+        owner.children
+        if sketch.history and fields.flag(owner.body, "parallel")
+        else owner.children[:1]
+    )
     return Transition("initial", sketch.index, "initial", sketch.name.position, tuple(first))
 
 
 def _deadline(reader: Transitions, state: int, key: Scalar, node: Node) -> Deadline:
     variable, seconds = reader.draft.variables.get(key.text), parse_duration(key.text)
     if variable and variable.domain.kind in ("str", "bool"):
-        help = "give it `type: float`; it holds POSIX seconds"
-        reader.fields.error(key.position, f"`{key.text}` cannot hold a time", help)
+        fix = "give it `type: float`; it holds POSIX seconds"
+        reader.fields.error(key.position, f"`{key.text}` cannot hold a time", fix)
     elif not variable and seconds is None:
-        help = suggest(key.text, reader.draft.variables, HOW_TO_WRITE)
-        reader.fields.error(key.position, f"`{key.text}` is not a duration or a variable", help)
+        fix = suggest(key.text, reader.draft.variables, HOW_TO_WRITE)
+        reader.fields.error(key.position, f"`{key.text}` is not a duration or a variable", fix)
     transitions = tuple(reader.each("after", state, key, node, f"after {key.text}"))
     if variable:
         return Deadline(state, key.text, None, variable.index, transitions)
@@ -140,14 +147,16 @@ def _check_shape(fields: Fields, states: tuple[State, ...], state: State) -> Non
     if state.index == ROOT and not state.children:
         fields.error(at, f"machine `{name}` has no states", "add `states: {NAME: {}}`")
     if state.done and not state.children:
-        help = "use `always` to move on at once, or `on: {done: ...}` for an event"
-        fields.error(at, f"`{name}` has `done`, but no states inside it to finish", help)
+        fix = "use `always` to move on at once, or `on: {done: ...}` for an event"
+        fields.error(at, f"`{name}` has `done`, but no states inside it to finish", fix)
     owner = states[state.parent] if state.history else state
     if state.history:
-        busy = any(state.transitions()) or state.entry or state.exit or state.final or state.terminal
+        busy = (
+            any(state.transitions()) or state.entry or state.exit or state.final or state.terminal
+        )
         if busy or not owner.children:
-            help = "a history state stands beside ordinary states, and takes only `initial`"
-            fields.error(at, f"history state `{name}` cannot be active", help)
+            fix = "a history state stands beside ordinary states, and takes only `initial`"
+            fields.error(at, f"history state `{name}` cannot be active", fix)
     for target in (states[s] for s in state.initial.targets) if state.initial else ():
         circular = state.history and target.history and target.parent == state.parent
         if target is owner or not owner.holds(target.index) or circular:

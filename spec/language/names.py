@@ -52,8 +52,8 @@ class Names:
             name = dotted.removeprefix("event.")
             if name not in self.payload:
                 declare = f"declare it: `events: {{EVENT: {{with: {{{name}: {{type: int}}}}}}}}`"
-                help = suggest(name, self.payload, declare)
-                raise ExpressionError(f"the event has no field `{name}`", help)
+                fix = suggest(name, self.payload, declare)
+                raise ExpressionError(f"the event has no field `{name}`", fix)
             return Term("field", dotted, value=name)
         return self._only(dotted, "name", self._values, self._value_names)
 
@@ -61,11 +61,11 @@ class Names:
         if function == "active":
             return self.state(argument)
         if function not in ("ran", "count"):
-            help = suggest(function, ("active", "ran", "count"), "declare it under `guards`")
-            raise ExpressionError(f"unknown function `{function}`", help)
+            fix = suggest(function, ("active", "ran", "count"), "declare it under `guards`")
+            raise ExpressionError(f"unknown function `{function}`", fix)
         if not self.is_rule:
-            help = "keep a variable under `data`, and `set` it where the action runs"
-            raise ExpressionError(f"only rules can use `{function}`", help, "unsupported")
+            fix = "keep a variable under `data`, and `set` it where the action runs"
+            raise ExpressionError(f"only rules can use `{function}`", fix, "unsupported")
 
         def action(draft: Draft, name: str) -> list[Term]:
             found = Term(function, name, machine=draft.name.text, value=name)
@@ -86,8 +86,8 @@ class Names:
                     domain = self._domain(a)
                     named = b.kind == "literal" and isinstance(b.value, str)
                     if domain and named and part.kind in ("==", "!=") and b.value not in domain:
-                        help = suggest(b.value, map(str, domain.values))
-                        warn(f"`{a.text}` is never {b.text}: it is {domain}", help)
+                        fix = suggest(b.value, map(str, domain.values))
+                        warn(f"`{a.text}` is never {b.text}: it is {domain}", fix)
             elif part.kind in ("variable", "guard") and self._states(self._owner(part), part.text):
                 warn(
                     f"`{part.text}` is read as the {part.kind}, not the state of that name",
@@ -141,13 +141,15 @@ class Names:
             return found[0]
         if found:
             options = (t.text if self.home else f"{t.machine}.{t.text}" for t in found[:4])
-            help = "write " + " or ".join(f"`{option}`" for option in options)
-            raise ExpressionError(f"`{dotted}` could mean {len(found)} things", help)
+            fix = "write " + " or ".join(f"`{option}`" for option in options)
+            raise ExpressionError(f"`{dotted}` could mean {len(found)} things", fix)
         near = known(self.home) if self.home else []
         if len(self.machines) > 1 or not self.home:
             near += [f"{name}.{n}" for name, draft in self.machines.items() for n in known(draft)]
         declare = f"declare it under `data` or `guards`; for a text, write \"'{dotted}'\""
-        help = suggest(dotted, near, declare if what == "name" else "")
-        if odd := [n for n in near if not n.isidentifier() and re.match(rf"{re.escape(dotted)}[- ]", n)]:
-            help = f'did you mean `active("{odd[0]}")`?'
-        raise ExpressionError(f"unknown {what} `{dotted}`", help or f"no {what} is defined")
+        fix = suggest(dotted, near, declare if what == "name" else "")
+        if odd := [
+            n for n in near if not n.isidentifier() and re.match(rf"{re.escape(dotted)}[- ]", n)
+        ]:
+            fix = f'did you mean `active("{odd[0]}")`?'
+        raise ExpressionError(f"unknown {what} `{dotted}`", fix or f"no {what} is defined")

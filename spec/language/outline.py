@@ -68,8 +68,8 @@ class Outline:
             sibling = f"{self.states[around[0]].path}.{name.text}"
             if self._by_path.get(sibling, found[0]) != found[0]:
                 message = f"`{name.text}` is read as the top-level state of that name"
-                help = f"write `{sibling}` for the state beside this one"
-                self._fields.note(name.position, "assumed", message, help)
+                fix = f"write `{sibling}` for the state beside this one"
+                self._fields.note(name.position, "assumed", message, fix)
         return found[0] if len(found) == 1 else None
 
     def _add_children(self, parent: Sketch) -> None:
@@ -93,7 +93,10 @@ class Outline:
         history = self._fields.choice(body.get("history"), "kind of history", ("shallow", "deep"))
         if history and "states" in body:
             # A state that remembers is one whose `initial` is a history state of its own.
-            pseudo = {"history": body.pop("history"), "synthetic": Scalar(True, "true", name.position)}
+            pseudo = {
+                "history": body.pop("history"),
+                "synthetic": Scalar(True, "true", name.position),
+            }
             if "initial" in body:
                 pseudo["initial"] = body.pop("initial")
             body["initial"] = own = Scalar("(history)", "(history)", name.position)

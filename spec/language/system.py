@@ -25,20 +25,30 @@ def build(reading: Reading, include: Include) -> Spec:
     fields.problems += reading.notes
     if not isinstance(tree, Pairs) or not tree.pairs:
         message = f"a definition is a mapping, but this is {kind_of(tree)}"
-        help = "start with `machine: NAME`, `initial: STATE` and `states:`"
-        raise LoadError(Problem("syntax", message, tree.position, help))
+        fix = "start with `machine: NAME`, `initial: STATE` and `states:`"
+        raise LoadError(Problem("syntax", message, tree.position, fix))
     is_system = tree.get("system") is not None or tree.get("machines") is not None
-    kind, keys = ("system", ("system", "machines", *SHARED_KEYS)) if is_system else ("machine", _MACHINE_KEYS)
+    kind, keys = (
+        ("system", ("system", "machines", *SHARED_KEYS))
+        if is_system
+        else ("machine", _MACHINE_KEYS)
+    )
     top = fields.body(tree, f"a {kind}", keys)
     if kind not in top:
         fields.error(tree.position, f"the {kind} has no name", f"add `{kind}: NAME` at the top")
     name = fields.name(top.get(kind), f"`{kind}`") or Scalar(kind, kind, tree.position)
-    found = _members(fields, name, top, include) if is_system else [machine.draft(fields, name, top, name.text)]
+    found = (
+        _members(fields, name, top, include)
+        if is_system
+        else [machine.draft(fields, name, top, name.text)]
+    )
     drafts = {draft.name.text: draft for draft in found}
     machines = {key: machine.build(fields, drafts, draft) for key, draft in drafts.items()}
     homes: list[tuple[Draft | None, Body]] = [(draft, draft.body) for draft in drafts.values()]
     homes += [(None, top)] if is_system else []
-    claims = [(Claims(fields, machines, Names(drafts, home, is_rule=True)), body) for home, body in homes]
+    claims = [
+        (Claims(fields, machines, Names(drafts, home, is_rule=True)), body) for home, body in homes
+    ]
     spec = Spec(
         **fields.naming(name, top),
         machines=machines,
@@ -81,7 +91,9 @@ def _actors(fields: Fields, homes: list[tuple[Draft | None, Body]]) -> dict[str,
     for actor in (actor for _, actors in declared for actor in actors.values()):
         first = merged.setdefault(actor.name, overrides.get(actor.name, actor))
         traits = ("kind", "delivery", "count", "fact", "keyed", "fenced")
-        if actor.name not in overrides and any(getattr(first, t) != getattr(actor, t) for t in traits):
+        if actor.name not in overrides and any(
+            getattr(first, t) != getattr(actor, t) for t in traits
+        ):
             message = f"actor `{actor.name}` is declared differently at {first.position}"
             fields.error(actor.position, message, "declare it once, at the top of the system")
     return merged
@@ -103,7 +115,9 @@ def _check_sends(fields: Fields, spec: Spec) -> None:
             target, at = spec.machines[send.machine], send.position
             event = target.events.get(send.event)
             if event is None:
-                if not target.match_prefix and not any(target.matches(p, send.event) for p in target.events):
+                if not target.match_prefix and not any(
+                    target.matches(p, send.event) for p in target.events
+                ):
                     message = f"machine `{target.name}` has no event `{send.event}`"
                     fields.error(at, message, suggest(send.event, target.events), "unknown-name")
                 continue
@@ -112,29 +126,30 @@ def _check_sends(fields: Fields, spec: Spec) -> None:
                 fields.error(at, message, "use a payload and a guard instead", "unsupported")
             given = dict(send.fields)
             for name in sorted(given.keys() - event.fields.keys()):
-                help = suggest(name, event.fields, "declare it in the event's `with`")
-                fields.error(at, f"`{send.event}` has no field `{name}`", help, "unknown-name")
+                fix = suggest(name, event.fields, "declare it in the event's `with`")
+                fields.error(at, f"`{send.event}` has no field `{name}`", fix, "unknown-name")
             for name in sorted(event.fields.keys() - given.keys()):
-                help = f"write `send: {{{send.machine}.{send.event}: {{{name}: VALUE}}}}`"
-                fields.error(at, f"`{send.event}` needs the field `{name}`", help)
+                fix = f"write `send: {{{send.machine}.{send.event}: {{{name}: VALUE}}}}`"
+                fields.error(at, f"`{send.event}` needs the field `{name}`", fix)
 
 
 def _note_unused(fields: Fields, spec: Spec) -> None:
     """A declaration that nothing uses is often a misspelling, and its faults are not checked."""
     machines = spec.machines.values()
-    used = {actor for m in machines for user in (*m.transitions, *m.events.values()) for actor in user.by}
+    used = {actor for m in machines for t in m.transitions for actor in t.by}
+    used |= {actor for m in machines for event in m.events.values() for actor in event.by}
     workers = {action.actor for m in machines for action in m.actions.values()}
     for actor in spec.actors.values():
         if actor.name not in {*used, *workers, *spec.machines, ANYONE}:
-            help = suggest(actor.name, used - spec.actors.keys(), "name it in a `by`")
-            fields.note(actor.position, "unused-name", f"actor `{actor.name}` sends nothing", help)
+            fix = suggest(actor.name, used - spec.actors.keys(), "name it in a `by`")
+            fields.note(actor.position, "unused-name", f"actor `{actor.name}` sends nothing", fix)
     for m in machines:
         handled = {t.event for t in m.transitions}
         for event in m.events.values():
             if not event.sent_in and event.name not in handled | m.error_events:
-                help = suggest(event.name, handled, "give it a handler, or `sent_in`")
+                fix = suggest(event.name, handled, "give it a handler, or `sent_in`")
                 message = f"no state handles the event `{event.name}`"
-                fields.note(event.position, "unused-name", message, help)
+                fields.note(event.position, "unused-name", message, fix)
 
 
 def _with_finals(spec: Spec, built: Machine) -> Machine:

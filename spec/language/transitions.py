@@ -35,28 +35,36 @@ class Transitions:
                 self.draft.events[name.text] = known
         return known
 
-    def each(self, kind: Kind, source: int, key: Scalar, node: Node, title: str) -> list[Transition]:
+    def each(
+        self, kind: Kind, source: int, key: Scalar, node: Node, title: str
+    ) -> list[Transition]:
         """The transitions of one entry: a state's name, a mapping, or a list of them."""
         items = self.fields.items(node)
         if not items:
-            help = "name a state, or write `{}` to stay and do nothing"
-            self.fields.error(key.position, f"`{title}` does not say what happens", help)
+            fix = "name a state, or write `{}` to stay and do nothing"
+            self.fields.error(key.position, f"`{title}` does not say what happens", fix)
         event = self.event(key) if kind in ("on", "late") else None
         listed = isinstance(node, Items)
         return [
-            self.one(Transition(kind, source, title, item.position if listed else key.position), item, event)
+            self.one(
+                Transition(kind, source, title, item.position if listed else key.position),
+                item,
+                event,
+            )
             for item in items
-        ]  # fmt: skip
+        ]
 
     def one(self, blank: Transition, node: Node, event: Event | None = None) -> Transition:
         fields, kind = self.fields, blank.kind
         body: Body = {"to": node}
         if isinstance(node, Pairs):
-            body = fields.body(node, f"the transition for `{blank.event}`", _KEYS.get(kind, _COMMON))
+            body = fields.body(
+                node, f"the transition for `{blank.event}`", _KEYS.get(kind, _COMMON)
+            )
         names = Names(self.names.machines, self.draft, event.fields) if event else self.names
         if "within" in body and kind != "late":
-            help = "move this handler from `on` to `late`"
-            fields.error(body["within"].position, "`within` is only for `late` handlers", help)
+            fix = "move this handler from `on` to `late`"
+            fields.error(body["within"].position, "`within` is only for `late` handlers", fix)
         for key in ("to", "when"):
             if key in body and is_empty(body[key]) and not getattr(body[key], "text", ""):
                 fields.error(body[key].position, f"`{key}` is empty", "fill it in or remove it")
@@ -91,7 +99,9 @@ class Transitions:
         if blank.kind == "initial":
             source = outline.states[blank.source]
             inside = source.ancestors[0] if source.history else source.index
-        named = [node] if isinstance(node, Scalar) and node.text else self.fields.names(node, "a state")
+        named = (
+            [node] if isinstance(node, Scalar) and node.text else self.fields.names(node, "a state")
+        )
         found = (outline.resolve(name, blank.source, inside) for name in named)
         return tuple(dict.fromkeys(target for target in found if target is not None))
 
@@ -108,7 +118,9 @@ class Transitions:
         actions = fields.names(body.get("do"), "an action")
         for name in actions:
             draft.actions.setdefault(name.text, Action(name=name.text, position=name.position))
-        sends = [send for item in fields.items(body.get("send")) for send in self._sends(item, names)]
+        sends = [
+            send for item in fields.items(body.get("send")) for send in self._sends(item, names)
+        ]
         raises = fields.names(body.get("raise"), "an event")
         self.raised += raises
         do, raised = (tuple(name.text for name in group) for group in (actions, raises))
@@ -128,11 +140,13 @@ class Transitions:
             owners = [(to, event) for to, event in names.owners(name.text) if event != name.text]
             if owners:
                 to, event = owners[0]
-                sends.append(Send(to.name.text, event, tuple(sorted(values.items())), name.position))
+                sends.append(
+                    Send(to.name.text, event, tuple(sorted(values.items())), name.position)
+                )
             elif "." in name.text:
                 machine = name.text.partition(".")[0]
                 fields.unknown(Scalar(machine, machine, name.position), "machine", names.machines)
             else:
-                help = f"write `MACHINE.{name.text}`, or `raise: {name.text}` for this machine"
-                fields.error(name.position, f"`{name.text}` does not name a machine", help)
+                fix = f"write `MACHINE.{name.text}`, or `raise: {name.text}` for this machine"
+                fields.error(name.position, f"`{name.text}` does not name a machine", fix)
         return sends
