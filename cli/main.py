@@ -32,7 +32,8 @@ class _Commands(click.Group):
             return cast(click.Command, getattr(module, cmd_name))
         if ctx.resilient_parsing or cmd_name.startswith("-"):
             return None
-        ctx.fail(f"there is no command `{cmd_name}`; {suggest(cmd_name, COMMANDS)}")
+        message = f"there is no command `{cmd_name}`; {suggest(cmd_name, COMMANDS)}"
+        raise click.UsageError(message, ctx)
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
@@ -61,8 +62,8 @@ class _Commands(click.Group):
         except click.ClickException as error:
             problems = (Problem("usage", error.format_message(), Position("")),)
             if not as_json:
-                error.message = "\n".join(map(plain, error.message.split("\n")))
-                error.show()
+                error.show(text := io.StringIO())
+                click.echo("\n".join(map(plain, text.getvalue().split("\n"))), err=True, nl=False)
         if as_json:
             click.echo(json.dumps({"version": 1, "errors": list(map(problem_json, problems))}))
         sys.exit(UNUSABLE)
