@@ -61,6 +61,8 @@ def tree_of(data: object, position: Position) -> Node:
             value = value.value if isinstance(value.value, str) else value.name
         if value is None or isinstance(value, bool):
             return Scalar(value, "null" if value is None else str(value).lower(), position)
+        if isinstance(value, int) and value.bit_length() > 1000:
+            raise LoadError(Problem("too-large", "a number is too long", position, "use a text"))
         if isinstance(value, str | int | float):
             return Scalar(value, str(value), position)
         message = f"a definition cannot hold a `{type(value).__name__}`"

@@ -106,6 +106,7 @@ def test_all_errors_come_in_one_go_and_in_the_order_of_the_file():
         (machine({"entry": "x"}, rules={"r": {"never": "count(x) + 1 > 2"}}), "whole number"),
         (machine({}, data={"n": {"range": [0, 1], "initial": 2}}), "cannot start as `2`"),
         (machine({}, data={"n": {"range": [1, 0]}}), "the lower first"),
+        (machine({}, data={"n": {"range": [0, 10**5000]}}), "too long"),
         (machine({}, allow={"code": "dead-end"}), "needs `because`"),
         (machine({"on": {"x": {"send": "m.x"}}}, events={"x": {"fenced": True}}), "is fenced"),
     ],
