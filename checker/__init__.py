@@ -1,1 +1,1 @@
-"""The search and its findings."""
+"""Explores every run of a definition under faulty delivery, and reports what goes wrong."""

@@ -54,6 +54,17 @@ class Table:
             found[leaf.index] = [t for t in candidates if self.after(leaf, t)]
         return found
 
+    @cached_property
+    def ways_in(self) -> dict[int, list[Transition]]:
+        """For each state, the transitions from outside it that can enter it."""
+        found: dict[int, list[Transition]] = {}
+        for t in self.machine.transitions:
+            entered = {s for leaf in self.landing(t) for s in (leaf, *self.states[leaf].ancestors)}
+            for state in entered:
+                if not self.states[state].holds(t.source):
+                    found.setdefault(state, []).append(t)
+        return found
+
     def after(self, leaf: State, t: Transition) -> list[int]:
         """The other innermost states that `t` can put in the place of `leaf`."""
         return [

@@ -1,0 +1,162 @@
+"""Runs a search, and every family of findings on it."""
+
+import gc
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from ..spec.load import Source, load
+from ..spec.model import FAULTS
+from ..spec.problems import suggest
+from .closure import TooLargeError
+from .finding import Finding, Repair, Report
+from .findings import coverage, delivery, progress, rules, steps, table
+from .local import MAX_COMBINATIONS
+from .plain import PlainSearch
+from .review import Review
+from .space import Budget, Space, StopError
+from .world import World
+
+FAMILIES = (table, steps, delivery, rules, coverage, progress)
+INTERRUPTED = "it was interrupted"
+MAX_PLAIN_STATES = 3_000_000  # about 2 GB
+_FIRST_LOOK = 1_500  # states
+_WIDE = 8  # states for each value of a slot: beyond it, they are mostly combinations
+_ORDER = {"error": 0, "warning": 1, "note": 2}
+
+
+def check(
+    spec: Source,
+    *,
+    assume: Iterable[str] | str = (),
+    in_flight: int = 2,
+    max_states: int | None = None,
+    timeout: float | None = None,
+) -> Report:
+    """Explore every run of a definition.
+
+    `assume` gives the faults of the senders that declare no `delivery`. A limit, or Ctrl-C, gives
+    an incomplete report of what was proved until then.
+    """
+    if in_flight < 1:
+        raise ValueError("`in_flight` must be at least 1")
+    return explore(World(load(spec), parse_faults(assume), in_flight), Budget(max_states, timeout))
+
+
+def parse_faults(names: Iterable[str] | str) -> frozenset[str]:
+    text = names if isinstance(names, str) else ",".join(names)
+    faults = frozenset(text.lower().replace(",", " ").split()) - {"none"}
+    for name in sorted(faults.difference(FAULTS)):
+        raise ValueError(f"unknown fault `{name}`; {suggest(name, FAULTS)}")
+    return faults
+
+
+def explore(
+    world: World, budget: Budget, search: Callable[..., Space[Any]] | None = None
+) -> Report:
+    """`search` overrides the choice between the two searches, so that they can be compared."""
+    plain = PlainSearch(world, budget)
+    findings: dict[tuple[str, str | None, str], Finding] = {}
+    stopped = None
+
+    def judge(space: Space[Any]) -> Review:
+        review = Review(world, space)
+        for family in FAMILIES:
+            for finding in family.find(review):
+                findings.setdefault((finding.code, finding.machine, finding.subject), finding)
+        return review
+
+    with _no_cycle_collection():
+        try:
+            review = (
+                _search(plain, budget, judge) if search is None else judge(search(world, budget))
+            )
+        except (StopError, KeyboardInterrupt) as stop:
+            stopped, plain.complete = str(stop) or INTERRUPTED, False
+            review = judge(plain)
+    stopped = stopped or _shortfall(review, budget)
+    found = [*findings.values(), *map(Finding.of, world.spec.notes)]
+    found += () if stopped else _unused_allowances(review)
+    faults = {
+        c.actor: c.faults | (set() if c.outside else {"late"})
+        for c in world.channels
+        if c.faults or c.outside or c is not world.members[c.actor].failures
+    }
+    declared = {name for name, actor in world.spec.actors.items() if actor.delivery is not None}
+    return Report(
+        world.spec.position.file,
+        world.spec.name,
+        tuple(sorted(found, key=lambda f: (_ORDER[f.severity], f.position, f.code, f.subject))),
+        complete=not stopped,
+        bounded=bool(review.space.held),
+        states=min(review.space.count, budget.max_states or review.space.count),
+        stopped=stopped,
+        faults={name: tuple(f for f in FAULTS if f in own) for name, own in faults.items()},
+        assumed_reliable=tuple(dict.fromkeys(
+            c.actor for c in world.channels if c.actor in faults and not c.faults and c.actor not in declared
+        )),
+        allowed=len(review.allowed),
+    )  # fmt: skip
+
+
+def _search(plain: PlainSearch, budget: Budget, judge: Callable[[Space[Any]], Review]) -> Review:
+    """Start with the plain search, and change over once the space turns out to be wide."""
+    limit = min(budget.max_states or MAX_PLAIN_STATES, MAX_PLAIN_STATES)
+    look, tried = _FIRST_LOOK, False
+    while True:
+        plain.run(min(look, limit))
+        if plain.complete or (look >= limit and (tried or limit == budget.max_states)):
+            return judge(plain)
+        values = sum(len(slot.values) for slot in plain.world.slots)
+        if not tried and (len(plain.states) > _WIDE * values or look >= limit):
+            from .symbolic import SymbolicSearch
+
+            tried = True
+            try:
+                return judge(SymbolicSearch(plain.world, budget))
+            except (TooLargeError, MemoryError):
+                pass
+        look *= 2
+
+
+def _shortfall(review: Review, budget: Budget) -> str | None:
+    if not review.space.complete:
+        if budget.max_states and review.space.count >= budget.max_states:
+            return f"the limit of {budget.max_states:,} states was reached"
+        return "the space is too large for the memory that the search allows itself"
+    if not review.explored:
+        return f"inputs or a payload have more than {MAX_COMBINATIONS:,} combinations"
+    if review.starved:
+        first = min(review.starved, key=lambda t: t.position)
+        return f"`{first.event}` at {first.position} was always held back by a full queue; raise --in-flight"
+    return None
+
+
+def _unused_allowances(review: Review) -> Iterator[Finding]:
+    for entry in review.spec.allow:
+        noted = any(note.code == entry.code for note in review.spec.notes)
+        if entry not in review.used and not noted:
+            message = f"this `allow` entry for `{entry.code}` matches no finding"
+            repair = Repair("remove it, or mend its `subject`, `machine` or `states`")
+            subject = entry.subject or entry.code
+            yield Finding(
+                "unused-allow",
+                "warning",
+                entry.machine,
+                subject,
+                message,
+                entry.position,
+                (repair,),
+            )
+
+
+@contextmanager
+def _no_cycle_collection() -> Iterator[None]:
+    """A search makes millions of objects and frees none; scanning them takes a third of its time."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
