@@ -77,12 +77,10 @@ def explore(
     stopped = stopped or _shortfall(review, budget)
     found = [*findings.values(), *map(Finding.of, world.spec.notes)]
     found += () if stopped else _unused_allowances(review)
-    faults = {
-        c.actor: c.faults | (set() if c.outside else {"late"})
-        for c in world.channels
-        if c.faults or c.outside or c is not world.members[c.actor].failures
-    }
+    senders = [c for c in world.channels if c is not world.members[c.chart.machine.name].failures]
+    faults = {c.actor: c.faults | (set() if c.outside else {"late"}) for c in senders}
     declared = {name for name, actor in world.spec.actors.items() if actor.delivery is not None}
+    trusted = dict.fromkeys(c.actor for c in senders if not c.faults and c.actor not in declared)
     return Report(
         world.spec.position.file,
         world.spec.name,
@@ -92,11 +90,9 @@ def explore(
         states=min(review.space.count, budget.max_states or review.space.count),
         stopped=stopped,
         faults={name: tuple(f for f in FAULTS if f in own) for name, own in faults.items()},
-        assumed_reliable=tuple(dict.fromkeys(
-            c.actor for c in world.channels if c.actor in faults and not c.faults and c.actor not in declared
-        )),
+        assumed_reliable=tuple(trusted),
         allowed=len(review.allowed),
-    )  # fmt: skip
+    )
 
 
 def _search(plain: PlainSearch, budget: Budget, judge: Callable[[Space[Any]], Review]) -> Review:
@@ -128,7 +124,10 @@ def _shortfall(review: Review, budget: Budget) -> str | None:
         return f"inputs or a payload have more than {MAX_COMBINATIONS:,} combinations"
     if review.starved:
         first = min(review.starved, key=lambda t: t.position)
-        return f"`{first.event}` at {first.position} was always held back by a full queue; raise --in-flight"
+        return (
+            f"`{first.event}` at {first.position} was always held back by a full queue; "
+            "raise --in-flight"
+        )
     return None
 
 
@@ -152,7 +151,7 @@ def _unused_allowances(review: Review) -> Iterator[Finding]:
 
 @contextmanager
 def _no_cycle_collection() -> Iterator[None]:
-    """A search makes millions of objects and frees none; scanning them takes a third of its time."""
+    """A search makes millions of objects and frees none; scanning them is a third of its time."""
     enabled = gc.isenabled()
     gc.disable()
     try:

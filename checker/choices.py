@@ -71,7 +71,7 @@ class Chooser(Oracle):
         raise NeedPeerError(machine)
 
     def decide(self, term: Term, left: Value, right: Value) -> bool:
-        """Each comparison is put as `==`, `<` or `in`, so that its opposite gets the same answer."""
+        """Each comparison is put as `==`, `<` or `in`, so that it agrees with its opposite."""
         op, texts = term.kind, [part.text for part in term.parts]
         if op == "truth":
             op, right = "!=", 0 if isinstance(left, Number) else ""

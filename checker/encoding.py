@@ -11,7 +11,6 @@ from .slots import State
 from .world import World
 
 NODES = 2**26  # address space only: memory is taken as nodes are made
-CACHE = 2**20
 
 
 def neighbours(world: World) -> dict[Member, list[Member]]:
@@ -29,7 +28,7 @@ def neighbours(world: World) -> dict[Member, list[Member]]:
 
 
 def slot_order(world: World) -> list[int]:
-    """Machines depth first, from a hub or else the end of a chain; channels beside the later one."""
+    """Machines depth first from a hub, or a chain's end; each channel beside its later machine."""
     links = neighbours(world)
     placed: dict[str, list[int]] = {}
     todo = sorted(
@@ -54,13 +53,14 @@ class Encoding:
     """Each bit of a slot has a variable for now, and directly below it one for the next state."""
 
     def __init__(self, world: World) -> None:
-        self.manager = BCDDManager(NODES, CACHE, 1)
+        widths = [(len(slot.values) - 1).bit_length() for slot in world.slots]
+        # The cache of results is cleared at the start, so only a large world gets a large one.
+        self.manager = BCDDManager(NODES, 2 ** (23 if sum(widths) > 64 else 20), 1)
         self.true, self.false = self.manager.true(), self.manager.false()
         self.order = slot_order(world)
         self._bits: dict[int, range] = {}
         for index in self.order:
-            width = (len(world.slots[index].values) - 1).bit_length()
-            self._bits[index] = self.manager.add_vars(2 * width)[::2]
+            self._bits[index] = self.manager.add_vars(2 * widths[index])[::2]
         self.value = cache(self._value)
         self.same = cache(self._same)
         self.variables = cache(self._variables)
@@ -93,8 +93,9 @@ class Encoding:
     def pick(self, states: Bdd) -> State:
         bits = states.pick_cube()
         assert bits is not None
-        numbers = (enumerate(reversed(self._bits[slot])) for slot in range(len(self._bits)))
-        return tuple(sum(bool(bits[var]) << place for place, var in places) for places in numbers)
+        digits = "".join(["1" if bit else "0" for bit in bits[::2]])
+        spans = (self._bits[slot] for slot in range(len(self._bits)))
+        return tuple(int(digits[span.start // 2 : span.stop // 2] or "0", 2) for span in spans)
 
     def count(self, states: Bdd) -> int:
         variables = self.manager.num_vars()

@@ -100,10 +100,7 @@ class Member:
         return [expression.term for expression in (*guards, *stores, *fields)]
 
     def would_send(self, step: Step, actor: str) -> bool:
-        for t in step.chosen:
-            if t.kind == "on" and actor in self.senders.of(t):
-                return True
-        return False
+        return any(t.kind == "on" and actor in self.senders.of(t) for t in step.chosen)
 
     def _answers(self, situation: Situation, message: Message, known: Known) -> Branches:
         return Chooser(self.values, known).every(

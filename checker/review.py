@@ -112,12 +112,8 @@ class Case:
                     bad = bad - place
         if not bad:
             return False
-        self._locate([
-            (member, leaf.index)
-            for member in members
-            for active in {member.slot.values[n].situation.active for n in space.locals(bad, member)}
-            for leaf in member.chart.leaves(active)
-        ])  # fmt: skip
+        places = [(m, m.slot.values[n].situation) for m in members for n in space.locals(bad, m)]
+        self._locate((m, leaf.index) for m, at in places for leaf in m.chart.leaves(at.active))
         self.trace = narrate(world, follow(world, space.path(bad, via, within)))
         return True
 

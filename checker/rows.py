@@ -214,7 +214,7 @@ class _Tabulator:
         guaranteed: bool,
         message: Message | None = None,
     ) -> Iterator[Row]:
-        """Add what any step does to the channels: it ages those coming in, and fills those going out."""
+        """Add what any step does to channels: it ages those coming in and fills those going out."""
         member = self.member
         for channel in member.inbound if step.moved else ():
             if channel.outside and channel.queue:

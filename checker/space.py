@@ -23,13 +23,24 @@ Facet = tuple[Member, Callable[[int], Hashable]]  # a machine, and what matters 
 
 
 class Space(Protocol[S]):
-    complete: bool
-    count: int
-    reachable: S
-    initial: S
-    fired: Collection[Row]
-    held: Collection[Row]  # the rows that a full queue held back somewhere
-    blocked: S  # the states in which that happens to the arrival of a message
+    @property
+    def complete(self) -> bool: ...
+    @property
+    def count(self) -> int: ...
+    @property
+    def reachable(self) -> S: ...
+    @property
+    def initial(self) -> S: ...
+    @property
+    def fired(self) -> Collection[Row]: ...
+
+    @property
+    def held(self) -> Collection[Row]:
+        """The rows that a full queue held back somewhere."""
+
+    @property
+    def blocked(self) -> S:
+        """The states in which that happens to the arrival of a message."""
 
     def where(self, facets: Sequence[Facet], test: Callable[..., Any]) -> S:
         """The reachable states whose facets pass `test`."""

@@ -1,8 +1,8 @@
 """The search on decision diagrams, which handles whole sets of states at once.
 
 Reachability applies the relations in turn, each to all that the one before has found. That is
-much faster than breadth first but knows no distances, so rings of equal distance are built only
-for traces, and only as deep as the deepest one.
+much faster than breadth first but knows no distances, so the rings of states within each
+distance are built only for traces, and only as deep as the deepest one.
 """
 
 from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
@@ -15,13 +15,13 @@ from oxidd.bcdd import BCDDFunction as Bdd
 from .closure import Closure
 from .encoding import Encoding, neighbours
 from .local import Member
-from .relations import Group, Relation, Relations
+from .relations import Group, Relations
 from .rows import Row
 from .slots import State
 from .space import Budget, Facet
 from .world import World
 
-_COLLECT_AT = 2**22  # nodes
+_COLLECT_AT = 2**24  # nodes
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,14 +54,15 @@ class SymbolicSearch:
         self._bits = bits = Encoding(world)
         self._relations = relations = Relations(world, bits, rows)
         inputs = [bits.among(m.slot.index, m.unstarted()) for m in world.members.values()]
-        # The sets of states as the machines start one by one, and then those of each distance.
+        # The sets of states as the machines start one by one, and then those within each distance.
         self._rings = [bits.all((*inputs, *(bits.value(slot, 0, 0) for slot in world.carriers)))]
         for member, relation in zip(world.members.values(), relations.starts, strict=True):
             started = (n for n, local in enumerate(member.slot.values) if local.started)
             self._rings.append(
                 relation.image(self._rings[-1]) & bits.among(member.slot.index, started)
             )
-        self._ringed = self._rings[-1]
+        self._parents: dict[tuple[State, Bdd], State] = {}
+        self._last_used = 0
         self._reach, self.complete = self._explore(self._rings[-1])
         self.count = bits.count(self._reach)
         self.reachable, self.initial = self._region(bits.true), self._region(self._rings[-1])
@@ -125,32 +126,37 @@ class SymbolicSearch:
         self, target: Region, via: Region | None = None, within: Region | None = None
     ) -> list[State]:
         bits, first = self._bits, len(self._relations.starts)
-        onward: dict[int, Bdd] = {}  # by distance, the states whose runs have passed `via`
-        seen = bits.false
+        onward: dict[int, Bdd] = {}  # for each distance, the states whose runs have passed `via`
         for depth in count(0 if via is None else first):
             ring = self._ring(depth)
             if via is not None:
-                moved = (
-                    self._image(onward.get(depth - 1, bits.false))
-                    & (within or self.reachable).shape
-                )
-                ring = onward[depth] = (moved | (ring & via.shape)) & ~seen
-                seen |= ring
+                moved = self._widen(onward.get(depth - 1, bits.false))
+                ring = onward[depth] = moved & (within or self.reachable).shape | ring & via.shape
             hit = ring & target.shape
             if hit.satisfiable() and (depth >= first or (hit := hit & target.reach).satisfiable()):
                 break
         run = [bits.pick(hit)]
         for earlier in reversed(range(depth)):
-            here = bits.state(run[-1])
-            if via is not None and (here & via.shape & self._rings[earlier + 1]).satisfiable():
+            if (
+                via is not None
+                and (bits.state(run[-1]) & via.shape & self._rings[earlier + 1]).satisfiable()
+            ):
                 via = None
             ring = self._rings[earlier] if via is None else onward[earlier]
-            relations = (
-                self._relations.all if earlier >= first else [self._relations.starts[earlier]]
-            )
-            sources = (relation.preimage(here) & ring for relation in relations)
-            run.append(bits.pick(next(found for found in sources if found.satisfiable())))
+            run.append(self._step_back(run[-1], ring, earlier))
         return run[::-1]
+
+    def _step_back(self, state: State, ring: Bdd, depth: int) -> State:
+        """A state of `ring` that leads to `state`. It is kept, for traces begin alike."""
+        if (state, ring) not in self._parents:
+            here, starts = self._bits.state(state), self._relations.starts
+            # The step before is usually one of the same machine, or of a neighbour.
+            relations = starts[depth : depth + 1] or self._relations.all
+            for at in sorted(range(len(relations)), key=lambda at: abs(at - self._last_used)):
+                if (sources := relations[at].preimage(here) & ring).satisfiable():
+                    self._parents[state, ring], self._last_used = self._bits.pick(sources), at
+                    break
+        return self._parents[state, ring]
 
     def _explore(self, reach: Bdd) -> tuple[Bdd, bool]:
         limit, before = self._budget.max_states, self._bits.false
@@ -196,17 +202,16 @@ class SymbolicSearch:
 
     def _ring(self, depth: int) -> Bdd:
         while len(self._rings) <= depth:
-            self._rings.append(self._image(self._rings[-1]) & ~self._ringed)
-            self._ringed |= self._rings[-1]
+            self._rings.append(self._widen(self._rings[-1]))
         return self._rings[depth]
 
-    def _image(self, states: Bdd) -> Bdd:
-        images = []
-        relations: list[Relation] = self._relations.all
-        for relation in relations:
+    def _widen(self, states: Bdd) -> Bdd:
+        """`states`, and all that are one step from them."""
+        wider = states
+        for relation in self._relations.all:
             self._tick()
-            images.append(relation.image(states))
-        return self._bits.any(images)
+            wider |= relation.image(states)
+        return wider
 
     def _region(self, shape: Bdd) -> Region:
         return Region(shape, self._reach)

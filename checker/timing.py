@@ -30,6 +30,12 @@ def schedule(rows: Sequence[Row], wish: float) -> list[float] | None:
     return None
 
 
+def _turn(deadline: Deadline, machine: int, row: Row) -> tuple[int, ...]:
+    """Deadlines due at one moment fire in a fixed order, and before any request."""
+    member = row.trigger.member
+    return (machine, *member.chart.rank(deadline)) if machine == member.slot.index else (machine,)
+
+
 def _demands(rows: Sequence[Row], wish: float) -> list[Demand]:
     demands: list[Demand] = []
     entered: dict[tuple[int, int], int] = {}  # the step at which each machine entered each state
@@ -37,7 +43,7 @@ def _demands(rows: Sequence[Row], wish: float) -> list[Demand]:
         int, list[tuple[Deadline, int, int]]
     ] = {}  # the step it counts from, and how long
     for now, row in enumerate(rows, 1):
-        member, home = row.trigger.member, row.trigger.member.slot.index
+        home = row.trigger.member.slot.index
         demands.append((now - 1, now, 0))
         if row.kind in ("start", "always"):
             demands.append((now, now - 1, 0))
@@ -47,10 +53,9 @@ def _demands(rows: Sequence[Row], wish: float) -> list[Demand]:
                     if deadline is row.deadline:
                         demands += [(since, now, wait), (now, since, -wait)]
                     else:
-                        # Deadlines due at one moment fire in a fixed order, and before any request.
-                        first = row.deadline is not None and (home < machine or (
-                            home == machine and member.chart.rank(row.deadline) < member.chart.rank(deadline)
-                        ))  # fmt: skip
+                        first = row.deadline and _turn(row.deadline, home, row) < _turn(
+                            deadline, machine, row
+                        )
                         demands.append((now, since, (0 if first else _SOON) - wait))
         for _, (state, seconds), holds in (a for a in row.assumed if a.kind == "within"):
             since, grace = entered[home, state], round(seconds * 1e6)

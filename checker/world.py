@@ -105,7 +105,8 @@ class World:
     def _connect(self, channel: Channel) -> None:
         def new_slot() -> Slot[Any]:
             self.carriers[len(self.slots)] = channel
-            self.slots.append(slot := Slot(len(self.slots)))
+            slot: Slot[Any] = Slot(len(self.slots))
+            self.slots.append(slot)
             slot.number(())
             return slot
 
