@@ -1,0 +1,135 @@
+"""Generates valid definitions that use the whole language, for property tests."""
+
+from hypothesis import strategies as st
+
+FAULTS = ["twice", "late", "unordered", "lost"]
+EVENTS = ["go", "stop", "pay"]
+
+
+def definitions():
+    return st.randoms(use_true_random=True).map(lambda rng: _Generator(rng).definition())
+
+
+class _Generator:
+    def __init__(self, rng):
+        self.rng, self.pick = rng, rng.choice
+        self.machines = ["a", "b"][: 1 + self.chance(0.45)]
+        self.trees = {name: self.tree("s", 0) for name in self.machines}
+
+    def chance(self, probability):
+        return self.rng.random() < probability
+
+    def some(self, probability, **options):
+        return {
+            key.rstrip("_"): make() for key, make in options.items() if self.chance(probability)
+        }
+
+    def tree(self, prefix, depth):
+        names = [f"{prefix}{n}" for n in range(self.rng.randint(2, 3 if depth else 4))]
+        return {
+            n: self.tree(n, depth + 1) if self.chance(0.15 / (1 + depth)) else {} for n in names
+        }
+
+    def states(self, machine):
+        def walk(tree):
+            return [name for key, inner in tree.items() for name in (key, *walk(inner))]
+
+        return walk(self.trees[machine])
+
+    def definition(self):
+        actors = {
+            name: {
+                "delivery": [fault for fault in FAULTS if self.chance(0.35)],
+                **self.some(0.2, keyed=lambda: True, fact=lambda: True),
+            }
+            for name in ("p", "q", *self.machines)
+        }
+        actors["p"] |= self.some(0.25, fenced=lambda: True, kind=lambda: "human")
+        actors["q"] |= self.some(0.08, count=lambda: 2)
+        bodies = {name: self.machine(name) for name in self.machines}
+        rules = {f"rule {n}": self.rule() for n in range(self.rng.randint(0, 2))}
+        top = {"actors": actors, "rules": rules}
+        if len(bodies) == 1:
+            return {"machine": "a", **top, **bodies["a"]}
+        pair = [f"{name}.{self.pick(self.states(name))}" for name in self.machines]
+        return {"system": "s", "machines": bodies, **top, **self.some(0.3, illegal=lambda: [pair])}
+
+    def machine(self, name):
+        amount = self.pick([{"values": [0, 1]}, {"type": "int"}])
+        return {
+            "initial": "s0",
+            "data": {
+                "n": {"range": [0, 2], "initial": 0},
+                "flag": {"type": "bool", **self.some(0.8, initial=lambda: False)},
+            },
+            "guards": ["lucky"],
+            "actions": {"work": {}, "risk": self.some(0.5, on_error=lambda: "stop")},
+            "events": {
+                "go": self.some(0.15, sent_in=lambda: "any"),
+                "stop": {},
+                "pay": {"by": "p", "with": {"amount": amount}},
+            },
+            **self.some(0.15, late=lambda: self.handlers(name), on=lambda: self.handlers(name)),
+            "states": self.children(name, self.trees[name]),
+        }
+
+    def children(self, machine, tree):
+        return {key: self.state(machine, inner, key.endswith("0")) for key, inner in tree.items()}
+
+    def state(self, machine, inner, first):
+        def move():
+            return self.transition(machine)
+
+        if not inner and not first and self.chance(0.3):
+            return {self.pick(["final", "terminal"]): True, **self.some(0.3, ignore=lambda: "go")}
+        body = {"on": self.handlers(machine)}
+        body |= self.some(0.25, after=lambda: {self.pick(["1m", "5m"]): move()})
+        body |= self.some(0.12, entry=lambda: self.block(machine), exit=lambda: "work")
+        body |= self.some(0.15, late=lambda: self.handlers(machine, within=lambda: "30s"))
+        if not first:
+            body |= self.some(0.08, always=lambda: move() | {"when": self.condition(machine)})
+        if inner:
+            body |= {"states": self.children(machine, inner), **self.some(0.3, done=move)}
+            body |= self.pick([{}, {"parallel": True}, {"history": "shallow"}, {"history": "deep"}])
+        return body
+
+    def handlers(self, machine, **extra):
+        def handler(event):
+            by = self.some(0.8, by=lambda: self.pick(["p", "q"])) if event != "pay" else {}
+            return self.transition(machine, event) | by | self.some(0.4, **extra)
+
+        events = self.rng.sample(EVENTS, self.rng.randint(1, 2))
+        return {e: [handler(e) for _ in range(1 + self.chance(0.2))] for e in events}
+
+    def transition(self, machine, event=None):
+        return (
+            self.some(0.85, to=lambda: self.pick(self.states(machine)))
+            | self.some(0.3, when=lambda: self.condition(machine, event))
+            | self.block(machine)
+        )
+
+    def block(self, machine):
+        other = self.machines[-1] if machine == "a" else "a"
+        sends = [f"{other}.go", f"{other}.stop", {f"{other}.pay": {"amount": "n % 2"}}]
+        return (
+            self.some(0.2, do=lambda: self.pick(["work", "work", "risk"]))
+            | self.some(0.15, set=lambda: self.pick([{"n": "n + 1"}, {"n": 0, "flag": "not flag"}]))
+            | self.some(0.03 if other == machine else 0.2, send=lambda: self.pick(sends))
+            | self.some(0.03, raise_=lambda: "stop")
+        )
+
+    def condition(self, machine, event=None):
+        other = self.pick(self.machines)
+        options = ["lucky", "n < 2", "flag", f"{other}.{self.pick(self.states(other))}"]
+        options += [f"not {other}.flag", "lucky and n == 0"]
+        return self.pick(options + ["event.amount > 0"] * 4 * (event == "pay"))
+
+    def rule(self):
+        def atom():
+            name = self.pick(self.machines)
+            state = f"{name}.{self.pick(self.states(name))}"
+            return self.pick([state, state, f"{name}.n == 1", f"count({name}.work) > 1"])
+
+        claim = self.pick([atom(), f"{atom()} and not {atom()}", f"{atom()} or {atom()}"])
+        kind = self.pick(["always", "never", "eventually", "possible"])
+        return {kind: claim, **self.some(0.6, once=atom)}
