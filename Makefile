@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: test lint demo
+.PHONY: test lint demo bench
 
 test: .venv/dev-ready
 	$(BIN)/pytest -q -n auto
@@ -16,6 +16,9 @@ lint: .venv/dev-ready
 demo: .venv/ready
 	$(BIN)/stateward check examples/faulty/seat-hold.yaml; test $$? -eq 1
 	$(BIN)/stateward check examples/seat-hold.yaml
+
+bench: .venv/dev-ready
+	$(BIN)/python benchmarks/check.py
 
 .venv/ready: pyproject.toml
 	$(PYTHON) -m venv .venv
