@@ -75,7 +75,7 @@ def explore(
             stopped, plain.complete = str(stop) or INTERRUPTED, False
             review = judge(plain)
     stopped = stopped or _shortfall(review, budget)
-    found = [*findings.values(), *map(Finding.of, world.spec.notes)]
+    found = [*findings.values(), *_notes(review)]
     found += () if stopped else _unused_allowances(review)
     senders = [c for c in world.channels if c is not world.members[c.chart.machine.name].failures]
     faults = {c.actor: c.faults | (set() if c.outside else {"late"}) for c in senders}
@@ -131,10 +131,16 @@ def _shortfall(review: Review, budget: Budget) -> str | None:
     return None
 
 
+def _notes(review: Review) -> Iterator[Finding]:
+    """What the loader had to say, unless it is allowed."""
+    for note in review.spec.notes:
+        if review.case(note.code, None, note.subject).at():
+            yield Finding.of(note)
+
+
 def _unused_allowances(review: Review) -> Iterator[Finding]:
     for entry in review.spec.allow:
-        noted = any(note.code == entry.code for note in review.spec.notes)
-        if entry not in review.used and not noted:
+        if entry not in review.used:
             message = f"this `allow` entry for `{entry.code}` matches no finding"
             repair = Repair("remove it, or mend its `subject`, `machine` or `states`")
             subject = entry.subject or entry.code

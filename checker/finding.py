@@ -54,6 +54,8 @@ class Repair(NamedTuple):
     advice: str
     snippet: str = ""
     states: tuple[str, ...] = ()  # paths
+    under: tuple[str, ...] = ()  # the keys that lead from there to where it goes
+    replaces: str = ""  # a key whose place it takes
 
 
 @dataclass(frozen=True)
@@ -70,8 +72,9 @@ class Finding:
 
     @classmethod
     def of(cls, problem: Problem) -> "Finding":
-        code, message, position, help, severity = problem
-        return cls(code, severity, None, "", message, position, (Repair(help),) if help else ())
+        repairs = (Repair(problem.help),) if problem.help else ()
+        code, message, position, _, severity, subject = problem
+        return cls(code, severity, None, subject, message, position, repairs)
 
     @property
     def trace(self) -> tuple[TraceStep, ...]:

@@ -4,9 +4,6 @@ import json
 import re
 from collections.abc import Sequence
 
-from ..spec.model import Machine, Spec
-from .finding import Repair
-
 
 def listing(names: Sequence[str], most: int = 6) -> str:
     """`a`, `a and b`, `a, b and c`, or the first few and how many more."""
@@ -18,10 +15,5 @@ def listing(names: Sequence[str], most: int = 6) -> str:
 
 def quoted(name: str) -> str:
     """`name` as YAML that reads back as the same text."""
-    return name if re.fullmatch(r"[^\W\d][\w.-]*", name) else json.dumps(name, ensure_ascii=False)
-
-
-def mark_event(spec: Spec, machine: Machine, event: str, advice: str, *traits: str) -> Repair:
-    flags = ", ".join(f"{trait}: true" for trait in traits)
-    where = f" in machine {machine.name}" if spec.is_system else ""
-    return Repair(f"{advice}{where}:", f"events: {{{quoted(event)}: {{{flags}}}}}")
+    bare = re.fullmatch(r"[^\W\d][\w.-]*", name) and name.lower() not in ("null", "true", "false")
+    return name if bare else json.dumps(name, ensure_ascii=False)

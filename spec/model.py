@@ -103,6 +103,7 @@ class Event(Named):
     fenced: bool = False
     fields: Mapping[str, Domain] = field(default_factory=dict)
     sent_in: frozenset[int] = frozenset()  # `any` is the root
+    declared: bool = False  # it is listed under `events`
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -26,6 +26,7 @@ class Problem(NamedTuple):
     position: Position
     help: str = ""
     severity: Severity = "error"
+    subject: str = ""  # of a note: the name by which `allow` may accept it
 
     def __str__(self) -> str:
         return f"{self.position}: {self.message}" + (f" ({self.help})" if self.help else "")

@@ -64,9 +64,9 @@ def _unreachable(
 def _unused(
     review: Review, member: Member, state: State, used: set[Transition]
 ) -> Iterator[Finding]:
-    seen = set()
+    seen, own = set(), list(state.transitions())
     place = "" if state.index == ROOT else f" in `{state.key}`"
-    for t in state.transitions():
+    for t in own:
         code = "unused-handler" if t.kind == "late" else "dead-transition"
         if t in used or t.kind in ("ignore", "done") or (code, t.event) in seen:
             continue
@@ -75,16 +75,13 @@ def _unused(
         if not case.at(member, [state.index] if state.index != ROOT else []):
             continue
         if t.kind == "late":
-            advice = "nothing arrives late for it; to try it, give its sender a `delivery` or the event a `sent_in`"
-            yield case.finding(
-                t.position,
-                f"the `late` handler for `{t.event}`{place} is never used",
-                Repair(advice),
-            )
+            message = f"the `late` handler for `{t.event}`{place} is never used"
+            advice = "to try it, give its sender a `delivery`, or the event a `sent_in`"
         else:
-            yield case.finding(
-                t.position, f"`{t.event}` is never taken{place}", Repair(_why(review, member, t))
-            )
+            alone = not any(o in used and (o.kind, o.event) == (t.kind, t.event) for o in own)
+            message = f"{'' if alone else 'one of the moves for '}`{t.event}` is never taken{place}"
+            advice = _why(review, member, t)
+        yield case.finding(t.position, message, Repair(advice))
 
 
 def _why(review: Review, member: Member, t: Transition) -> str:
@@ -92,11 +89,13 @@ def _why(review: Review, member: Member, t: Transition) -> str:
     if any(row.step and row.step.error and t in row.step.chosen for row in rows):
         return "it is refused every time: see the `out-of-range` finding"
     if t.kind == "on" and not any(row.message and row.message.event == t.event for row in rows):
+        if t.event in member.machine.error_events:
+            return f"no action with `on_error: {t.event}` ever runs"
         machines = [actor for actor in t.by if actor in review.spec.machines]
         if machines or not member.senders.of(t):
-            return f"no machine ever sends `{t.event}`; add a `send` for it, or name an outside sender in `by`"
+            return f"no machine sends `{t.event}`; add a `send`, or an outside sender in `by`"
     if t.when:
-        return f"`{t.when.text}` never holds there, or another move comes first; mend it, or remove the move"
+        return f"`{t.when.text}` never holds there, or another move comes first"
     if t.kind == "after":
         return "the state is always left before this deadline, or another move comes first"
     return "another move always comes first, or the event never arrives there; remove it"

@@ -3,11 +3,15 @@
 from collections.abc import Iterator
 from functools import cache
 
-from ...spec.model import State
+from ...spec.durations import format_duration
+from ...spec.model import ROOT, State
 from ..finding import Finding, Repair
 from ..local import Member
 from ..review import Case, Review
 from ..wording import listing, quoted
+from .repairs import add, handle_late, is_fact, key_if_copied
+
+_UNHAPPY = ("expir", "time", "cancel", "abandon", "fail", "abort", "releas", "reject", "void")
 
 
 def find(review: Review) -> Iterator[Finding]:
@@ -31,13 +35,13 @@ def _progress(review: Review, member: Member) -> Iterator[Finding]:
         message = (
             f"`{member.name}` can get stuck in {here.key}: from there no run brings it to an end"
         )
-        yield case.finding(here.position, message, _way_out(member, case))
+        yield case.finding(here.position, message, *_way_out(member, case))
     waiting = space.cannot_reach(ends | stuck, True, [member]) if stuck else unsure
     case = review.case("waits-forever", member, member.name)
     if case.in_states(waiting, [member]):
         here = _last_state(member, case)
         message = f"`{member.name}` can wait for ever in {here.key}: {_awaited(member, here)}"
-        yield case.finding(here.position, message, _way_out(member, case))
+        yield case.finding(here.position, message, *_way_out(member, case))
 
 
 def _last_state(member: Member, case: Case) -> State:
@@ -57,19 +61,47 @@ def _awaited(member: Member, state: State) -> str:
     ]
     if not unsure:
         return "every way to an end depends on a step that may never happen"
-    return f"{listing(list(dict.fromkeys(c.actor for c in unsure)))} may never be heard from"
+    senders = " or ".join(dict.fromkeys(channel.actor for channel in unsure))
+    return f"the next event, from {senders}, may never come"
 
 
-def _way_out(member: Member, case: Case) -> Repair:
+def _way_out(member: Member, case: Case) -> Iterator[Repair]:
     table = member.table
     waiting = [s for s in table.leaves if s.key in case.states and not table.is_end(s)]
-    ends = [s for s in member.machine.states[1:] if s.parent == 0 and (s.final or s.terminal)]
-    names, paths = listing([s.key for s in waiting] or case.states), tuple(s.path for s in waiting)
-    if not ends or not waiting:
-        return Repair(
-            f"add a way on from {names} or, if it may rest there, say so:", "terminal: true", paths
-        )
-    unhappy = ("expir", "time", "cancel", "abandon", "fail", "abort", "releas", "reject", "void")
-    end = min(ends, key=lambda s: (not any(word in s.name.lower() for word in unhappy), -s.index))
-    advice = f"mark {names} `terminal: true` if it may rest there, or add a deadline, for example"
-    return Repair(advice, f"after: {{1h: {quoted(end.key)}}}", paths)
+    ends = [s for s in member.machine.states[1:] if s.parent == ROOT and (s.final or s.terminal)]
+    if not waiting:
+        yield Repair("add a move, such as a deadline, that leads on from where the trace ends")
+        return
+    # A machine that only serves other machines may well never be asked.
+    idle = all(state.index in member.chart.start.after for state in waiting)
+    if not ends or (idle and member.inbound and not any(c.outside for c in member.inbound)):
+        names = listing([state.key for state in waiting])
+        advice = f"give it a way on or, if it may rest there for good, add to {names}:"
+        yield Repair(advice, "terminal: true", tuple(state.path for state in waiting))
+        return
+    end = min(ends, key=lambda s: (not any(word in s.name.lower() for word in _UNHAPPY), -s.index))
+    longest = max((d.seconds or 0 for state in waiting for d in state.deadlines), default=0)
+    deadline = f"{format_duration(max(3600, 2 * longest))}: {quoted(end.key)}"
+    advice = "unless it may rest there (`terminal: true`), it needs a deadline"
+    yield from add(member, advice, waiting, "after", [deadline])
+    yield from _overtaken_facts(member, waiting, end)
+
+
+def _overtaken_facts(member: Member, waiting: list[State], end: State) -> Iterator[Repair]:
+    """A new deadline can fire while a fact is on its way, so its target must answer that fact."""
+    states = member.machine.states
+    scopes = {scope for state in waiting for scope in (state.index, *state.ancestors)}
+    awaited = {t.event for scope in scopes for t in states[scope].handlers}
+    answered = {t.event for s in (end, states[ROOT]) for t in s.handlers if t.kind != "on"}
+    facts = {
+        event: None
+        for channel in member.inbound
+        for event in channel.events
+        if channel.queue
+        and event.name in awaited - answered
+        and is_fact(member, channel, event.name)
+    }
+    yield from handle_late(
+        member, "and say what to do with a fact that comes after it", facts, [end]
+    )
+    yield from key_if_copied(member, facts)

@@ -32,12 +32,9 @@ def _illegal_together(review: Review) -> Iterator[Finding]:
             message = (
                 f"`{names[0]}` and `{names[1]}` can be active at once, which is listed as illegal"
             )
-            advice = f"guard the last move of the trace, for example with `when: not {names[1]}`"
-            advice = (
-                advice.replace(names[1], names[0])
-                if _moved_last(case.trace, second, b.key)
-                else advice
-            )
+            earlier = names[0] if _moved_last(case.trace, second, b.key) else names[1]
+            test = earlier if earlier.replace(".", "").isidentifier() else f"active({earlier!r})"
+            advice = f"guard the last move of the trace, for example with `when: not {test}`"
             yield case.finding(position, message, Repair(advice))
 
 

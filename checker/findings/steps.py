@@ -1,7 +1,9 @@
 """Steps that cannot be carried out: a value out of its domain, or a loop that never settles."""
 
+import json
 from collections.abc import Iterator
 
+from ...spec.model import ROOT, Expression, Transition
 from ...spec.step import EndlessLoopError, OutOfRangeError
 from ..finding import Finding, Repair
 from ..local import Member
@@ -40,7 +42,6 @@ def _loop(member: Member, error: EndlessLoopError) -> list[str]:
 
 
 def _out_of_range(member: Member, error: OutOfRangeError) -> tuple[str, Repair]:
-    text = error.expression.text
     domain = next((v.domain for v in member.machine.variables if v.name == error.name), None)
     if domain is None or error.value is ArithmeticError:
         return f"{error}, so the step is refused", Repair(
@@ -51,7 +52,29 @@ def _out_of_range(member: Member, error: OutOfRangeError) -> tuple[str, Repair]:
     )
     if domain.kind != "range":
         return message, Repair(f"widen the domain of `{error.name}`, or give the move a `when`")
-    advice = "widen the range, or allow the move only while the value fits:"
-    return message, Repair(
-        advice, f'when: "{domain.low} <= ({text}) <= {domain.high}"'.replace("\n", " ")
+    for t in member.machine.transitions:
+        # A guard is asked before the step, so it can speak only for a move's first block.
+        if t.kind in ("on", "late") and any(
+            e is error.expression for block in t.blocks[:1] for _, e in block.sets
+        ):
+            return message, _guard(
+                member, t, f"{domain.low} <= {_operand(error.expression)} <= {domain.high}"
+            )
+    return message, Repair("widen the range, or guard the moves that lead to this `set`")
+
+
+def _guard(member: Member, t: Transition, fits: str) -> Repair:
+    change = "replace the `when` of this move with" if t.when else "add to this move"
+    condition = f"{_operand(t.when)} and {fits}" if t.when else fits
+    return Repair(
+        f"widen the range, or allow only values that fit; {change}:",
+        f"when: {json.dumps(condition, ensure_ascii=False)}",
+        (member.machine.states[t.source].path,) if t.source != ROOT else (),
+        (t.kind, t.event),
+        "when" if t.when else "",
     )
+
+
+def _operand(expression: Expression) -> str:
+    simple = not expression.term.parts or expression.term.kind in ("+", "-", "*", "//", "%")
+    return expression.text if simple else f"({expression.text})"

@@ -9,6 +9,7 @@ from ..finding import Finding, Repair
 from ..local import Member
 from ..review import Review
 from ..wording import listing, quoted
+from .repairs import add
 
 
 def find(review: Review) -> Iterator[Finding]:
@@ -26,7 +27,7 @@ def find(review: Review) -> Iterator[Finding]:
 def _dead_end(review: Review, member: Member, state: State) -> Iterator[Finding]:
     case = review.case("dead-end", member, state.key)
     if case.at(member, [state.index]):
-        advice = f"give {state.key} a move out or, if the lifecycle ends there, say so in it:"
+        advice = f"give {state.key} a move out or, if the lifecycle ends there, add to it:"
         message = f"nothing leads out of `{state.key}`, and it is not marked as an end"
         yield case.finding(state.position, message, Repair(advice, "final: true", case.paths))
 
@@ -47,15 +48,25 @@ def _exit_from_final(review: Review, member: Member, state: State) -> Iterator[F
         first = exits[0]
         target = member.machine.states[first.targets[0]].key
         events = list(dict.fromkeys(t.event for t in exits))
-        if all(t.source != state.index and t.kind in ("on", "late") for t in exits):
-            advice = f"{state.key} inherits this move; to keep it final, answer the event there:"
-            repair = Repair(advice, f"ignore: [{', '.join(map(quoted, events))}]", case.paths)
+        if all(_is_ignorable(member, state, t) for t in exits):
+            advice = "the move is inherited, so answer the event here"
+            repairs = add(member, advice, [state], "ignore", [*map(quoted, events)])
+        elif ends_all:
+            advice = f"remove the move or, if {state.key} may be resumed, replace its `final` with:"
+            repairs = [Repair(advice, "terminal: true", case.paths, replaces="final")]
         else:
-            advice = f"remove the move or, if {state.key} may be resumed, mark it so instead:"
-            repair = Repair(advice, "final: false\nterminal: true", case.paths)
-        others = f" (and {listing(events[1:])} lead out too)" if len(events) > 2 else ""
+            repairs = [Repair("remove the move, or put it on a state around this one")]
+        others = f" (as can {listing([f'`{e}`' for e in events[1:]])})" if events[1:] else ""
         message = f"`{state.key}` is final, but `{first.event}` leads from it to `{target}`{others}"
-        yield case.finding(first.position, message, repair)
+        yield case.finding(first.position, message, *repairs)
+
+
+def _is_ignorable(member: Member, state: State, t: Transition) -> bool:
+    """Whether an `ignore` in `state` would come before `t`, for all of its senders."""
+    if t.source == state.index or t.kind not in ("on", "late"):
+        return False
+    senders = member.machine.events[t.event].by
+    return not senders or set(t.by) <= set(senders)
 
 
 def _ambiguous(review: Review, member: Member, state: State) -> Iterator[Finding]:

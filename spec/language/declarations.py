@@ -109,6 +109,7 @@ def events(fields: Fields, node: Node | None, outline: Outline) -> dict[str, Eve
             fenced=fields.flag(body, "fenced"),
             fields=dict(sorted(payload.items())),
             sent_in=frozenset(state for state in sent_in if state is not None),
+            declared=True,
         )
     return found
 

@@ -42,8 +42,8 @@ class Fields:
     def error(self, at: Position, message: str, help: str, code: str = "syntax") -> None:
         self.problems.append(Problem(code, message, at, help))
 
-    def note(self, at: Position, code: str, message: str, help: str) -> None:
-        self.problems.append(Problem(code, message, at, help, "note"))
+    def note(self, at: Position, code: str, message: str, help: str, subject: str = "") -> None:
+        self.problems.append(Problem(code, message, at, help, "note", subject))
 
     def unknown(self, node: Scalar, what: str, known: Collection[str], otherwise: str = "") -> None:
         fix = suggest(node.text, known, otherwise) or f"the definition has no {what} at all"

@@ -142,14 +142,15 @@ def _note_unused(fields: Fields, spec: Spec) -> None:
     for actor in spec.actors.values():
         if actor.name not in {*used, *workers, *spec.machines, ANYONE}:
             fix = suggest(actor.name, used - spec.actors.keys(), "name it in a `by`")
-            fields.note(actor.position, "unused-name", f"actor `{actor.name}` sends nothing", fix)
+            message = f"actor `{actor.name}` sends nothing"
+            fields.note(actor.position, "unused-name", message, fix, actor.name)
     for m in machines:
         handled = {t.event for t in m.transitions}
         for event in m.events.values():
             if not event.sent_in and event.name not in handled | m.error_events:
                 fix = suggest(event.name, handled, "give it a handler, or `sent_in`")
                 message = f"no state handles the event `{event.name}`"
-                fields.note(event.position, "unused-name", message, fix)
+                fields.note(event.position, "unused-name", message, fix, event.name)
 
 
 def _with_finals(spec: Spec, built: Machine) -> Machine:

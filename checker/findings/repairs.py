@@ -1,0 +1,98 @@
+"""YAML for a person to paste, placed so that it repeats no key that the file already has."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+from ...spec.model import ROOT, Event, State
+from ..channels import Channel
+from ..finding import Repair
+from ..local import Member
+from ..wording import listing, quoted
+
+
+def add(
+    member: Member, advice: str, states: Iterable[State], key: str, entries: Sequence[str]
+) -> list[Repair]:
+    """Put `entries` under `key`, which is `late`, `after` or `ignore`, in each of `states`."""
+    groups: dict[bool, list[State]] = {}
+    for state in states:
+        groups.setdefault(any(t.kind == key for t in state.transitions()), []).append(state)
+    if key == "ignore":
+        whole, part = f"ignore: [{', '.join(entries)}]", "\n".join(f"- {e}" for e in entries)
+    else:
+        whole, part = f"{key}: {{{', '.join(entries)}}}", "\n".join(entries)
+    repairs: list[Repair] = []
+    for has_key, group in sorted(groups.items()):
+        place = f"the `{key}` of {_names(member, group)}" if has_key else _names(member, group)
+        text = f"and to {place}:" if repairs else f"{advice}; add to {place}:"
+        repairs.append(Repair(text, part if has_key else whole, _paths(group), (key,) * has_key))
+    return repairs
+
+
+def handle_late(
+    member: Member, advice: str, events: Iterable[Event], states: Sequence[State]
+) -> Iterator[Repair]:
+    """A last `late` handler for each of `events` in `states`."""
+    handlers = {event.name: _handler(member, event) for event in events}
+    taken = {s: {t.event for t in s.handlers if t.kind == "late"} for s in states}
+    bare = [state for state in states if handlers and taken[state].isdisjoint(handlers)]
+    entries = [f"{quoted(name)}: {handler}" for name, handler in handlers.items()]
+    yield from add(member, advice, bare, "late", entries)
+    for name, handler in handlers.items():
+        if partial := [state for state in states if name in taken[state]]:
+            place = f"`{name}` in the `late` of {_names(member, partial)}"
+            text = f"{'and' if bare else advice + ';'} make {place} a list that ends with:"
+            yield Repair(text, f"- {handler}", _paths(partial), ("late", name))
+
+
+def mark(member: Member, advice: str, event: Event, *traits: str, first: bool = True) -> Repair:
+    """Make an event `keyed` or `fenced`. Only a finding's `first` mark may open the section."""
+    flags, name = [f"{trait}: true" for trait in traits], event.name
+    section = "`events` section" + (f" of {member.name}" if member.chart.spec.is_system else "")
+    if event.declared:
+        text = f"{advice}; in the {section}, add to `{name}`:"
+        return Repair(text, "\n".join(flags), (), ("events", name))
+    entry = f"{quoted(name)}: {{{', '.join(flags)}}}"
+    if not first or any(other.declared for other in member.machine.events.values()):
+        return Repair(f"{advice}; add to the {section}:", entry, (), ("events",))
+    return Repair(f"{advice}; add to {_top(member)}:", f"events: {{{entry}}}")
+
+
+def is_fact(member: Member, channel: Channel, name: str) -> bool:
+    event, spec = member.chart.event(name), member.chart.spec
+    return channel is member.failures or bool(event and spec.trait(event, channel.actor, "fact"))
+
+
+def is_copied(member: Member, event: Event) -> bool:
+    return any(c.copy and event in c.events and event.name not in c.keyed for c in member.inbound)
+
+
+def key_if_copied(member: Member, events: Iterable[Event]) -> Iterator[Repair]:
+    """Once an event does more, its copies would do more too, unless they carry a key."""
+    for number, event in enumerate(e for e in events if is_copied(member, e)):
+        advice = "and keep a resend from doing that again"
+        yield mark(member, advice, event, "keyed", first=not number)
+
+
+def _handler(member: Member, event: Event) -> str:
+    """One that is open to everybody who sends `event`."""
+    channels = (c for c in member.inbound if event in c.events and c is not member.failures)
+    senders = dict.fromkeys((*event.by, *(channel.actor for channel in channels)))
+    by = f", by: [{', '.join(map(quoted, senders))}]" if 0 < len(event.by) < len(senders) else ""
+    action = re.sub(r"\W+", "_", f"handle_late_{event.name}")
+    return f"{{do: {action}{by}}}"
+
+
+def _top(member: Member) -> str:
+    return f"machine {member.name}" if member.chart.spec.is_system else "the top level"
+
+
+def _names(member: Member, states: Sequence[State]) -> str:
+    if states[0].index == ROOT:
+        return _top(member)
+    names = [member.chart.spec.qualified(member.machine, state.key) for state in states]
+    return listing(sorted(names), 20)
+
+
+def _paths(states: Sequence[State]) -> tuple[str, ...]:
+    return tuple(state.path for state in states if state.index != ROOT)
