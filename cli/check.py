@@ -67,10 +67,11 @@ def check(
     reports: list[Report] = []
 
     def add(report: Report, is_system: bool) -> None:
-        reports.append(report)
         if output == "text":
-            lines = report_lines(report, is_system, strict)
+            gap = [""] if reports and (report.findings or reports[-1].findings) else []
+            lines = (*gap, *report_lines(report, is_system, strict))
             click.echo("\n".join(lines), err=report.name is None)
+        reports.append(report)
 
     try:
         for path, specs in discover(paths or ["."], from_format):
@@ -88,6 +89,7 @@ def check(
         interrupted = False
     except KeyboardInterrupt:
         interrupted = True
+        click.echo("interrupted: any further definitions were not checked", err=True)
     if output == "json":
         click.echo(json.dumps({"version": 1, "results": [report.to_json() for report in reports]}))
     raise SystemExit(_status(reports, strict) or (3 if interrupted else 0))

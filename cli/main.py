@@ -49,7 +49,8 @@ class _Commands(click.Group):
         for stream in (sys.stdout, sys.stderr):
             if isinstance(stream, io.TextIOWrapper):
                 stream.reconfigure(errors="backslashreplace")
-        as_json = _wants_json(sys.argv[1:] if args is None else args)
+        words = sys.argv[1:] if args is None else args
+        as_json = _wants_json(words)
         try:
             options["standalone_mode"] = False
             sys.exit(super().main(args, *rest, **options))
@@ -65,7 +66,8 @@ class _Commands(click.Group):
                 error.show(text := io.StringIO())
                 click.echo("\n".join(map(plain, text.getvalue().split("\n"))), err=True, nl=False)
         if as_json:
-            click.echo(json.dumps({"version": 1, "errors": list(map(problem_json, problems))}))
+            answer: dict[str, object] = {"version": 1, "errors": list(map(problem_json, problems))}
+            click.echo(json.dumps(answer | ({"results": []} if words[0] == "check" else {})))
         sys.exit(UNUSABLE)
 
 

@@ -25,26 +25,14 @@ def _details(finding: Finding, is_system: bool) -> Iterator[str]:
     yield f"  --> {finding.position}"
     if finding.run and finding.run.inputs:
         yield "  given " + ", ".join(f"{name} = {value!r}" for name, value in finding.run.inputs)
-    yield from trace_lines(finding.trace, is_system)
+    yield from trace_lines(finding.trace, is_system, finding.code == "stale-applied")
     if finding.run and not finding.trace:
-        yield "  (so it is from the start)"
+        yield "  this is so from the start, before any event"
     if "timing" in finding.assumes:
         yield "  assumes timing: no real clock fires the deadlines in just this order"
-    if finding.machine and finding.run:
-        last = next(
-            (s for s in finding.trace[::-1] if s.machine == finding.machine and s.source), None
-        )
-        shown = (
-            ()
-            if last is None
-            else last.target
-            if finding.subject == finding.machine
-            else last.source
-        )
-        if (others := [state for state in finding.states if state not in shown]) and len(
-            finding.states
-        ) > 1:
-            yield f"  {'also in' if shown else 'in'}: {listing(others, 20)}"
+    if others := _other_states(finding):
+        label = "in" if len(others) == len(finding.states) else "also in"
+        yield f"  {label}: {listing(others, 20)}"
     lead = "  help: "
     for repair in finding.repairs:
         yield lead + repair.advice
@@ -52,9 +40,21 @@ def _details(finding: Finding, is_system: bool) -> Iterator[str]:
         yield from (f"{lead}  {line}" for line in repair.snippet.splitlines())
 
 
-def trace_lines(steps: Sequence[TraceStep], is_system: bool) -> Iterator[str]:
+def _other_states(finding: Finding) -> list[str]:
+    """Where it happens, besides the place in which its trace ends."""
+    if not (finding.machine and finding.run) or len(finding.states) < 2:
+        return []
+    own = [step for step in finding.trace if step.machine == finding.machine and step.source]
+    in_a_state = finding.code in ("cannot-finish", "waits-forever", "illegal-pair")
+    shown = (own[-1].target if in_a_state else own[-1].source) if own else ()
+    return [state for state in finding.states if state not in shown]
+
+
+def trace_lines(steps: Sequence[TraceStep], is_system: bool, ages: bool = False) -> Iterator[str]:
+    """`ages`: say which messages are out of date."""
     rows = [
-        (n, _what(step, is_system), _effect(step, is_system)) for n, step in enumerate(steps, 1)
+        (n, _what(step, is_system, ages), _effect(step, is_system))
+        for n, step in enumerate(steps, 1)
     ]
     half = _LONGEST_TRACE // 2
     hidden = rows[half:-half]
@@ -66,7 +66,7 @@ def trace_lines(steps: Sequence[TraceStep], is_system: bool) -> Iterator[str]:
             yield f"  ... {len(hidden):,} more steps; --format json has them all"
 
 
-def _what(step: TraceStep, is_system: bool) -> str:
+def _what(step: TraceStep, is_system: bool, ages: bool) -> str:
     fields = ", ".join(f"{name}={value!r}" for name, value in step.payload.items())
     event = (
         (f"{step.machine}." if is_system else "")
@@ -77,13 +77,15 @@ def _what(step: TraceStep, is_system: bool) -> str:
         return f"{step.event} pass" if str(step.event)[0].isdigit() else f"{step.event} is reached"
     if step.kind == "always":
         return "a condition now holds"
+    if step.sent_at is not None and step.sender != step.by and step.by != step.machine:
+        event += f" from {step.sender}"  # one of several
     if step.kind == "redeliver":
         return f"{event} arrives again"
     if step.kind == "lose":
         return f"{event} is lost"
     if step.sent_at is None:
         return f"{step.sender} sends {event}"
-    return f"{event} arrives" + (", out of date" if step.stale else "")
+    return f"{event} arrives" + (", out of date" if ages and step.stale else "")
 
 
 def _effect(step: TraceStep, is_system: bool) -> str:
@@ -128,7 +130,8 @@ def report_lines(report: Report, is_system: bool, strict: bool) -> Iterator[str]
         else ("incomplete", "yellow")
     )
     tally += [f"{_count(report.allowed, 'finding')} allowed"] if report.allowed else []
-    explored = f"{'all ' if report.complete and report.states > 1 else ''}{_count(report.states, 'state')} explored"
+    every = "all " if report.complete and report.states > 1 else ""
+    explored = f"{every}{_count(report.states, 'state')} explored"
     summary = plain(f": {report.name} ({report.file}): {', '.join((*tally, explored))}")
     yield click.style(verdict, colour, bold=True) + summary
     yield from (plain(f"  {line}") for line in _coverage(report, bool(failed)))

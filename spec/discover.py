@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 from . import readers
 from .load import load_all, load_text
@@ -16,21 +17,17 @@ Loaded = tuple[str, list[Spec] | LoadError]
 def discover(paths: Sequence[str], format: str | None = None) -> Iterator[Loaded]:
     """Each file with its definitions, or why it has none. A folder with none is an error too."""
     for path in dict.fromkeys(paths):
-        if not os.path.isdir(path):
+        if not os.path.isdir(path):  # noqa: PTH112 (`Path.is_dir` raises on an overlong name)
             try:
                 yield path, load_all(path, format)
             except LoadError as error:
-                yield path, error
+                yield readers.STDIN if path == "-" else path, error
         elif found := _in_folder(path, format):
             yield from found
         else:
-            help = f"a definition starts with `machine:` or `system:`, in a {', '.join(readers.SUFFIXES)} file"
-            yield (
-                path,
-                LoadError(
-                    Problem("unsupported", "the folder holds no definition", Position(path), help)
-                ),
-            )
+            fix = f"a definition has `machine:` or `system:`, in {', '.join(readers.SUFFIXES)}"
+            problem = Problem("unsupported", "the folder holds no definition", Position(path), fix)
+            yield path, LoadError(problem)
 
 
 def _in_folder(folder: str, format: str | None) -> list[Loaded]:
@@ -61,17 +58,17 @@ def _has_system(specs: list[Spec] | LoadError) -> bool:
 def _files(folder: str) -> Iterator[str]:
     for parent, folders, files in os.walk(folder):
         folders[:] = sorted(name for name in folders if name[0] != "." and name not in _SKIPPED)
-        paths = (os.path.normpath(os.path.join(parent, name)) for name in sorted(files))
+        paths = (Path(parent, name) for name in sorted(files))
         yield from (
-            path
+            os.path.normpath(path)
             for path in paths
-            if path.lower().endswith(readers.SUFFIXES) and os.path.isfile(path)
+            if path.suffix.lower() in readers.SUFFIXES and path.is_file()
         )
 
 
 def _opening(path: str) -> str:
     try:
-        with open(path, "rb") as file:
+        with Path(path).open("rb") as file:
             return file.read(2**16).decode(errors="replace")
     except OSError:
         return "machine: unreadable\nstates:"  # what cannot be read cannot be ruled out
