@@ -8,7 +8,9 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
+import stateward
 from stateward.cli.main import main
+from stateward.spec.language.claims import CODES
 from stateward.spec.load import load_text
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -67,3 +69,18 @@ def test_a_command_prints_what_is_shown(command, shown, monkeypatch):
     arguments = shlex.split(command, comments=True)[1:]
     printed = CliRunner().invoke(main, arguments, catch_exceptions=False).output
     assert shows(shown, printed), printed
+
+
+@pytest.mark.parametrize("code", [pytest.param(text, id=place) for place, text in blocks("python")])
+def test_the_assertions_of_a_python_example_hold(code, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    assert "assert " in code
+    exec(code, {})
+
+
+def test_the_page_on_findings_has_every_code_and_its_definitions_pass():
+    page = (ROOT / "docs" / "findings.md").read_text(encoding="utf-8")
+    assert [code for code in CODES if f"`{code}`" not in page] == []
+    for place, text in blocks("yaml"):
+        if "findings.md" in place:
+            assert stateward.check(*load_text(text, place)).findings == ()

@@ -51,3 +51,8 @@ def test_a_script_fits_the_definition_of_its_name(path):
     outcomes = {reply.outcome for reply in replies}
     assert "applied" in outcomes
     assert "invalid" not in outcomes
+
+
+def test_the_front_page_shows_the_definition_that_it_checks():
+    shown = re.search(r"```yaml\n(.*?)```", (EXAMPLES.parent / "README.md").read_text(), re.DOTALL)
+    assert (EXAMPLES / "faulty" / "late-payment.yaml").read_text().endswith(shown[1])
