@@ -87,6 +87,7 @@ def explore(
         tuple(sorted(found, key=lambda f: (_ORDER[f.severity], f.position, f.code, f.subject))),
         complete=not stopped,
         bounded=bool(review.space.held),
+        approximate=any(a.kind == "value" for row in review.space.fired for a in row.assumed),
         states=min(review.space.count, budget.max_states or review.space.count),
         stopped=stopped,
         faults={name: tuple(f for f in FAULTS if f in own) for name, own in faults.items()},

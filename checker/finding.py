@@ -117,6 +117,7 @@ class Report:
     findings: tuple[Finding, ...]
     complete: bool = False
     bounded: bool = False  # a full queue held some step back
+    approximate: bool = False  # some condition on a wide value was taken both ways
     states: int = 0
     stopped: str | None = None  # why it is not complete
     faults: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # for each sender
@@ -129,7 +130,16 @@ class Report:
         return self.complete and not any(f.severity == "error" for f in self.findings)
 
     def to_json(self) -> dict[str, Value]:
-        names = ("file", "name", "complete", "bounded", "states", "stopped", "allowed")
+        names = (
+            "file",
+            "name",
+            "complete",
+            "bounded",
+            "approximate",
+            "states",
+            "stopped",
+            "allowed",
+        )
         return {name: getattr(self, name) for name in names} | {
             "faults": {sender: list(faults) for sender, faults in self.faults.items()},
             "assumed_reliable": list(self.assumed_reliable),

@@ -27,6 +27,7 @@ class Flow:
     members: list[Hashable]
     literals: set[Value] = field(default_factory=set)
     domains: list[Domain] = field(default_factory=list)
+    sources: list[Domain] = field(default_factory=list)  # of its inputs and payload fields
     computed: bool = False
 
 
@@ -60,11 +61,11 @@ class Values:
         if variable not in self._stores:
             domain, flow = variable.domain, self._flow((self._owner[variable], variable.index))
             largest = max((abs(n) for n in flow.literals if isinstance(n, int | float)), default=0)
-            exact = (
-                math.inf
-                if domain.high - domain.low < EXACT_RANGE
-                else min(largest + 1, EXACT_COUNT)
-            )
+            exact: float = min(largest + 1, EXACT_COUNT)
+            if any(_listed(source, flow) is None for source in flow.sources):
+                exact = min(exact, NARROW)  # sums of wide inputs are inexact however far they count
+            elif domain.high - domain.low < EXACT_RANGE:
+                exact = math.inf
             self._stores[variable] = _cells(domain, flow), exact
         return self._stores[variable]
 
@@ -76,10 +77,12 @@ class Values:
         for variable in machine.variables:
             flow = self._flow((name, variable.index))
             flow.domains.append(variable.domain)
+            flow.sources += [variable.domain] if variable.is_input else []
             flow.literals.update(() if variable.is_input else [variable.initial])
         for event in machine.events.values():
             for key, domain in event.fields.items():
                 self._flow((name, key)).domains.append(domain)
+                self._flow((name, key)).sources.append(domain)
         for t in machine.transitions:
             if t.when:
                 self._tested(t.when.term, name)
@@ -123,6 +126,7 @@ class Values:
             joined.members += flow.members
             joined.literals |= flow.literals
             joined.domains += flow.domains
+            joined.sources += flow.sources
             joined.computed |= flow.computed
         self._flows.update(dict.fromkeys(joined.members, joined))
 

@@ -142,6 +142,8 @@ def _coverage(report: Report, failed: bool) -> Iterator[str]:
         yield f"the search is incomplete, so there may be more to find: {report.stopped}"
     elif report.bounded:
         yield "bounded: a full queue held some steps back; --in-flight N allows longer queues"
+    if report.approximate:
+        yield "approximate: conditions on wide values went either way; a small `range` is exact"
     senders: dict[tuple[str, ...], list[str]] = {}
     for name, faults in report.faults.items():
         senders.setdefault(faults, []).append(name)

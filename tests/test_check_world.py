@@ -3,6 +3,8 @@
 import pytest
 from checking import check, found, only, reaches, steps
 
+import stateward
+
 HOLD = """
     events: {pay: {by: p, fact: true}}
     states: {a: {on: {pay: b}, after: {8m: c}}, b: {final: true}, c: {final: true}}
@@ -493,3 +495,19 @@ def test_a_stored_payload_keeps_what_is_known_of_it():
     """
     assert reaches("b and n == 11", machine)
     assert not reaches("b and n <= 10", machine)
+
+
+def test_a_sum_of_wide_payments_is_not_counted_out_and_the_report_says_so():
+    paid = {"when": "total < 900", "set": {"total": "total + event.amount"}}
+    report = stateward.check(
+        {
+            "machine": "wallet",
+            "initial": "open",
+            "data": {"total": {"type": "int", "initial": 0}},
+            "events": {"pay": {"with": {"amount": {"range": [1, 10**6]}}}},
+            "states": {"open": {"on": {"pay": paid}}},
+            "rules": {"in credit": {"always": "total >= 0"}},
+        }
+    )
+    assert (report.ok, report.approximate) == (True, True)
+    assert report.states < 50
