@@ -6,19 +6,61 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from stateward.checker.check import check
     from stateward.checker.finding import Finding, Report
+    from stateward.executor.clock import FakeClock
+    from stateward.executor.errors import (
+        IncompatibleError,
+        InstanceExistsError,
+        StoreError,
+        UnknownInstanceError,
+    )
+    from stateward.executor.executor import Executor
+    from stateward.executor.results import Context, HistoryRow, PendingAction, Result, Snapshot
     from stateward.spec.graph import graph
     from stateward.spec.load import load
     from stateward.spec.model import Spec
     from stateward.spec.problems import LoadError
+    from stateward.spec.step import Outcome
 
-__all__ = ["Finding", "LoadError", "Report", "Spec", "check", "graph", "load"]
+__all__ = [
+    "Context",
+    "Executor",
+    "FakeClock",
+    "Finding",
+    "HistoryRow",
+    "IncompatibleError",
+    "InstanceExistsError",
+    "LoadError",
+    "Outcome",
+    "PendingAction",
+    "Report",
+    "Result",
+    "Snapshot",
+    "Spec",
+    "StoreError",
+    "UnknownInstanceError",
+    "check",
+    "graph",
+    "load",
+]
 
 # Names are loaded on first use, so that each command imports only what it needs.
 _HOMES = {
+    "Context": "executor.results",
+    "Executor": "executor.executor",
+    "FakeClock": "executor.clock",
     "Finding": "checker.finding",
+    "HistoryRow": "executor.results",
+    "IncompatibleError": "executor.errors",
+    "InstanceExistsError": "executor.errors",
     "LoadError": "spec.problems",
+    "Outcome": "spec.step",
+    "PendingAction": "executor.results",
     "Report": "checker.finding",
+    "Result": "executor.results",
+    "Snapshot": "executor.results",
     "Spec": "spec.model",
+    "StoreError": "executor.errors",
+    "UnknownInstanceError": "executor.errors",
     "check": "checker.check",
     "graph": "spec.graph",
     "load": "spec.load",

@@ -5,36 +5,18 @@ one machine's messages to another. It does no I/O. An `Instance` is a working co
 stored `Part`s; its owner reads `parts` and `changes` afterwards, and keeps or drops them.
 """
 
-import json
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
-from types import MappingProxyType
 from typing import NamedTuple
 
 from .chart import Chart, Message
-from .model import Deadline, Event, Spec, Value
+from .model import Deadline, Spec, Value
 from .problems import suggest
+from .requests import Request, explain, flaw, starting_data
 from .step import Oracle, Outcome, Situation, Step, fire, react, resume, start
 
 MAX_RELAYS = 10_000
-_TOLERANCE = 5e-7  # sums of float seconds may miss a deadline by less than a microsecond
-
-NOTHING: Mapping[str, Value] = MappingProxyType({})
-
-
-class Request(NamedTuple):
-    event: str
-    by: str | None = None
-    payload: Mapping[str, Value] = NOTHING
-    key: str | None = None
-    seen: int | None = None
-    reason: str | None = None
-
-    def content(self) -> str:
-        """What a resend must repeat. JSON has one kind of number, so 1.0 is 1."""
-        text = json.dumps([self.event, self.by, dict(self.payload)])
-        number = lambda digits: int(f) if (f := float(digits)).is_integer() else f  # noqa: E731
-        return json.dumps(json.loads(text, parse_float=number), sort_keys=True)
+TOLERANCE = 5e-7  # sums of float seconds may miss a deadline by less than a microsecond
 
 
 class Part(NamedTuple):
@@ -59,6 +41,7 @@ class Change(NamedTuple):
 class Answer(NamedTuple):
     outcome: Outcome
     state: tuple[str, ...]
+    states: frozenset[str]
     version: int
     detail: str = ""  # why it is not ok
     replayed: bool = False
@@ -98,17 +81,19 @@ class Instance(Oracle):
         self, charts: Charts, parts: Mapping[str, Part], guard: Guard, relay: bool = True
     ) -> None:
         self.charts, self.parts, self._guard, self._relay = charts, dict(parts), guard, relay
+        self.before = parts
         self.changes: list[Change] = []
+        self.consulted = False  # a guard or the clock had a say in some step
         self._chart, self._now = charts.first, 0.0
         self._request: Request | None = None
 
     def guard(self, name: str, data: Sequence[Value]) -> bool:
+        self.consulted = True
         return self._guard(self._chart, name, data, self._request)
 
     def within(self, state: int, seconds: float) -> bool:
-        return (
-            self._now + _TOLERANCE < self.parts[self._chart.machine.name].entered[state] + seconds
-        )
+        self.consulted = True
+        return self._now + TOLERANCE < self.parts[self._chart.machine.name].entered[state] + seconds
 
     def peer(self, machine: str) -> Situation:
         return self.parts[machine].situation
@@ -118,9 +103,18 @@ class Instance(Oracle):
         names = (self.charts[m].names(part.situation.active) for m, part in self.parts.items())
         return tuple(sorted(name for group in names for name in group))
 
+    def states(self) -> frozenset[str]:
+        """Every active state, by its name or, if that is not unique, its path."""
+        return frozenset(
+            self.charts.spec.qualified(chart.machine, chart.states[index].key)
+            for name, chart in self.charts.items()
+            for index in self.parts[name].situation.active
+            if index
+        )
+
     def create(self, data: Mapping[str, Value], now: float) -> None:
         """Start every machine. Raises ValueError if `data` does not fit the definition."""
-        for name, values in _starting_data(self.charts.spec, data).items():
+        for name, values in starting_data(self.charts.spec, data).items():
             self.parts[name] = Part(Situation(self.charts[name].start.after, values), 0, {}, now)
         for name, chart in self.charts.items():
             self._chart, self._now = chart, now
@@ -141,8 +135,8 @@ class Instance(Oracle):
                 due = due_time(part, deadline)
                 if due is not None and (
                     soonest is None
-                    or due < soonest[0] - _TOLERANCE
-                    or (due < soonest[0] + _TOLERANCE and chart is soonest[1]
+                    or due < soonest[0] - TOLERANCE
+                    or (due < soonest[0] + TOLERANCE and chart is soonest[1]
                         and chart.rank(deadline) < chart.rank(soonest[2]))
                 ):  # fmt: skip
                     soonest = due, chart, deadline
@@ -151,7 +145,7 @@ class Instance(Oracle):
     def advance(self, now: float) -> None:
         """Fire every deadline that is due, oldest first and each at its own due time."""
         at_once = 0
-        while (soonest := self.next_deadline()) and soonest[0] <= now + _TOLERANCE:
+        while (soonest := self.next_deadline()) and soonest[0] <= now + TOLERANCE:
             due, chart, deadline = soonest
             at_once = at_once + 1 if due == self._now else 0
             self._chart, self._now, self._request = chart, due, None
@@ -161,8 +155,10 @@ class Instance(Oracle):
             if at_once > MAX_RELAYS or self._commit(chart, step, None):
                 self._record(chart, Step(Outcome.REFUSED, before.spend(chart, deadline)), None)
 
-    def handle(self, request: Request, now: float, receipt: Receipt | None = None) -> Answer:
-        """Answer a request. `receipt` is what its key was answered before, if anything."""
+    def handle(
+        self, request: Request, now: float, receipt: Receipt | None = None, unfit: str = ""
+    ) -> Answer:
+        """Answer a request. `receipt` is its key's earlier answer; `unfit` makes it invalid."""
         if self.charts.timed:
             self.advance(now)
         chart, name = self.charts.address(request.event)
@@ -170,8 +166,8 @@ class Instance(Oracle):
         if chart is None or event is None:
             return self._answer(chart, Outcome.INVALID, self._unknown(request.event))
         spec, part = self.charts.spec, self.parts[chart.machine.name]
-        if flaw := _flaw(chart, event, request):
-            return self._answer(chart, Outcome.INVALID, flaw)
+        if unfit := unfit or flaw(chart, event, request):
+            return self._answer(chart, Outcome.INVALID, unfit)
         if receipt and receipt.content == request.content():
             return receipt.answer._replace(replayed=True)
         if receipt:
@@ -188,7 +184,7 @@ class Instance(Oracle):
 
     def _answer(self, chart: Chart | None, outcome: Outcome, detail: str) -> Answer:
         version = self.parts[chart.machine.name].version if chart else 0
-        return Answer(outcome, self.state(), version, detail)
+        return Answer(outcome, self.state(), self.states(), version, detail)
 
     def _unknown(self, event: str) -> str:
         spec = self.charts.spec
@@ -249,59 +245,3 @@ def due_time(part: Part, deadline: Deadline) -> float | None:
         return part.entered[deadline.state] + (deadline.seconds or 0.0)
     due = part.situation.data[deadline.variable]
     return max(float(due), part.at) if type(due) in (int, float) and abs(due) < 1e300 else None
-
-
-def explain(chart: Chart, step: Step, message: Message) -> str:
-    """Why a step is not ok, naming event, sender and state."""
-    if step.outcome.ok:
-        return ""
-    event, state = f"`{message.event}`", ", ".join(chart.keys(step.after.active))
-    sender = f"`{message.by}`" if message.by else "a request without an actor"
-    if step.error:
-        return f"{event} is refused in {state}: {step.error}"
-    if step.outcome is Outcome.FORBIDDEN:
-        return f"{sender} may not send {event} in {state}"
-    if step.outcome is Outcome.STALE:
-        return f"{event} was sent for an earlier version, and {state} has no `late` handler for it"
-    if chart.offer(step.after.active, message.event, message.by, False).choices:
-        return f"{event} is refused in {state}: no guard holds"
-    return f"{event} is not expected in {state}"
-
-
-def _flaw(chart: Chart, event: Event, request: Request) -> str:
-    """What makes a request for a known event invalid."""
-    payload = request.payload
-    for name in payload.keys() - event.fields.keys():
-        return f"`{event.name}` has no field `{name}`; {suggest(str(name), event.fields)}".rstrip(
-            "; "
-        )
-    for name, domain in event.fields.items():
-        if name not in payload:
-            return f"`{event.name}` needs the field `{name}`"
-        if payload[name] not in domain:
-            return f"`{name}` must be {domain}, not {payload[name]!r:.80}"
-    if request.key is None and chart.needs(event, request.by, "keyed"):
-        return f"`{event.name}` is keyed, so the request needs a `key`"
-    if request.seen is None and chart.needs(event, request.by, "fenced"):
-        return f"`{event.name}` is fenced, so the request needs `seen`, the version it is for"
-    return ""
-
-
-def _starting_data(spec: Spec, given: Mapping[str, Value]) -> dict[str, tuple[Value, ...]]:
-    """Each machine's variables. In a system, a bare name sets it in every machine that has it."""
-    known, data = set(), {}
-    for machine in spec.machines.values():
-        values = []
-        for variable in machine.variables:
-            name = spec.qualified(machine, variable.name)
-            known |= {name, variable.name}
-            if variable.is_input and name not in given and variable.name not in given:
-                raise ValueError(f"`{name}` has no initial value, so it must be given at creation")
-            value = given.get(name, given.get(variable.name, variable.initial))
-            if value not in variable.domain:
-                raise ValueError(f"`{name}` must be {variable.domain}, not {value!r:.80}")
-            values.append(value)
-        data[machine.name] = tuple(values)
-    for name in given.keys() - known:
-        raise ValueError(f"unknown variable `{name}`; {suggest(str(name), known)}".rstrip("; "))
-    return data

@@ -5,9 +5,9 @@ from collections.abc import Callable, Mapping
 from typing import NamedTuple, NoReturn
 
 from .durations import HOW_TO_WRITE, format_duration, parse_duration
-from .instance import NOTHING, Request
 from .model import Spec, Value
 from .problems import LoadError, Position, Problem, suggest
+from .requests import NOTHING, Request
 
 MAX_ERRORS = 100
 MAX_SECONDS = 1e11

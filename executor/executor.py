@@ -1,0 +1,216 @@
+"""The reference executor: the step function with a store, a clock and actions around it."""
+
+import asyncio
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import partial
+from typing import TYPE_CHECKING, Self
+
+from ..spec.instance import Charts, Instance
+from ..spec.load import Source, load
+from ..spec.model import Value
+from ..spec.requests import NOTHING, Request
+from .bindings import Bindings, Function
+from .clock import Clock, SystemClock
+from .core import Core, Done, Outbox, copy_of, named
+from .errors import IncompatibleError, StoreError
+from .outbox import Runner, idempotency_key, in_thread, log
+from .results import HistoryRow, PendingAction, Result, Snapshot
+from .shortcuts import Shortcuts
+from .stores import open_store
+
+if TYPE_CHECKING:
+    from sqlalchemy import Engine
+
+_AT_ONCE = 16  # instances that `atick` works on
+
+
+class Executor:
+    """Runs instances of one definition. Threads and processes may share its store.
+
+    `store` is a SQLite or PostgreSQL URL or a SQLAlchemy engine; with none, instances live in
+    memory. An action whose process has not reported back after `lease` seconds is run again.
+    """
+
+    def __init__(
+        self,
+        spec: Source,
+        store: "str | os.PathLike[str] | Engine | None" = None,
+        *,
+        clock: Clock | None = None,
+        actions: Mapping[str, Function] | None = None,
+        guards: Mapping[str, Function] | None = None,
+        lease: float = 300,
+    ) -> None:
+        self.spec = load(spec)
+        charts, bindings = Charts(self.spec), Bindings(self.spec, actions or {}, guards or {})
+        self._store = open_store(store, charts)
+        self._core = Core(charts, self._store, clock or SystemClock(), bindings, lease)
+        self._runner, self._shortcuts = Runner(self._core), Shortcuts(self._core)
+
+    def create(self, id: str, data: Mapping[str, Value] | None = None) -> Snapshot:
+        """Start an instance. `data` gives its inputs, and may override other variables."""
+        self._runner.run(done := self._core.create(str(id), data or {}))
+        return self._snapshot(done)
+
+    def send(
+        self,
+        id: str,
+        event: str,
+        *,
+        by: str | None = None,
+        key: str | None = None,
+        seen: int | None = None,
+        payload: Mapping[str, Value] | None = None,
+        reason: str | None = None,
+    ) -> Result:
+        """Answer a request, then run the actions that it has committed."""
+        shortcuts = self._shortcuts
+        plain = key is None and seen is None and reason is None and not payload and shortcuts.usable
+        if (
+            plain
+            and (found := self._store.load(id, None))
+            and (known := shortcuts.send(found[0], event, by))
+        ):
+            return known
+        request = Request(event, by, payload or NOTHING, key, seen, reason)
+        result = _result(done := self._core.send(str(id), request))
+        if plain:
+            shortcuts.learn(request, done, result)
+        self._runner.run(done)
+        return result
+
+    def get(self, id: str) -> Snapshot:
+        """The instance now. Deadlines that are due fire first; their actions wait for `tick`."""
+        return self._snapshot(self._core.update(str(id), claim=False))
+
+    def history(self, id: str) -> list[HistoryRow]:
+        """Every move of the instance until now, oldest first."""
+        return self._store.history(self._core.update(str(id), claim=False).record.id)
+
+    def tick(self) -> int:
+        """Fire due deadlines and run due actions. Gives the number of instances that had some."""
+        worked = 0
+        for id in self._store.due(self._core.clock.now()):
+            with _carrying_on(id):
+                self._runner.run(done := self._core.update(id))
+                worked += bool(done.lease or done.instance.changes)
+        return worked
+
+    def pending(self, id: str | None = None) -> list[PendingAction]:
+        """The actions that have not succeeded yet, of one instance or of all."""
+        found = []
+        for one in self._store.unfinished() if id is None else [str(id)]:
+            for place, job in enumerate(self._core.load(one)[0].outbox):
+                key, due = (
+                    idempotency_key(self._core, one, job),
+                    None if place or job.parked else job.due,
+                )
+                found.append(
+                    PendingAction(one, job.action, key, job.failures, job.error, job.parked, due)
+                )
+        return found
+
+    def parked(self) -> list[PendingAction]:
+        """The actions that have used up their attempts. An instance's later ones wait for them."""
+        return [action for action in self.pending() if action.parked]
+
+    def retry(self, id: str) -> None:
+        """Give an instance's parked action its attempts again, starting now."""
+        self._runner.run(self._core.update(str(id), partial(_unpark, True)))
+
+    def discard(self, id: str) -> None:
+        """Drop an instance's parked action, and run those behind it."""
+        self._runner.run(self._core.update(str(id), partial(_unpark, False)))
+
+    def prune(self, older_than: float) -> int:
+        """Forget the answers to keys older than so many seconds. A resend of one is then new."""
+        return self._store.prune(self._core.clock.now() - older_than)
+
+    def close(self) -> None:
+        """Close the connections of a store that was given by URL."""
+        self._store.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    async def acreate(self, id: str, data: Mapping[str, Value] | None = None) -> Snapshot:
+        return self._snapshot(
+            await self._runner.after(partial(self._core.create, str(id), data or {}))
+        )
+
+    async def asend(
+        self,
+        id: str,
+        event: str,
+        *,
+        by: str | None = None,
+        key: str | None = None,
+        seen: int | None = None,
+        payload: Mapping[str, Value] | None = None,
+        reason: str | None = None,
+    ) -> Result:
+        request = Request(event, by, payload or NOTHING, key, seen, reason)
+        return _result(await self._runner.after(partial(self._core.send, str(id), request)))
+
+    async def aget(self, id: str) -> Snapshot:
+        return await in_thread(partial(self.get, id))
+
+    async def ahistory(self, id: str) -> list[HistoryRow]:
+        return await in_thread(partial(self.history, id))
+
+    async def atick(self) -> int:
+        due = iter(await in_thread(partial(self._store.due, self._core.clock.now())))
+
+        async def work() -> int:
+            worked = 0
+            for id in due:
+                with _carrying_on(id):
+                    done = await self._runner.after(partial(self._core.update, id))
+                    worked += bool(done.lease or done.instance.changes)
+            return worked
+
+        return sum(await asyncio.gather(*(work() for _ in range(_AT_ONCE))))
+
+    def _snapshot(self, done: Done) -> Snapshot:
+        instance, parts = done.instance, done.record.parts
+        data = {
+            self.spec.qualified(chart.machine, name): value
+            for machine, chart in instance.charts.items()
+            for name, value in named(chart, parts[machine].situation.data).items()
+        }
+        versions, deadline = (
+            {name: part.version for name, part in parts.items()},
+            instance.next_deadline(),
+        )
+        return Snapshot(
+            done.record.id, ",".join(instance.state()), instance.states(), sum(versions.values()),
+            versions, copy_of(data), deadline[0] if deadline else None,
+        )  # fmt: skip
+
+
+def _result(done: Done) -> Result:
+    assert done.answer
+    outcome, state, states, version, detail, replayed = done.answer
+    return Result(outcome, ",".join(state), states, version, done.actions, detail, replayed)
+
+
+def _unpark(again: bool, instance: Instance, outbox: Outbox, now: float) -> Outbox:
+    if not outbox or not outbox[0].parked:
+        raise ValueError("the instance has no parked action")
+    return (outbox[0]._replace(parked=False, failures=0, due=now),) * again + outbox[1:]
+
+
+@contextmanager
+def _carrying_on(id: str) -> Iterator[None]:
+    """One instance that cannot be advanced must not hold up the others."""
+    try:
+        yield
+    except Exception as error:
+        if isinstance(error, StoreError) and not isinstance(error, IncompatibleError):
+            raise
+        log.exception("the instance `%s` was left as it is", id)

@@ -1,0 +1,88 @@
+"""What the executor hands to its caller, and to the caller's actions and guards."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from ..spec.model import Value
+from ..spec.requests import Request
+from ..spec.step import Outcome
+
+
+@dataclass(slots=True)
+class Result:
+    """The answer to a request."""
+
+    outcome: Outcome
+    state: str  # the active innermost states, sorted and joined by commas
+    states: frozenset[str]  # every active state
+    version: int
+    actions: tuple[str, ...] = ()  # all that the request caused, due deadlines included
+    detail: str = ""  # why it is not ok
+    replayed: bool = False
+
+    @property
+    def ok(self) -> bool:
+        return self.outcome.ok
+
+    @property
+    def http_status(self) -> int:
+        return self.outcome.http_status
+
+
+@dataclass(frozen=True, slots=True)
+class Snapshot:
+    """An instance as it is now."""
+
+    id: str
+    state: str
+    states: frozenset[str]
+    version: int  # in a system, the sum of `versions`
+    versions: Mapping[str, int]  # for each machine
+    data: Mapping[str, Value]
+    deadline: float | None  # when the next one is due
+
+
+@dataclass(frozen=True, slots=True)
+class HistoryRow:
+    """One move of one machine. The first, with no `source`, is its creation."""
+
+    machine: str
+    source: str | None
+    target: str
+    event: str | None
+    by: str | None
+    at: float
+    reason: str | None
+    key: str | None
+    version: int
+    payload: Mapping[str, Value]
+    actions: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Context:
+    """The one argument of an action or a guard."""
+
+    instance_id: str
+    machine: str
+    data: Mapping[str, Value]  # for an action, as its step left it
+    request: Request | None  # None after a deadline or at creation
+    idempotency_key: str | None = None  # for an action: the same on every attempt
+    attempt: int = 1
+
+    @property
+    def id(self) -> str:
+        return self.instance_id
+
+
+@dataclass(frozen=True, slots=True)
+class PendingAction:
+    """An action that has not succeeded yet."""
+
+    instance_id: str
+    action: str
+    idempotency_key: str
+    failures: int
+    error: str | None  # of the last failure
+    parked: bool  # its attempts are used up; it waits for `retry` or `discard`
+    due: float | None  # of its next attempt; None if it is parked or behind another action

@@ -1,0 +1,70 @@
+"""The tables of a SQL store.
+
+Whatever a released version has written must open in every later one. A change to these tables or
+to `codec.py` needs a new FORMAT, a migration from each earlier one, and a fixture in the tests.
+"""
+
+from sqlalchemy import BigInteger, Column, Double, Index, Integer, MetaData, Table, Text, text
+
+FORMAT = 1
+
+metadata = MetaData()
+
+meta = Table(
+    "stateward_meta",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("value", Text, nullable=False),
+)
+
+instances = Table(
+    "stateward_instances",
+    metadata,
+    Column("definition", Text, primary_key=True),
+    Column("id", Text, primary_key=True),
+    Column("revision", BigInteger, nullable=False),
+    Column("state", Text, nullable=False),  # for people's queries; the executor reads `body`
+    Column("body", Text, nullable=False),
+    Column("wake", Double),
+    Column("pending", Integer, nullable=False),
+)
+for _name, _rows in (("wake", text("wake IS NOT NULL")), ("pending", text("pending > 0"))):
+    Index(
+        f"stateward_instances_{_name}",
+        instances.c.definition,
+        instances.c[_name],
+        sqlite_where=_rows,
+        postgresql_where=_rows,
+    )
+
+history = Table(
+    "stateward_history",
+    metadata,
+    Column("definition", Text, primary_key=True),
+    Column("id", Text, primary_key=True),
+    Column("revision", BigInteger, primary_key=True),
+    Column("place", Integer, primary_key=True),
+    Column("machine", Text, nullable=False),
+    Column("source", Text),
+    Column("target", Text, nullable=False),
+    Column("event", Text),
+    Column("actor", Text),
+    Column("at", Double, nullable=False),
+    Column("reason", Text),
+    Column("request_key", Text),
+    Column("version", BigInteger, nullable=False),
+    Column("payload", Text, nullable=False),
+    Column("actions", Text, nullable=False),
+    sqlite_with_rowid=False,
+)
+
+receipts = Table(
+    "stateward_receipts",
+    metadata,
+    Column("definition", Text, primary_key=True),
+    Column("id", Text, primary_key=True),
+    Column("request_key", Text, primary_key=True),
+    Column("receipt", Text, nullable=False),
+    Column("at", Double, nullable=False),
+    sqlite_with_rowid=False,
+)
