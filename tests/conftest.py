@@ -1,6 +1,7 @@
 import os
 from pathlib import Path
 
+import postgres
 import pytest
 
 
@@ -19,3 +20,30 @@ def require():
             (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
 
     return check
+
+
+@pytest.fixture(scope="session")
+def postgres_server(require):
+    require(postgres.available(), "needs the PostgreSQL server's programs and psycopg")
+    with postgres.Server() as server:
+        yield server
+
+
+def _fresh_store(request):
+    if request.param == "postgresql":
+        return request.getfixturevalue("postgres_server").fresh()
+    if request.param == "sqlite":
+        return f"sqlite:///{request.getfixturevalue('tmp_path') / 'store.db'}"
+    return None
+
+
+@pytest.fixture(params=["memory", "sqlite", "postgresql"])
+def store(request):
+    """An empty store of each kind, as `Executor(spec, store=...)` takes it."""
+    return _fresh_store(request)
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def sql_store(request):
+    """The URL of an empty database of each kind."""
+    return _fresh_store(request)
