@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from ..spec.evaluate import Opaque
+from ..spec.evaluate import NoValueError, Opaque
 from ..spec.model import Domain, Value
 
 
@@ -18,7 +18,7 @@ class Number(Opaque):
     def calculate(self, op: str, left: Value, right: Value) -> Value:
         a, b = interval(left), interval(right)
         if a is None or b is None or (op in ("//", "%") and right == 0):
-            raise ArithmeticError(op)
+            raise NoValueError(op)
         whole, positive = a.whole and b.whole, b.low == b.high > 0
         if op == "+":
             return Number(a.low + b.low, a.high + b.high, whole)
@@ -59,7 +59,7 @@ class Text(Opaque):
     def calculate(self, op: str, left: Value, right: Value) -> Value:
         if op == "+" and isinstance(left, str | Text) and isinstance(right, str | Text):
             return Text()
-        raise ArithmeticError(op)
+        raise NoValueError(op)
 
     def example(self) -> str:
         return next(text for n in range(1, 10**6) if (text := "x" * n) not in self.excluded)

@@ -25,6 +25,10 @@ _ARITHMETIC = {
 _HUGE = 2**1000
 
 
+class NoValueError(Exception):
+    """A sum has no value. An error raised by the application's own guard is never this one."""
+
+
 class Opaque:
     """A value of which the checker knows only part. Conditions on it go to `Scope.decide`."""
 
@@ -61,14 +65,14 @@ def compile_condition(term: Term, machine: str) -> Callable[[Scope], bool]:
     def condition(scope: Scope) -> bool:
         try:
             return test(scope)
-        except ArithmeticError:
+        except NoValueError:
             return False
 
     return condition
 
 
 def compile_value(term: Term, machine: str) -> Evaluator:
-    """A function for `term` as `machine` sees it. It raises ArithmeticError if it has no value."""
+    """A function for `term` as `machine` sees it. It raises NoValueError if it has no value."""
     kind, value, owner = term.kind, term.value, term.machine
     if kind in ("and", "or"):
         return _junction(term, machine)
@@ -155,12 +159,15 @@ def _arithmetic(op: str, left: Evaluator, right: Evaluator) -> Evaluator:
     def arithmetic(scope: Scope) -> Value:
         a, b = left(scope), right(scope)
         if isinstance(a, (int, float)) and isinstance(b, (int, float)):
-            if -_HUGE < (result := calculate(a, b)) < _HUGE:
-                return result
+            try:
+                if -_HUGE < (result := calculate(a, b)) < _HUGE:
+                    return result
+            except ArithmeticError:
+                raise NoValueError(op) from None
         elif isinstance(a, Opaque) or isinstance(b, Opaque):
             return (a if isinstance(a, Opaque) else b).calculate(op, a, b)
         elif op == "+" and isinstance(a, str) and isinstance(b, str) and len(a) + len(b) < 2**20:
             return a + b
-        raise ArithmeticError(op)
+        raise NoValueError(op)
 
     return arithmetic

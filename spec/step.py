@@ -13,7 +13,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from .chart import Armed, Chart, Choices, Message, Payload
-from .evaluate import View
+from .evaluate import NoValueError, View
 from .model import ROOT, Block, Deadline, Domain, Expression, Term, Transition, Value, Variable
 from .nesting import Memory, Plan, complete
 
@@ -62,7 +62,7 @@ class OutOfRangeError(Exception):
         self.name, self.expression, self.value = name, expression, value
 
     def __str__(self) -> str:
-        if self.value is ArithmeticError:
+        if self.value is NoValueError:
             return f"`{self.expression.text}` has no value to give `{self.name}`"
         return f"`{self.name}` cannot be {self.value!r:.80}"
 
@@ -311,5 +311,5 @@ class _Run:
     def _evaluate(self, name: str, expression: Expression) -> Value:
         try:
             return self.chart.value(expression)(self)
-        except ArithmeticError:
-            raise OutOfRangeError(name, expression, ArithmeticError) from None
+        except NoValueError:
+            raise OutOfRangeError(name, expression, NoValueError) from None

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 
 from ...spec.model import ROOT, Expression, Transition
+from ...spec.evaluate import NoValueError
 from ...spec.step import EndlessLoopError, OutOfRangeError
 from ..finding import Finding, Repair
 from ..local import Member
@@ -43,7 +44,7 @@ def _loop(member: Member, error: EndlessLoopError) -> list[str]:
 
 def _out_of_range(member: Member, error: OutOfRangeError) -> tuple[str, Repair]:
     domain = next((v.domain for v in member.machine.variables if v.name == error.name), None)
-    if domain is None or error.value is ArithmeticError:
+    if domain is None or error.value is NoValueError:
         return f"{error}, so the step is refused", Repair(
             "guard the move against null, text and division by zero"
         )
