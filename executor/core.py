@@ -47,7 +47,7 @@ class Core:
         self._lease_seconds = lease_seconds
 
     def create(self, id: str, data: Mapping[str, Value]) -> Done:
-        if flaw := _unstorable("an id", id, MAX_NAME):
+        if flaw := unstorable("an id", id, MAX_NAME):
             raise ValueError(flaw)
         now, instance = self.clock.now(), self._instance(id, {})
         instance.create(copy_of(data), now)
@@ -81,7 +81,7 @@ class Core:
                 return done
 
     def load(self, id: str, key: str | None = None) -> tuple[Record, Receipt | None]:
-        if _unstorable("an id", id, MAX_NAME) or (record := self.store.load(id, key)) is None:
+        if unstorable("an id", id, MAX_NAME) or (record := self.store.load(id, key)) is None:
             raise UnknownInstanceError(id)
         return record
 
@@ -154,7 +154,7 @@ def copy_of(values: Mapping[str, Value]) -> dict[str, Value]:
         raise ValueError(f"values must be what JSON can hold: {error}") from None
 
 
-def _unstorable(what: str, text: object, longest: float = math.inf) -> str:
+def unstorable(what: str, text: object, longest: float = math.inf) -> str:
     if text is None:
         return ""
     if not isinstance(text, str):
@@ -170,11 +170,11 @@ def _storable(request: Request) -> tuple[Request, str]:
     """The request with a payload of its own, and what makes it invalid for any definition."""
     event, by, payload, key, seen, reason = request
     flaw = (
-        _unstorable("`key`", key, MAX_NAME)
-        or _unstorable("`by`", by)
-        or _unstorable("`reason`", reason)
+        unstorable("`key`", key, MAX_NAME)
+        or unstorable("`by`", by)
+        or unstorable("`reason`", reason)
     )
-    flaw = flaw or _unstorable("the event", event)
+    flaw = flaw or unstorable("the event", event)
     if key == "":
         flaw = "`key` is empty; leave it out, or give each request its own"
     if seen is not None and type(seen) is not int:
