@@ -4,6 +4,7 @@ The loser of a race simply starts again, and so answers from the new state.
 """
 
 import json
+import logging
 import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
@@ -20,6 +21,8 @@ from .errors import InstanceExistsError, UnknownInstanceError
 from .records import Job, Record, wake_time
 from .results import Context
 from .stores import Store
+
+log = logging.getLogger("stateward")
 
 MAX_NAME = 500  # characters in an id or a key, which databases index
 
@@ -121,7 +124,14 @@ class Core:
         finally:
             if lease and not written:
                 leases.release(lease)
-        return Done(new, instance, None, lease) if written else None
+        if not written:
+            return None
+        for chart, step, _, _, request in instance.changes:
+            if not step.outcome.ok:  # a deadline or another machine's message: no caller is told
+                what = f"`{request.event}` from {request.by}" if request else "a deadline"
+                state = ", ".join(chart.names(step.after.active))
+                log.warning("`%s`: %s was %s in %s", old.id, what, step.outcome, state)
+        return Done(new, instance, None, lease)
 
     def _jobs(self, count: int, changes: Sequence[Change]) -> Outbox:
         jobs: list[Job] = []

@@ -13,9 +13,9 @@ from ..spec.model import Value
 from ..spec.requests import NOTHING, Request
 from .bindings import Bindings, Function
 from .clock import Clock, SystemClock
-from .core import Core, Done, Outbox, copy_of, named
+from .core import Core, Done, Outbox, copy_of, log, named
 from .errors import IncompatibleError, StoreError
-from .outbox import Runner, idempotency_key, in_thread, log
+from .outbox import Runner, idempotency_key, in_thread
 from .results import HistoryRow, PendingAction, Result, Snapshot
 from .shortcuts import Shortcuts
 from .stores import open_store

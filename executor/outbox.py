@@ -2,7 +2,6 @@
 
 import asyncio
 import inspect
-import logging
 from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Any, TypeVar
@@ -12,12 +11,11 @@ from ..spec.model import Action
 from ..spec.requests import Request
 from . import leases
 from .bindings import awaited, calling_loop, running_loop
-from .core import Core, Done, Outbox, copy_of
+from .core import Core, Done, Outbox, copy_of, log
 from .records import Job
 from .results import Context
 
 T = TypeVar("T")
-log = logging.getLogger("stateward")
 
 DEFAULT_ATTEMPTS = 10
 _LONGEST_WAIT = 365 * 86400.0

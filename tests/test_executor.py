@@ -303,3 +303,14 @@ def test_memory_and_sql_agree_and_history_replays_to_the_state(definition, rng):
         assert row.source == replayed[row.machine]
         replayed[row.machine] = row.target
     assert ",".join(replayed.values()) == pair[1].get("x").state
+
+
+def test_a_compensating_move_leaves_its_reason_and_a_dropped_message_is_logged(store, caplog):
+    undo = {"to": "released", "do": "free", "send": "trip.booked", "reason": "the flight failed"}
+    states = {"held": {"on": {"booked": "sold", "undo": undo}}, "sold": {}, "released": {}}
+    with Executor({"machine": "trip", "initial": "held", "states": states}, store) as trips:
+        trips.create("t")
+        assert trips.send("t", "undo").ok
+        row = trips.history("t")[-1]
+    assert (row.target, row.reason, row.actions) == ("released", "the flight failed", ("free",))
+    assert caplog.messages == ["`t`: `booked` from trip was refused in released"]

@@ -3,8 +3,8 @@
 import json
 from collections.abc import Iterator
 
-from ...spec.model import ROOT, Expression, Transition
 from ...spec.evaluate import NoValueError
+from ...spec.model import ROOT, Expression, Transition
 from ...spec.step import EndlessLoopError, OutOfRangeError
 from ..finding import Finding, Repair
 from ..local import Member
