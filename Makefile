@@ -19,6 +19,7 @@ demo: .venv/ready
 
 bench: .venv/dev-ready
 	$(BIN)/python benchmarks/check.py
+	$(BIN)/python benchmarks/executor.py
 
 .venv/ready: pyproject.toml
 	$(PYTHON) -m venv .venv

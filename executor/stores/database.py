@@ -1,152 +1,142 @@
-"""Connections to SQLite and PostgreSQL: transactions, waiting for locks, and the format check."""
+"""Transactions on SQLite and PostgreSQL, and what to do when one fails.
+
+SQLAlchemy lends the connections. Statements go straight to the driver, because its own work on
+each costs more than SQLite's.
+"""
 
 import os
 import random
 import threading
 import time
-from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
+import weakref
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
 from typing import Any, TypeVar
 
 import sqlalchemy as sql
-from sqlalchemy.exc import ArgumentError, DBAPIError, SQLAlchemyError
+from sqlalchemy.exc import SQLAlchemyError
 
-from ..errors import IncompatibleError, StoreError
-from . import schema
+from ..errors import StoreError
+from .engines import engine_for, shown
 
 T = TypeVar("T")
 
 PATIENCE = 120.0  # seconds that a call waits for a database that is busy
-_EXAMPLES = "write sqlite:///PATH or postgresql://USER@HOST/DATABASE"
-_BUSY = ("database is locked", "database table is locked")
+_BUSY = ("database is locked", "database table is locked", "database schema is locked")
 _TRY_AGAIN = ("40001", "40P01")  # PostgreSQL rolled back for a serialisation failure or a deadlock
+_BEGIN = {"sqlite": "BEGIN IMMEDIATE", "postgresql": "BEGIN ISOLATION LEVEL READ COMMITTED"}
+
+
+class Cursor:
+    """Takes statements with `?` for each value, whatever the driver."""
+
+    def __init__(self, cursor: Any, mark: str) -> None:
+        self._cursor, self._mark = cursor, mark
+
+    def run(self, statement: str, values: Sequence[Any] = ()) -> Any:
+        self._cursor.execute(statement.replace("?", self._mark), values)
+        return self._cursor
 
 
 class Database:
     def __init__(self, where: Any) -> None:
-        self._owned = not isinstance(where, sql.Engine)
-        self._engine: sql.Engine = _engine_for(where) if self._owned else where
-        self.name = self._engine.dialect.name
-        if self.name not in ("sqlite", "postgresql"):
-            raise StoreError(f"{self.name} is not supported as a store; {_EXAMPLES}")
-        # An application's engine may be set to autocommit, which would tear a write apart.
-        level = "SERIALIZABLE" if self.name == "sqlite" else "READ COMMITTED"
-        self._writer = (
-            self._engine if self._owned else self._engine.execution_options(isolation_level=level)
-        )
-        self._reader = (
-            self._engine
-            if self.name == "sqlite"
-            else self._engine.execution_options(isolation_level="AUTOCOMMIT")
-        )
-        self._pid = os.getpid()
-        self._turn = self._new_turn()
-        self._prepare()
+        self.owned, self._engine = not isinstance(where, sql.Engine), engine_for(where)
+        self.dialect, self.shown = self._engine.dialect, shown(self._engine.url)
+        self._errors = (self.dialect.loaded_dbapi.Error, SQLAlchemyError)
+        self._mark = "?" if self.dialect.name == "sqlite" else "%s"
+        self._pid, self._turn = os.getpid(), self._new_turn()
 
-    def read(self, work: Callable[[sql.Connection], T]) -> T:
-        return self._patiently(self._reader, work, repeatable=True)
+    def read(self, statement: str, values: Sequence[Any] = ()) -> list[Any]:
+        return self._patiently(lambda cursor: list(cursor.run(statement, values).fetchall()), False)
 
-    def write(self, work: Callable[[sql.Connection], T]) -> T:
+    def write(self, work: Callable[[Cursor], T]) -> T:
         """One transaction. It is tried again only when it is known to have been rolled back."""
+        return self._patiently(work, True)
 
-        def committed(connection: sql.Connection) -> T:
-            result = work(connection)
-            connection.commit()
-            return result
-
-        return self._patiently(self._writer, committed, repeatable=False)
+    def use_log(self) -> None:
+        """Put a SQLite file in write-ahead mode, where readers do not wait for the writer."""
+        if self.read("PRAGMA journal_mode = WAL") != [("memory",)]:
+            _files.add(self)
 
     def close(self) -> None:
-        if self._owned:
-            self._engine.dispose()
+        if self.owned:
+            with self._turn:
+                self._engine.dispose()
 
     def _new_turn(self) -> AbstractContextManager[object]:
         """SQLite has one writer, and threads queue for it better than they poll."""
-        return threading.Lock() if self.name == "sqlite" else nullcontext()
+        return threading.Lock() if self.dialect.name == "sqlite" else nullcontext()
 
-    def _patiently(
-        self, engine: sql.Engine, work: Callable[[sql.Connection], T], repeatable: bool
-    ) -> T:
+    def _patiently(self, work: Callable[[Cursor], T], atomic: bool) -> T:
         if self._pid != os.getpid():  # after a fork, the parent's connections are not ours
             self._pid, self._turn = os.getpid(), self._new_turn()
             self._engine.dispose(close=False)
         give_up = time.monotonic() + PATIENCE
         while True:
             try:
-                with self._turn, engine.connect() as connection:
-                    return work(connection)
-            except DBAPIError as error:
-                cause = str(error.orig).strip()
-                if error.connection_invalidated and repeatable:
-                    repeatable = False  # the pool held a connection from before a restart
-                    continue
-                code = getattr(error.orig, "sqlstate", None) or getattr(error.orig, "pgcode", None)
-                if (
-                    not (cause.startswith(_BUSY) or code in _TRY_AGAIN)
-                    or time.monotonic() > give_up
-                ):
-                    raise StoreError(f"cannot use the store {self._engine.url}: {cause}") from error
+                with self._turn:
+                    return self._attempt(work, atomic)
+            except self._errors as failure:
+                error = getattr(failure, "orig", failure)
+                cause = str(error).strip()
+                code = getattr(error, "sqlstate", None) or getattr(error, "pgcode", None)
+                again = isinstance(error, _DroppedError) or code in _TRY_AGAIN
+                if not (again or cause.startswith(_BUSY)) or time.monotonic() > give_up:
+                    raise StoreError(f"cannot use the store {self.shown}: {cause}") from failure
                 time.sleep(random.random() / 50)
-            except SQLAlchemyError as error:
-                raise StoreError(f"cannot use the store {self._engine.url}: {error}") from error
 
-    def _prepare(self) -> None:
-        """Check the format before anything is changed, and make the tables of a new store."""
-        found = self.read(_format)
-        if found is None:
-            found = self.write(self._create)
-        if found != str(schema.FORMAT):
-            self.close()
-            raise IncompatibleError(
-                f"the store {self._engine.url} has format {found}, and this release of stateward "
-                f"knows only format {schema.FORMAT}; upgrade stateward"
-            )
-        if self._owned and self.name == "sqlite":
-            self.read(
-                lambda connection: connection.exec_driver_sql("PRAGMA journal_mode = WAL").all()
-            )
-
-    def _create(self, connection: sql.Connection) -> str:
-        # Many processes may start at once; one makes the tables while the others wait.
-        if self.name == "postgresql":
-            connection.exec_driver_sql("SELECT pg_advisory_xact_lock(hashtext('stateward'))")
-        elif not connection.connection.driver_connection.in_transaction:  # type: ignore[union-attr]
-            connection.exec_driver_sql("BEGIN IMMEDIATE")
-        if (found := _format(connection)) is not None:
-            return found
-        schema.metadata.create_all(connection)
-        connection.execute(schema.meta.insert(), {"name": "format", "value": str(schema.FORMAT)})
-        return str(schema.FORMAT)
+    def _attempt(self, work: Callable[[Cursor], T], atomic: bool) -> T:
+        # Only a full Connection sets an application's connection to autocommit, and back again.
+        lent = self._engine.raw_connection() if self.owned else self._engine.connect()
+        connection = lent.connection if isinstance(lent, sql.Connection) else lent
+        committing = False
+        try:
+            cursor = Cursor(connection.cursor(), self._mark)
+            if atomic:
+                cursor.run(_BEGIN[self.dialect.name])
+            result = work(cursor)
+            if committing := atomic:
+                cursor.run("COMMIT")
+            return result
+        except BaseException as error:
+            if isinstance(error, self.dialect.loaded_dbapi.Error) and self.dialect.is_disconnect(
+                error, connection.dbapi_connection, None
+            ):
+                lent.invalidate()
+                if not committing:
+                    raise _DroppedError(str(error)) from error
+            elif atomic:
+                with suppress(*self._errors):  # there may be no transaction left
+                    connection.cursor().execute("ROLLBACK")
+            raise
+        finally:
+            lent.close()
 
 
-def _format(connection: sql.Connection) -> str | None:
-    if not sql.inspect(connection).has_table(schema.meta.name):
-        return None
-    found = connection.scalar(sql.select(schema.meta.c.value).where(schema.meta.c.name == "format"))
-    return None if found is None else str(found)
+class _DroppedError(SQLAlchemyError):
+    """The connection was lost before any commit, as each pooled one is after a restart."""
 
 
-def _engine_for(where: Any) -> sql.Engine:
-    if isinstance(where, os.PathLike):
-        where = sql.URL.create("sqlite", database=os.fspath(where))
-    if not isinstance(where, str | sql.URL):
-        raise TypeError(
-            f"a store is a URL or a synchronous SQLAlchemy Engine, not {type(where).__name__}"
-        )
-    try:
-        url = sql.make_url(where)
-        if url.drivername in ("postgres", "postgresql", "postgresql+asyncpg"):
-            url = url.set(drivername="postgresql+psycopg")
-        if url.get_backend_name() == "postgresql":
-            return sql.create_engine(url, isolation_level="READ COMMITTED")
-        if url.get_backend_name() != "sqlite":
-            raise StoreError(f"{url.get_backend_name()} is not supported as a store; {_EXAMPLES}")
-        # One connection is all that the threads of a process need, for they take turns.
-        arguments = {"check_same_thread": False, "timeout": 10}
-        return sql.create_engine(
-            url.set(drivername="sqlite"), poolclass=sql.StaticPool, connect_args=arguments
-        )
-    except (ArgumentError, ValueError):
-        raise StoreError(f"the store is not a database URL; {_EXAMPLES}") from None
-    except ImportError as error:
-        raise StoreError(f"{error}; install stateward with its `postgres` extra") from None
+# A child that inherits an open SQLite file believes it holds its parent's locks, and can lose
+# commits for it. So the files are closed over a fork; they open again when they are next used.
+_files: weakref.WeakSet[Database] = weakref.WeakSet()
+_forking = ExitStack()
+_one_fork = threading.Lock()
+
+
+def _close_files() -> None:
+    _one_fork.acquire()
+    for database in list(_files):
+        _forking.enter_context(database._turn)
+        database._engine.dispose()
+
+
+def _free_files() -> None:
+    _forking.close()
+    _one_fork.release()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_close_files, after_in_parent=_free_files, after_in_child=_free_files
+    )

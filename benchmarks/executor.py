@@ -1,0 +1,208 @@
+"""Time the executor beside a peer in the same run: `transitions`, or SQL written by hand.
+
+The two sides take turns in short rounds, so that both meet the same load on the machine. A rate is
+the median of a side's rounds, and a ratio the median of the rounds' ratios.
+"""
+
+import itertools
+import json
+import sqlite3
+import sys
+import tempfile
+import time
+from contextlib import closing
+from pathlib import Path
+from statistics import median
+
+import psycopg
+import transitions
+
+from stateward import Executor, FakeClock
+
+sys.path.append(str(Path(__file__).parent.parent / "tests"))
+import postgres
+
+ROUNDS, IDLE, LONG = 21, 100_000, 20_000
+MOVES = {"start": ("idle", "busy"), "finish": ("busy", "done"), "reset": ("done", "idle")}
+KEYS = map(str, itertools.count())
+
+
+def ring(do=()):
+    states = {a: {"on": {e: {"to": b, "do": list(do)}}} for e, (a, b) in MOVES.items()}
+    return {"machine": "ring", "initial": "idle", "states": states}
+
+
+def sender(executor, id, keyed=False):
+    """A function that takes a new instance once round the ring."""
+    executor.create(id)
+
+    def lap():
+        for event in MOVES:
+            assert executor.send(id, event, key=next(KEYS) if keyed else None).outcome == "applied"
+
+    return lap
+
+
+def with_transitions(**options):
+    moves = [[event, *pair] for event, pair in MOVES.items()]
+    states = [source for source, _ in MOVES.values()]
+    machine = transitions.Machine(states=states, transitions=moves, initial="idle", **options)
+    triggers = [getattr(machine, event) for event in MOVES]
+
+    def lap():
+        for trigger in triggers:
+            assert trigger()
+
+    return lap
+
+
+def by_hand(connection, id, keyed):
+    """The same rows in the same tables, with a dict for the machine and no other checks."""
+    mark = "?" if isinstance(connection, sqlite3.Connection) else "%s"
+    cursor = connection.cursor()
+
+    def run(statement, *values):
+        return cursor.execute(statement.replace("?", mark), values)
+
+    def send(event, key):
+        mine, now = "definition = 'ring' AND id = ?", time.time()
+        receipt = f"(SELECT receipt FROM stateward_receipts WHERE {mine} AND request_key = ?)"
+        revision, state, body, answered = run(
+            f"SELECT revision, state, body, {receipt if key else 'NULL'}"
+            f" FROM stateward_instances WHERE {mine}",
+            *((id, key, id) if key else (id,)),
+        ).fetchone()
+        source, target = MOVES[event]
+        assert state == source and not answered
+        body, version = json.loads(body), revision + 1
+        body["machines"]["ring"].update(entered={"": 0.0, target: now}, version=version, at=now)
+        run("BEGIN")
+        assert run(
+            "UPDATE stateward_instances SET revision = ?, state = ?, body = ?, wake = NULL,"
+            f" pending = 0 WHERE {mine} AND revision = ?",
+            version, target, json.dumps(body), id, revision,
+        ).rowcount  # fmt: skip
+        run(
+            "INSERT INTO stateward_history"
+            " VALUES ('ring', ?, ?, 0, 'ring', ?, ?, ?, NULL, ?, NULL, ?, ?, '{}', '[]')",
+            id, version, source, target, event, now, key, version,
+        )  # fmt: skip
+        if key:
+            answer = json.dumps({"content": event, "state": [target], "version": version})
+            run("INSERT INTO stateward_receipts VALUES ('ring', ?, ?, ?, ?)", id, key, answer, now)
+        run("COMMIT")
+
+    def lap():
+        for event in MOVES:
+            send(event, next(KEYS) if keyed else None)
+
+    return lap
+
+
+def compare(first, second):
+    """Calls a second of each, and the first's rate over the second's."""
+
+    def rate(call):
+        started, count = time.perf_counter(), 0
+        while (seconds := time.perf_counter() - started) < 0.05:
+            for _ in range(10):
+                call()
+            count += 10
+        return count / seconds
+
+    rounds = [(rate(first), rate(second)) for _ in range(ROUNDS)]
+    return *map(median, zip(*rounds, strict=True)), median(a / b for a, b in rounds)
+
+
+def row(case, peer, ours, theirs):
+    ours, theirs, ratio = compare(ours, theirs)
+    print(f"| {case} | {peer} | {3 * ours:,.0f} | {3 * theirs:,.0f} | {ratio:.2f} |", flush=True)
+
+
+def rates(folder, server):
+    print("| requests | peer | events a second | the peer's | ratio |")
+    print("| --- | --- | ---: | ---: | ---: |")
+    row("memory", "`transitions`", sender(Executor(ring()), "a"), with_transitions())
+    row("memory, keyed", "`transitions`", sender(Executor(ring()), "a", True), with_transitions())
+    acting = Executor(ring(do=["note"]), actions={"note": lambda _: None})
+    peer = with_transitions(after_state_change=lambda: None)
+    row("memory, keyed, an action", "`transitions`, a callback", sender(acting, "a", True), peer)
+    path, url = folder / "rates.db", server.fresh()
+    for name, store, connect in (
+        ("SQLite", path, lambda: sqlite3.connect(path, isolation_level=None)),
+        ("PostgreSQL", url, lambda: psycopg.connect(url, autocommit=True)),
+    ):
+        with Executor(ring(), store) as executor, closing(connect()) as connection:
+            if name == "SQLite":
+                connection.execute("PRAGMA synchronous = FULL")
+            for case, keyed in ((name, False), (f"{name}, keyed", True)):
+                executor.create(f"{case} by hand")
+                peer = by_hand(connection, f"{case} by hand", keyed)
+                row(case, "SQL by hand", sender(executor, case, keyed), peer)
+
+
+def add_idle(executor, connection):
+    """Instances that wait for a deadline. In a database they are copies of one, to save time."""
+    for number in range(1 if connection else IDLE):
+        executor.create(f"idle{number}")
+    if connection:
+        with connection:
+            connection.execute(f"""
+                WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < {IDLE - 1})
+                INSERT INTO stateward_instances
+                SELECT definition, 'idle' || i, revision, state, body, wake, pending
+                FROM n, stateward_instances WHERE id = 'idle0'""")
+        connection.close()
+
+
+def ticker(executor, clock):
+    """A function that fires the deadline of one instance, which then waits for the next."""
+    executor.create("timed")
+    executor.send("timed", "watch")
+
+    def tick():
+        clock.advance(1)
+        assert executor.tick() == 1
+
+    return tick
+
+
+def growth(folder, server):
+    print(f"\n| store | call | µs, new store | µs, {IDLE:,} idle and a long history | ratio |")
+    print("| --- | --- | ---: | ---: | ---: |")
+    spec = ring()
+    spec["states"]["idle"]["after"] = {"300d": "done"}
+    spec["states"]["idle"]["on"]["watch"] = "tick"
+    spec["states"] |= {"tick": {"after": {"1s": "tock"}}, "tock": {"after": {"1s": "tick"}}}
+    path, url = folder / "full.db", server.fresh()
+    for name, new, full, connect in (
+        ("memory", None, None, lambda: None),
+        ("SQLite", folder / "new.db", path, lambda: sqlite3.connect(path)),
+        ("PostgreSQL", server.fresh(), url, lambda: psycopg.connect(url)),
+    ):
+        clocks = FakeClock(), FakeClock()
+        with (
+            Executor(spec, new, clock=clocks[0]) as small,
+            Executor(spec, full, clock=clocks[1]) as large,
+        ):
+            add_idle(large, connect())
+            ticks = ticker(small, clocks[0]), ticker(large, clocks[1])
+            laps = sender(small, "a", True), sender(large, "a", True)
+            clocks[1].advance(LONG)
+            large.tick()
+            for _ in range(LONG // 3):
+                laps[1]()
+            for call, calls, each in (("keyed send", laps, 3), ("tick", ticks, 1)):
+                before, after, ratio = compare(*calls)
+                costs = f"{1e6 / each / before:,.0f} | {1e6 / each / after:,.0f}"
+                print(f"| {name} | {call} | {costs} | {ratio:.2f} |", flush=True)
+
+
+def main():
+    with tempfile.TemporaryDirectory() as folder, postgres.Server(fsync=True) as server:
+        rates(Path(folder), server)
+        growth(Path(folder), server)
+
+
+if __name__ == "__main__":
+    main()
