@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from pathlib import Path
 
 import click
 
@@ -14,6 +15,7 @@ from ..spec.problems import LoadError
 from .common import from_option
 from .progress import progress
 from .report import report_lines
+from .traces import TraceFolder
 
 
 def _faults(ctx: click.Context, param: click.Parameter, value: Sequence[str]) -> frozenset[str]:
@@ -47,6 +49,12 @@ def _faults(ctx: click.Context, param: click.Parameter, value: Sequence[str]) ->
     metavar="S",
     help="Stop the search of each definition after S seconds.",
 )
+@click.option(
+    "--save-traces",
+    type=click.Path(file_okay=False, path_type=Path),
+    metavar="DIR",
+    help="Write each finding's trace to DIR, as a script for `stateward run`.",
+)
 @click.option("--format", "output", type=click.Choice(["text", "json"]), default="text")
 @from_option
 def check(
@@ -57,6 +65,7 @@ def check(
     in_flight: int,
     max_states: int | None,
     timeout: float | None,
+    save_traces: Path | None,
     output: str,
     from_format: str | None,
 ) -> None:
@@ -65,12 +74,19 @@ def check(
     Exit status: 0 clean, 1 errors found, 2 a file cannot be loaded, 3 the search is incomplete.
     """
     reports: list[Report] = []
+    results: list[dict[str, object]] = []
+    folder = TraceFolder(save_traces) if save_traces else None
 
     def add(report: Report, is_system: bool) -> None:
+        scripts = [folder.save(report, finding) if folder else {} for finding in report.findings]
         if output == "text":
             gap = [""] if reports and (report.findings or reports[-1].findings) else []
-            lines = (*gap, *report_lines(report, is_system, strict))
+            lines = (*gap, *report_lines(report, is_system, strict, scripts))
             click.echo("\n".join(lines), err=report.name is None)
+        else:
+            result = report.to_json()
+            findings = [f | script for f, script in zip(result["findings"], scripts, strict=True)]
+            results.append(result | {"findings": findings})
         reports.append(report)
 
     try:
@@ -91,7 +107,7 @@ def check(
         interrupted = True
         click.echo("interrupted: any further definitions were not checked", err=True)
     if output == "json":
-        click.echo(json.dumps({"version": 1, "results": [report.to_json() for report in reports]}))
+        click.echo(json.dumps({"version": 1, "results": results}))
     raise SystemExit(_status(reports, strict) or (3 if interrupted else 0))
 
 

@@ -1,7 +1,7 @@
 """A check's report as text."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import click
 
@@ -110,9 +110,16 @@ def _effect(step: TraceStep, is_system: bool) -> str:
     return "; ".join((effect, *extras)) + (f"  (assuming {', '.join(given)})" if given else "")
 
 
-def report_lines(report: Report, is_system: bool, strict: bool) -> Iterator[str]:
-    for finding in report.findings:
+def report_lines(
+    report: Report, is_system: bool, strict: bool, scripts: Sequence[Mapping[str, str | None]]
+) -> Iterator[str]:
+    """`scripts`: for each finding, what became of its trace."""
+    for finding, saved in zip(report.findings, scripts, strict=True):
         yield from finding_lines(finding, is_system)
+        if path := saved.get("script"):
+            yield plain(f"  script: {path}")
+        elif why := saved.get("script_skipped"):
+            yield f"  script: skipped, because the trace {why}"
         yield ""
     counts = Counter(finding.severity for finding in report.findings)
     tally = [
