@@ -28,7 +28,8 @@ def plain(text: str) -> str:
 
 def problem_lines(problem: Problem) -> list[str]:
     """A problem for the terminal. The lines are already `plain`."""
-    lines = [f"{problem.severity}[{problem.code}]: {problem.message}", f"  --> {problem.position}"]
+    lines = [f"{problem.severity}[{problem.code}]: {problem.message}"]
+    lines += [f"  --> {problem.position}"] if problem.position.file else []
     if problem.help:
         first, *rest = problem.help.split("\n")
         lines += [f"  help: {first}", *(f"        {line}" for line in rest)]

@@ -1,7 +1,7 @@
 """The `stateward` command: finds a subcommand, and turns each way of failing into an exit status.
 
 To add a command, write `cli/NAME.py` with a click command called NAME and list it in `COMMANDS`.
-A command lets `LoadError` and click's usage errors escape: both are reported here, with status 2.
+A command lets `LoadError`, `StoreError` and click's errors escape: here they get status 2.
 """
 
 import io
@@ -15,6 +15,7 @@ from typing import Any, NoReturn, cast
 
 import click
 
+from ..executor.errors import StoreError
 from ..spec.problems import LoadError, Position, Problem, suggest
 from .common import plain, print_problems, problem_json
 
@@ -58,6 +59,10 @@ class _Commands(click.Group):
             sys.exit(INTERRUPTED)
         except LoadError as error:
             problems = error.problems
+            if not as_json:
+                print_problems(problems)
+        except StoreError as error:
+            problems = (Problem("store", " ".join(str(error).split()), Position("")),)
             if not as_json:
                 print_problems(problems)
         except click.ClickException as error:

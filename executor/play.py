@@ -1,11 +1,12 @@
 """Plays the lines of a script against one instance, on a clock that the script moves."""
 
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator
+from contextlib import closing, suppress
 from functools import partial
 from typing import Any, NamedTuple
 
-from ..spec.instance import Charts
+from ..spec.instance import Charts, Instance
 from ..spec.model import Spec
 from ..spec.script import Line, Script
 from ..spec.step import Outcome
@@ -32,15 +33,17 @@ class Reply(NamedTuple):
 
 
 class Player:
-    """Actions are only recorded, and the lines give the guards' verdicts.
+    """Actions are only recorded. A guard that its line does not decide is put to `ask`.
 
     In memory the instance is created at time 0, and in a store at the real time.
     """
 
-    def __init__(self, spec: Spec, store: Any = None, id: str = "instance") -> None:
+    def __init__(self, spec: Spec, store: Any = None, id: str = "default") -> None:
         self.spec, self.id, charts = spec, id, Charts(spec)
-        self.verdicts: Mapping[str, bool] = {}
-        self.created, self.at = 0.0 if store is None else round(time.time(), 3), 0.0
+        self.verdicts: dict[str, bool] = {}
+        self.ask: Callable[[str], bool] = lambda guard: False
+        self.resumed, self._stored = False, store is not None
+        self.created, self.at = 0.0, 0.0
         names = (name for machine in spec.machines.values() for name in machine.guards)
         bindings = Bindings(spec, {}, {name: partial(self.verdict, name) for name in names})
         self.core = Core(charts, open_store(store, charts), self, bindings, 0)
@@ -49,23 +52,36 @@ class Player:
         return self.created + self.at
 
     def verdict(self, name: str, context: Context) -> bool:
-        return self.verdicts.get(f"{context.machine}.{name}", self.verdicts.get(name, False))
+        full = f"{context.machine}.{name}"
+        if full not in self.verdicts and name not in self.verdicts:
+            self.verdicts[full] = self.ask(full if self.spec.is_system else name)
+        return self.verdicts[full if full in self.verdicts else name]
+
+    def exists(self) -> bool:
+        return self.core.store.load(self.id, None) is not None
 
     def begin(self, script: Script) -> Reply:
         """Create the instance, or take it up where it is. Raises ValueError for unfit data."""
-        self.core.relay, self.verdicts = script.relay, script.guards
-        try:
-            if self.core.store.load(self.id, None) is None:
+        self.core.relay, self.verdicts = script.relay, dict(script.guards)
+        if not self.exists():
+            self.created = round(time.time(), 3) if self._stored else 0.0
+            with suppress(InstanceExistsError):
                 return self._reply(None, self.core.create(self.id, script.data))
-        except InstanceExistsError:
-            pass
-        record, _ = self.core.load(self.id)
-        latest = max(self.now(), *(part.at for part in record.parts.values()))
-        self.created, self.at = record.created, latest - record.created
+        self.resumed = True
+        self.look()
         return self._reply(None, self.core.update(self.id, lambda _, outbox, now: outbox))
 
+    def look(self) -> Instance:
+        """A copy of the instance. The clock catches up with it, and in a store with real time."""
+        record, _ = self.core.load(self.id)
+        if self._stored:
+            latest = max(round(time.time(), 3), *(part.at for part in record.parts.values()))
+            self.created, self.at = record.created, max(self.at, latest - record.created)
+        return Instance(self.core.charts, record.parts, lambda *_: False)
+
     def play(self, line: Line) -> Reply:
-        self.at, self.verdicts = self.at if line.at is None else line.at, line.guards
+        """The clock never goes back, so no request slips in before a deadline that has passed."""
+        self.at, self.verdicts = max(self.at, line.at or 0.0), dict(line.guards)
         request = line.request
         return self._reply(
             line, self.core.send(self.id, request) if request else self.core.update(self.id)
@@ -82,11 +98,8 @@ class Player:
         return Reply(line, self.at, done.actions, None, done.instance.state(), only)
 
 
-def play(spec: Spec, script: Script, store: Any = None, id: str = "instance") -> Iterator[Reply]:
-    """A reply for the creation, then one for each line."""
-    player = Player(spec, store, id)
-    try:
+def play(spec: Spec, script: Script) -> Iterator[Reply]:
+    """A reply for the creation of an instance in memory, then one for each line."""
+    with closing(Player(spec)) as player:
         yield player.begin(script)
         yield from map(player.play, script.lines)
-    finally:
-        player.close()

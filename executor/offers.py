@@ -1,0 +1,79 @@
+"""The requests that an instance could take now, and who would send them."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from ..spec.chart import Chart
+from ..spec.durations import format_duration
+from ..spec.instance import Instance
+from ..spec.model import ANYONE, Event, Transition
+from ..spec.requests import Request
+
+
+class Offer(NamedTuple):
+    event: str
+    by: str | None
+    effects: tuple[str, ...]  # of its handlers, in the order that they are tried
+    expected: bool  # False if only `late` or `ignore` takes it
+
+
+def offers(instance: Instance, now: float, relay: bool) -> list[Offer]:
+    """The expected ones first. With `relay`, what machines send each other is not on offer."""
+    spec, found = instance.charts.spec, []
+    for machine, chart in instance.charts.items():
+        active = instance.parts[machine].situation.active
+        for event in chart.machine.events.values():
+            name = spec.qualified(chart.machine, event.name)
+            for by in senders(chart, event):
+                if relay and by in spec.machines and not chart.is_failure(event.name, by):
+                    continue
+                choices = chart.offer(active, event.name, by, False).choices
+                handlers = dict.fromkeys(t for region in choices for t in _until_certain(region))
+                request = Request(name, by, key="", seen=instance.parts[machine].version)
+                if handlers and (event.fields or _may_succeed(instance, request, now)):
+                    effects = tuple(_effect(chart, t) for t in handlers)
+                    found.append(Offer(name, by, effects, any(t.kind == "on" for t in handlers)))
+    return sorted(found, key=lambda offer: not offer.expected)
+
+
+def senders(chart: Chart, event: Event) -> list[str | None]:
+    """Who sends `event` in some state. None is anybody."""
+    machine = chart.machine
+    inside = [machine.name] * (event.name in machine.error_events) + [
+        other.name
+        for other in chart.spec.machines.values()
+        for block in other.blocks
+        if any(send[:2] == (machine.name, event.name) for send in block.sends)
+    ]
+    handlers = (t for t in machine.transitions if t.event == event.name)
+    named = (by for t in handlers for by in t.by or event.by or inside or [ANYONE])
+    return [None if by == ANYONE else by for by in dict.fromkeys((*event.by, *named, *inside))]
+
+
+def _may_succeed(instance: Instance, request: Request, now: float) -> bool:
+    """Tried on a copy. A request that reaches a declared guard could go either way."""
+    asked = []
+
+    def guard(*question: object) -> bool:
+        asked.append(question)
+        return True
+
+    answer = Instance(instance.charts, instance.parts, guard, relay=False).handle(request, now)
+    return answer.outcome.ok or bool(asked)
+
+
+def _until_certain(handlers: Iterable[Transition]) -> Iterator[Transition]:
+    for t in handlers:
+        yield t
+        if not t.guarded:
+            return
+
+
+def _effect(chart: Chart, t: Transition) -> str:
+    targets = ", ".join(chart.states[target].key for target in t.targets)
+    actions = ", ".join(action for block in t.blocks for action in block.actions)
+    does = ", ".join(filter(None, (targets and f"-> {targets}", actions and f"runs {actions}")))
+    words = [does or ("ignored" if t.kind == "ignore" else "stays")]
+    words += [f"within {format_duration(t.within)}"] if t.within is not None else []
+    words += [f"if {t.when.text}"] if t.when else []
+    return " ".join(words)

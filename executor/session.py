@@ -1,0 +1,185 @@
+"""Turns what a person types into the lines of a script, and asks for what is missing."""
+
+import json
+import re
+import uuid
+from collections.abc import Callable
+from contextlib import suppress
+from typing import NamedTuple
+
+from ..spec.chart import Chart
+from ..spec.durations import HOW_TO_WRITE, parse_duration
+from ..spec.model import ANYONE, Domain, Event, Value
+from ..spec.problems import LoadError, suggest
+from ..spec.script import MAX_SECONDS, Line, Script, parse_script
+from .core import named
+from .offers import Offer, offers, senders
+from .play import Player, Reply
+
+COMMANDS = {
+    "NUMBER": "send that request",
+    "EVENT [by ACTOR]": "send any event, as its usual sender or as another",
+    "again": "resend the last request, with the same key",
+    "wait [DURATION]": "let time pass, such as `wait 8m`; by default until the next deadline",
+    "history": "list the moves so far",
+    "{...}": "play a line of a script, to choose `key` or `seen` yourself",
+    "help": "show this",
+    "quit": "leave; so does Ctrl-D",
+}
+_VERDICTS = {"y": True, "yes": True, "true": True, "n": False, "no": False, "false": False}
+
+
+class SlipError(Exception):
+    """What was typed cannot be used. Nothing has changed."""
+
+
+class View(NamedTuple):
+    at: float
+    state: tuple[str, ...]
+    data: dict[str, Value]
+    deadline: float | None  # seconds from now
+    offers: list[Offer]
+
+
+class Session:
+    def __init__(self, player: Player, ask: Callable[[str], str], tell: Callable[[str], None]):
+        self.player, self._ask, self._tell = player, ask, tell
+        self._offers: list[Offer] = []
+        self._last: Line | None = None
+        self._versions: dict[str, int] = {}
+
+    def begin(self, script: Script | None) -> list[Reply]:
+        """Play `script`, or with none ask for the inputs of a new instance."""
+        player, spec = self.player, self.player.spec
+        if script is None:
+            player.ask = self._verdict
+            machines = () if player.exists() else spec.machines.values()
+            inputs = {
+                spec.qualified(machine, v.name): v.domain
+                for machine in machines
+                for v in machine.variables
+                if v.is_input
+            }
+            script = Script(data={name: self._value(name, d) for name, d in inputs.items()})
+        replies = [player.begin(script), *map(self._play, script.lines)]
+        player.ask = self._verdict
+        return replies
+
+    def overdue(self) -> list[Reply]:
+        """Fire the deadlines that real time has brought."""
+        deadline = self.player.look().next_deadline()
+        return [self._play(Line())] if deadline and deadline[0] <= self.player.now() else []
+
+    def view(self) -> View:
+        """What there is to see. Numbers refer to its offers until the next view."""
+        player, instance = self.player, self.player.look()
+        self._offers = offers(instance, player.now(), player.core.relay)
+        data = {
+            player.spec.qualified(chart.machine, name): value
+            for machine, chart in instance.charts.items()
+            for name, value in named(chart, instance.parts[machine].situation.data).items()
+        }
+        self._versions = {name: part.version for name, part in instance.parts.items()}
+        deadline = instance.next_deadline()
+        wait = max(deadline[0] - player.now(), 0.0) if deadline else None
+        return View(player.at, instance.state(), data, wait, self._offers)
+
+    def enter(self, text: str) -> Reply:
+        """Do what `text` says. Raises SlipError."""
+        line = self._line(text)
+        self.player.look()  # the person took time to type
+        return self._play(line)
+
+    def _play(self, line: Line) -> Reply:
+        self._last = line if line.event is not None else self._last
+        return self.player.play(line)
+
+    def _line(self, text: str) -> Line:
+        word, _, rest = text.partition(" ")
+        if re.fullmatch("[0-9]{1,9}", text):
+            if not 1 <= int(text) <= len(self._offers):
+                raise SlipError(f"the list has no number {text}")
+            return self._request(*self._offers[int(text) - 1][:2])
+        if text.startswith("{"):
+            return _script_line(text)
+        if text == "again":
+            if self._last is None:
+                raise SlipError("no request has been sent yet")
+            return self._last._replace(at=None, guards={})
+        if addressed := re.fullmatch(r"(.+?)\s+by\s+(.+)", text):
+            return self._request(addressed[1], self._actor(addressed[2]))
+        if word == "wait":
+            return self._wait(rest)
+        return self._request(text, self._usual_sender(text))
+
+    def _wait(self, duration: str) -> Line:
+        deadline = self.player.look().next_deadline()
+        if not duration:
+            if deadline is None:
+                raise SlipError("there is no deadline to wait for; say how long, as in `wait 8m`")
+            return Line(deadline[0] - self.player.created)
+        seconds = parse_duration(duration)
+        if seconds is None or self.player.at + seconds > MAX_SECONDS:
+            raise SlipError(f"cannot wait `{duration}`; {HOW_TO_WRITE}")
+        return Line(self.player.at + seconds)
+
+    def _event(self, text: str) -> tuple[Chart, Event]:
+        spec = self.player.spec
+        chart, name = self.player.core.charts.address(text)
+        if chart and (event := chart.event(name)):
+            return chart, event
+        known = [spec.qualified(m, name) for m in spec.machines.values() for name in m.events]
+        known += [word for usage in COMMANDS if (word := usage.split()[0]).islower()]
+        fix = suggest(text, known, suggest(text.split()[0], known, "`help` lists what to type"))
+        raise SlipError(f"there is no event or command `{text}`; {fix}")
+
+    def _actor(self, name: str) -> str | None:
+        """A stranger may send too, unless the name looks like a slip."""
+        known = [*self.player.spec.actors, *self.player.spec.machines, ANYONE]
+        if name not in known and (fix := suggest(name, known, "-")) != "-":
+            raise SlipError(f"there is no actor `{name}`; {fix}")
+        return None if name == ANYONE else name
+
+    def _usual_sender(self, text: str) -> str | None:
+        found = [offer.by for offer in self._offers if offer.event == text]
+        found = found or senders(*self._event(text)) or [None]
+        if len(found) > 1:
+            choices = " or ".join(f"`{text} by {by or ANYONE}`" for by in found)
+            raise SlipError(f"say who sends it: {choices}")
+        return found[0]
+
+    def _request(self, name: str, by: str | None) -> Line:
+        chart, event = self._event(name)
+        key = uuid.uuid4().hex[:12] if chart.needs(event, by, "keyed") else None
+        seen = self._versions[chart.machine.name] if chart.needs(event, by, "fenced") else None
+        payload = {field: self._value(field, domain) for field, domain in event.fields.items()}
+        return Line(None, name, by, key, seen, payload)
+
+    def _value(self, name: str, domain: Domain) -> Value:
+        while True:
+            text = self._ask(f"{name} ({domain}): ")
+            readings: list[Value] = [text] if text else []
+            with suppress(ValueError, RecursionError):
+                json.dumps(value := json.loads(text), allow_nan=False)
+                readings.insert(0, value)
+            readings += [_VERDICTS[text.lower()]] if text.lower() in _VERDICTS else []
+            for value in readings:
+                if value in domain:
+                    return value
+            near = suggest(text, map(str, domain.values)) if domain.kind == "values" else ""
+            self._tell(f"`{name}` must be {domain}" + f"; {near}" * near.endswith("?"))
+
+    def _verdict(self, guard: str) -> bool:
+        while (text := self._ask(f"{guard}? (y/n): ").lower()) not in _VERDICTS:
+            self._tell("answer y or n")
+        return _VERDICTS[text]
+
+
+def _script_line(text: str) -> Line:
+    try:
+        lines = parse_script(text).lines
+    except LoadError as error:
+        raise SlipError("; ".join(f"{p.message}; {p.help}" for p in error.problems)) from None
+    if not lines:
+        raise SlipError("the instance has been created already")
+    return lines[0]
