@@ -134,7 +134,7 @@ class Runner:
         retries = error is not None and ran.failures + 1 < attempts(action)  # at a later call
         try:
             return self._core.update(id, edit, claim=not retries)
-        except Exception:  # the request is committed, so its caller must still get the answer
+        except Exception:  # noqa: BLE001  (the request is committed, so it must be answered)
             log.exception("the end of action `%s` of `%s` was not recorded", ran.action, id)
             return None
         finally:
