@@ -11,7 +11,7 @@ from ...spec.step import Outcome, Situation
 from ..errors import IncompatibleError
 from ..records import Job, Record
 
-dumps = json.JSONEncoder(separators=(",", ":")).encode
+dumps = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
 
 class _MisfitError(Exception):

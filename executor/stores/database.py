@@ -45,6 +45,8 @@ class Database:
         self._errors = (self.dialect.loaded_dbapi.Error, SQLAlchemyError)
         self._mark = "?" if self.dialect.name == "sqlite" else "%s"
         self._pid, self._turn = os.getpid(), self._new_turn()
+        self._keeps = self.owned and self.dialect.name == "sqlite"  # its one connection, unreturned
+        self._kept: Any = None
 
     def read(self, statement: str, values: Sequence[Any] = ()) -> list[Any]:
         return self._patiently(lambda cursor: list(cursor.run(statement, values).fetchall()), False)
@@ -61,7 +63,13 @@ class Database:
     def close(self) -> None:
         if self.owned:
             with self._turn:
-                self._engine.dispose()
+                self._disconnect()
+
+    def _disconnect(self) -> None:
+        if self._kept:
+            self._kept.close()
+            self._kept = None
+        self._engine.dispose()
 
     def _new_turn(self) -> AbstractContextManager[object]:
         """SQLite has one writer, and threads queue for it better than they poll."""
@@ -70,7 +78,8 @@ class Database:
     def _patiently(self, work: Callable[[Cursor], T], atomic: bool) -> T:
         if self._pid != os.getpid():  # after a fork, the parent's connections are not ours
             self._pid, self._turn = os.getpid(), self._new_turn()
-            self._engine.dispose(close=False)
+            if not self._keeps:
+                self._engine.dispose(close=False)
         give_up = time.monotonic() + PATIENCE
         while True:
             try:
@@ -87,7 +96,7 @@ class Database:
 
     def _attempt(self, work: Callable[[Cursor], T], atomic: bool) -> T:
         # Only a full Connection sets an application's connection to autocommit, and back again.
-        lent = self._engine.raw_connection() if self.owned else self._engine.connect()
+        lent = self._kept or (self._engine.raw_connection if self.owned else self._engine.connect)()
         connection = lent.connection if isinstance(lent, sql.Connection) else lent
         committing = False
         try:
@@ -110,7 +119,11 @@ class Database:
                     connection.cursor().execute("ROLLBACK")
             raise
         finally:
-            lent.close()
+            if self._keeps and connection.is_valid:
+                self._kept = lent
+            else:
+                self._kept = None
+                lent.close()
 
 
 class _DroppedError(SQLAlchemyError):
@@ -128,7 +141,7 @@ def _close_files() -> None:
     _one_fork.acquire()
     for database in list(_files):
         _forking.enter_context(database._turn)
-        database._engine.dispose()
+        database._disconnect()
 
 
 def _free_files() -> None:

@@ -109,5 +109,6 @@ def _move(*columns: Any) -> HistoryRow:
 def _columns(row: HistoryRow) -> tuple[Any, ...]:
     return (
         row.machine, row.source, row.target, row.event, row.by, row.at, row.reason, row.key,
-        row.version, dumps(row.payload), dumps(row.actions),
+        row.version, dumps(row.payload) if row.payload else "{}",
+        dumps(row.actions) if row.actions else "[]",
     )  # fmt: skip
