@@ -24,7 +24,7 @@ from .stores import Store
 
 log = logging.getLogger("stateward")
 
-MAX_NAME = 500  # characters in an id or a key, which databases index
+MAX_NAME = 255  # characters in an id or a key; PostgreSQL indexes the two in at most 2,704 bytes
 
 Outbox = tuple[Job, ...]
 Edit = Callable[[Instance, Outbox, float], Outbox]
