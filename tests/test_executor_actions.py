@@ -121,7 +121,8 @@ def test_an_error_event_that_is_refused_parks_the_action(rig):
 
 
 @pytest.mark.parametrize(("way", "calls"), [("retry", [0, 5, "mail"]), ("discard", [0, "mail"])])
-def test_a_parked_action_waits_for_a_person(rig, way, calls):
+def test_a_parked_action_waits_for_a_person(rig, caplog, way, calls):
+    caplog.set_level("CRITICAL", "stateward")  # xdist cannot pass on a log with a lone surrogate
     r = rig(job(retry={"attempts": 1}), [OSError("card\0 \ud800")])
     r.start()
     r.tick_for(5)
