@@ -15,6 +15,11 @@ if TYPE_CHECKING:
     )
     from stateward.executor.executor import Executor
     from stateward.executor.results import Context, HistoryRow, PendingAction, Result, Snapshot
+    from stateward.fuzzer.adapters.http import http_target
+    from stateward.fuzzer.adapters.objects import object_target
+    from stateward.fuzzer.examples import histories
+    from stateward.fuzzer.failure import FuzzError
+    from stateward.fuzzer.fuzz import fuzz
     from stateward.spec.graph import graph
     from stateward.spec.load import load
     from stateward.spec.model import Spec
@@ -26,6 +31,7 @@ __all__ = [
     "Executor",
     "FakeClock",
     "Finding",
+    "FuzzError",
     "HistoryRow",
     "IncompatibleError",
     "InstanceExistsError",
@@ -39,8 +45,12 @@ __all__ = [
     "StoreError",
     "UnknownInstanceError",
     "check",
+    "fuzz",
     "graph",
+    "histories",
+    "http_target",
     "load",
+    "object_target",
 ]
 
 # Names are loaded on first use, so that each command imports only what it needs.
@@ -49,6 +59,7 @@ _HOMES = {
     "Executor": "executor.executor",
     "FakeClock": "executor.clock",
     "Finding": "checker.finding",
+    "FuzzError": "fuzzer.failure",
     "HistoryRow": "executor.results",
     "IncompatibleError": "executor.errors",
     "InstanceExistsError": "executor.errors",
@@ -62,8 +73,12 @@ _HOMES = {
     "StoreError": "executor.errors",
     "UnknownInstanceError": "executor.errors",
     "check": "checker.check",
+    "fuzz": "fuzzer.fuzz",
     "graph": "spec.graph",
+    "histories": "fuzzer.examples",
+    "http_target": "fuzzer.adapters.http",
     "load": "spec.load",
+    "object_target": "fuzzer.adapters.objects",
 }
 
 if not TYPE_CHECKING:

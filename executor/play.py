@@ -35,14 +35,16 @@ class Reply(NamedTuple):
 class Player:
     """Actions are only recorded. A guard that its line does not decide is put to `ask`.
 
-    In memory the instance is created at time 0, and in a store at the real time.
+    In memory the instance is created at time 0, and in a store at the real time unless `simulated`.
     """
 
-    def __init__(self, spec: Spec, store: Any = None, id: str = "default") -> None:
+    def __init__(
+        self, spec: Spec, store: Any = None, id: str = "default", simulated: bool = False
+    ) -> None:
         self.spec, self.id, charts = spec, id, Charts(spec)
         self.verdicts: dict[str, bool] = {}
         self.ask: Callable[[str], bool] = lambda guard: False
-        self.resumed, self._stored = False, store is not None
+        self.resumed, self._stored = False, store is not None and not simulated
         self.created, self.at = 0.0, 0.0
         names = (name for machine in spec.machines.values() for name in machine.guards)
         bindings = Bindings(spec, {}, {name: partial(self.verdict, name) for name in names})
@@ -94,7 +96,7 @@ class Player:
         if done.answer:
             outcome, state, _, version, detail, replayed = done.answer
             return Reply(line, self.at, done.actions, outcome, state, version, detail, replayed)
-        only = None if self.spec.is_system else done.record.parts[self.spec.name].version
+        only = None if self.spec.is_system else next(iter(done.record.parts.values())).version
         return Reply(line, self.at, done.actions, None, done.instance.state(), only)
 
 

@@ -24,6 +24,7 @@ class Line(NamedTuple):
     payload: Mapping[str, Value] = NOTHING
     guards: Mapping[str, bool] = NOTHING
     reason: str | None = None
+    concurrent: bool = False  # a fuzz target gets it at the same moment as the line before
 
     @property
     def request(self) -> Request | None:
@@ -58,6 +59,7 @@ _LINE = {
     "seen": _Field(lambda v: type(v) is int, "a whole number", "0"),
     "with": _Field(lambda v: type(v) is dict, "an object", '{"amount": 40}'),
     "guards": _GUARDS,
+    "concurrent": _Field(lambda v: type(v) is bool, "true or false", "true"),
     "reason": _Field(lambda v: type(v) is str, "text", '"asked by phone"'),
 }
 _CREATE = {
@@ -100,10 +102,11 @@ def script_rows(script: Script) -> list[dict[str, Value]]:
     creation |= {} if script.relay else {"relay": False}
     rows = [{"create": creation}] if creation else []
     for line in script.lines:
-        at, event, by, key, seen, payload, guards, reason = line
+        at, event, by, key, seen, payload, guards, reason, concurrent = line
         clock = None if at is None else format_duration(at)
         head = _given(at=clock, event=event, by=by, key=key, seen=seen)
-        rows.append(head | _given(**{"with": dict(payload)}, guards=dict(guards), reason=reason))
+        tail = _given(guards=dict(guards), reason=reason, concurrent=concurrent or None)
+        rows.append(head | _given(**{"with": dict(payload)}) | tail)
     return rows
 
 

@@ -1,0 +1,140 @@
+"""`stateward fuzz`"""
+
+import json
+import random
+import sys
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import redirect_stdout
+from typing import TYPE_CHECKING
+
+import click
+
+from ..spec.importing import import_object
+from ..spec.load import load
+from ..spec.model import Spec
+from ..spec.readers import read_file
+from ..spec.script import parse_script
+from .common import from_option, plain
+from .junit import Case, junit
+from .progress import progress_bar
+
+if TYPE_CHECKING:
+    from ..fuzzer.failure import FuzzReport
+
+_MOST_UNTRIED = 8
+
+
+@click.command()
+@click.argument("file")
+@click.option("--target", metavar="MODULE:FACTORY", help="Your own code; with none, the executor.")
+@click.option("--seed", type=int, help="Repeat the run that printed this seed.")
+@click.option("--examples", type=click.IntRange(1), metavar="N", help="How many histories to try.")
+@click.option(
+    "--assume",
+    multiple=True,
+    metavar="FAULT,..",
+    help="With no target: faults of senders that declare no `delivery`.  [default: twice,late]",
+)
+@click.option("--concurrent", is_flag=True, help="End each history with two requests at once.")
+@click.option("--replay", metavar="SCRIPT", help="Run this script in place of generated ones.")
+@click.option("--store", metavar="URL", help="With no target: the database that the executor uses.")
+@click.option(
+    "--timeout",
+    type=click.FloatRange(0, 86400, min_open=True),
+    default=5.0,
+    metavar="S",
+    help="After how long a call to the target has hung.  [default: 5]",
+)
+@click.option("--strict", is_flag=True, help="With no target: fail on warnings too.")
+@click.option("--format", "output", type=click.Choice(["text", "json", "junit"]), default="text")
+@click.option("--name", help="Which definition to use, if FILE holds several.")
+@from_option
+def fuzz(
+    *,
+    file: str,
+    target: str | None,
+    seed: int | None,
+    examples: int | None,
+    assume: Sequence[str],
+    concurrent: bool,
+    replay: str | None,
+    store: str | None,
+    timeout: float,
+    strict: bool,
+    output: str,
+    name: str | None,
+    from_format: str | None,
+) -> None:
+    """Try histories with repeated, late and illegal events against your code or the executor.
+
+    Exit status: 0 nothing found, 1 a failure, 2 wrong usage or a file that cannot be loaded.
+    """
+    from hypothesis.configuration import set_hypothesis_home_dir  # slow, and not needed for --help
+
+    from ..checker.check import parse_faults
+    from ..fuzzer.fuzz import run
+    from ..fuzzer.options import Options
+    from ..fuzzer.target import UnfitTargetError
+
+    spec = load(file, format=from_format, name=name)
+    script = parse_script(read_file(replay), replay) if replay else None
+    seed = random.randrange(10**6) if seed is None else seed
+    # What the target prints must not mix with the report, and Hypothesis must leave no files.
+    with (
+        redirect_stdout(sys.stderr),
+        tempfile.TemporaryDirectory() as home,
+        progress_bar("histories") as show,
+    ):
+        set_hypothesis_home_dir(home)
+        factory = import_object(target) if target else None
+        try:
+            faults = parse_faults(assume) if assume else None
+            options = Options(
+                seed, examples, concurrent, script, faults, store, timeout, strict, show
+            )
+            report = run(spec, factory, options)
+        except (ValueError, UnfitTargetError) as error:
+            raise click.UsageError(str(error)) from None
+        finally:
+            set_hypothesis_home_dir(None)
+    if output == "json":
+        click.echo(json.dumps(report.to_json()))
+    elif output == "junit":
+        kind, message = (
+            (report.failure.kind, report.failure.message) if report.failure else (None, "")
+        )
+        case = Case(target or "executor", kind, message, list(_lines(spec, target, report)))
+        click.echo(junit(f"stateward fuzz {spec.name}", [case]))
+    else:
+        click.echo("\n".join(map(plain, _lines(spec, target, report))))
+    raise SystemExit(0 if report.ok else 1)
+
+
+def _lines(spec: Spec, target: str | None, report: "FuzzReport") -> Iterator[str]:
+    from ..fuzzer.fuzz import source_of
+
+    if report.failure:
+        module = target and target.replace(".py:", ":").replace("/", ".")
+        yield from (*report.explain(source_of(spec), module), "")
+    for finding in report.findings:
+        if not report.failure or finding.message != report.failure.message:
+            yield f"{finding.severity}[{finding.code}]: {finding.message}"
+    histories = f"{report.examples:,} {'history' if report.examples == 1 else 'histories'}"
+    verdict, against = "ok" if report.ok else "failed", target or "the executor"
+    effort = f"{histories}, {report.steps:,} steps, seed {report.seed}"
+    yield f"{verdict}: {spec.name} against {against}: {effort}"
+    if report.ok:
+        coverage = report.coverage
+        cells = [f"{event} in {state} ({fault})" for state, event, fault in coverage.untried]
+        yield from _covered(
+            "transitions", len(coverage.transitions(True)), coverage.transitions(False)
+        )
+        yield from _covered("(state, event, fault) cells", len(coverage.tried), cells)
+
+
+def _covered(what: str, tried: int, untried: Sequence[str]) -> Iterator[str]:
+    yield f"  tried {tried:,} of {tried + len(untried):,} {what}" + ("; never:" if untried else "")
+    yield from (f"    {label}" for label in untried[:_MOST_UNTRIED])
+    if len(untried) > _MOST_UNTRIED:
+        yield f"    and {len(untried) - _MOST_UNTRIED:,} more; --format json lists them all"

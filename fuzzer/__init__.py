@@ -1,0 +1,1 @@
+"""Generated histories, against the executor or against an application's own code."""

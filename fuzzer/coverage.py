@@ -1,0 +1,44 @@
+"""Which transitions a run took, and which faults it tried on each event in each state."""
+
+from collections.abc import Iterable
+
+from ..spec.chart import Chart
+from ..spec.model import Spec, Transition, Value
+
+Cell = tuple[str, str, str]  # state, event and fault
+
+
+class Coverage:
+    def __init__(self, spec: Spec) -> None:
+        self._spec = spec
+        self.taken: set[Transition] = set()
+        self.tried: set[Cell] = set()
+        self.possible: set[Cell] = set()
+
+    def cells(self, chart: Chart, active: frozenset[int], event: str, fault: str) -> Iterable[Cell]:
+        return ((state, event, fault) for state in chart.names(active))
+
+    def transitions(self, tried: bool) -> list[str]:
+        labels = []
+        for machine in self._spec.machines.values():
+            for t in machine.transitions:
+                if t.kind != "ignore" and (t in self.taken) == tried:
+                    source = self._spec.qualified(machine, machine.states[t.source].key)
+                    event = f"late {t.event}" if t.kind == "late" else t.event
+                    guard = f" [{t.when.text}]" if t.when else ""
+                    target = ", ".join(machine.states[state].key for state in t.targets)
+                    labels.append(f"{source}: {event}{guard}" + (f" -> {target}" if target else ""))
+        return labels
+
+    @property
+    def untried(self) -> list[Cell]:
+        return sorted(self.possible - self.tried)
+
+    def to_json(self) -> dict[str, Value]:
+        def rows(cells: Iterable[Cell]) -> list[dict[str, str]]:
+            return [dict(zip(("state", "event", "fault"), cell, strict=True)) for cell in cells]
+
+        return {
+            "transitions": {"tried": self.transitions(True), "untried": self.transitions(False)},
+            "cells": {"tried": rows(sorted(self.tried)), "untried": rows(self.untried)},
+        }

@@ -1,0 +1,154 @@
+"""What a fuzz run found, and how that is told."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from ..checker.finding import Finding
+from ..spec.durations import format_duration
+from ..spec.model import Value
+from ..spec.script import Line, Script, script_rows
+from .coverage import Coverage
+
+
+class Sight(NamedTuple):
+    """What one side did with a line, or with two at once."""
+
+    words: tuple[str, ...]
+    oks: tuple[bool, ...]
+    state: tuple[str, ...]
+    actions: tuple[str, ...] | None
+
+    def __str__(self) -> str:
+        ran = f"; runs {', '.join(self.actions)}" if self.actions else ""
+        return f"{' and '.join(self.words)}: {', '.join(self.state)[:200]}{ran[:200]}"
+
+
+class Moment(NamedTuple):
+    lines: tuple[Line, ...]
+    expected: tuple[Sight, ...]  # one for each order
+    actual: Sight | None  # None: the target never answered
+
+
+@dataclass(frozen=True)
+class Failure:
+    kind: str
+    message: str
+    history: Script
+    moments: tuple[Moment, ...] = ()
+    where: str = ""  # the target's own traceback
+
+    @property
+    def script(self) -> list[dict[str, Value]]:
+        return script_rows(self.history)
+
+    def timeline(self) -> Iterator[str]:
+        rows: list[tuple[str, ...]] = [("", "at", "request", "expected", "actual")]
+        for number, (lines, expected, actual) in enumerate(self.moments, 1):
+            sights = list(dict.fromkeys(map(str, expected))) or [""]
+            cells = [
+                describe(lines[0], True),
+                *(f"and at once {describe(line, True)}" for line in lines[1:]),
+            ]
+            mark = ">" if number == len(self.moments) else ""
+            rows.append(
+                (
+                    mark,
+                    format_duration(lines[0].at or 0),
+                    cells[0],
+                    sights[0],
+                    str(actual or self.kind),
+                )
+            )
+            rows += [
+                ("", "", cell, "".join(f"or {sight}" for sight in sights[1:]), "")
+                for cell in cells[1:]
+            ]
+        if not any(moment.expected for moment in self.moments):  # the executor, with no target
+            rows = [(*row[:3], row[4].replace("actual", "answer", row is rows[0])) for row in rows]
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        for row in rows if self.moments else ():
+            yield "  ".join(
+                cell.ljust(width) for cell, width in zip(row, widths, strict=True)
+            ).rstrip()
+
+    def pytest(self, definition: str, target: str | None) -> Iterator[str]:
+        """A test that fails until the fault is mended. `target` is `module:Factory`."""
+        module, _, name = (target or "").rpartition(":")
+        yield "import stateward"
+        if module:
+            yield f"from {module} import {name.partition('.')[0]}"
+        yield from ("", "", f"def test_{self.kind.replace('-', '_')}():", "    script = [")
+        yield from (f"        {row!r}," for row in self.script)
+        yield "    ]"
+        yield f"    stateward.fuzz({definition}, {f'target={name}, ' if name else ''}replay=script)"
+
+
+def describe(line: Line, fully: bool = False) -> str:
+    if line.event is None:
+        return "tick"
+    details = [f"{name}={value!r}" for name, value in line.payload.items()]
+    if fully:
+        details += [
+            f"{name} {value}"
+            for name, value in (("key", line.key), ("seen", line.seen))
+            if value is not None
+        ]
+        details += [name for name, holds in line.guards.items() if holds]
+    return (
+        line.event
+        + (f" by {line.by}" if line.by else "")
+        + (f" ({', '.join(details)})" if details else "")
+    )
+
+
+@dataclass(frozen=True)
+class FuzzReport:
+    seed: int | None
+    examples: int
+    steps: int  # lines played before the first failure
+    coverage: Coverage
+    failure: Failure | None = None
+    findings: tuple[Finding, ...] = ()  # with no target: all that were met, warnings too
+
+    @property
+    def ok(self) -> bool:
+        return self.failure is None
+
+    def explain(self, definition: str, target: str | None) -> Iterator[str]:
+        """The failure, for a person. `definition` is Python source for the file."""
+        failure = self.failure
+        assert failure
+        yield f"failure[{failure.kind}]: {failure.message}"
+        yield from failure.where.splitlines()
+        yield from ("", *failure.timeline(), "", "as a script, for --replay:")
+        yield from (f"  {json.dumps(row)}" for row in failure.script or [{}])
+        yield from ("", "as a test:", "", *failure.pytest(definition, target))
+
+    def to_json(self) -> dict[str, Value]:
+        failure = self.failure
+        return {
+            "version": 1,
+            "ok": self.ok,
+            "seed": self.seed,
+            "examples": self.examples,
+            "steps": self.steps,
+            "coverage": self.coverage.to_json(),
+            "failure": failure
+            and {"kind": failure.kind, "message": failure.message, "script": failure.script},
+            "findings": [
+                f.to_json() | {"script": script_rows(f.run.script)}
+                for f in self.findings
+                if f.run and f.run.script
+            ],
+        }
+
+
+class FuzzError(AssertionError):
+    """A generated history went wrong."""
+
+    def __init__(self, text: str, report: FuzzReport) -> None:
+        super().__init__(text)
+        assert report.failure
+        self.report, self.failure = report, report.failure

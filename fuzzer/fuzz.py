@@ -1,0 +1,80 @@
+"""`stateward.fuzz`"""
+
+import json
+import os
+from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from ..checker.check import parse_faults
+from ..executor.bindings import running_loop
+from ..spec.load import Source, load
+from ..spec.model import Spec, Value
+from ..spec.readers import read_file
+from ..spec.script import Script, parse_script
+from . import against_executor, against_target
+from .failure import FuzzError, FuzzReport
+from .options import Options
+
+Replay = Script | str | os.PathLike[str] | Iterable[Mapping[str, Value]]
+
+
+def fuzz(
+    spec: Source,
+    target: Callable[..., Any] | None = None,
+    *,
+    seed: int | None = None,
+    examples: int | None = None,
+    concurrent: bool = False,
+    replay: Replay | None = None,
+    assume: Iterable[str] | str | None = None,
+    store: Any = None,
+    timeout: float = 5.0,
+) -> FuzzReport:
+    """Try generated histories against `target`, or with none against the executor.
+
+    Raises FuzzError, an AssertionError, with the shortest failing script that was found.
+    `replay` is a script to run in place of generated ones: a path, or a list of its lines.
+    """
+    __tracebackhide__ = True
+    spec, faults = load(spec), None if assume is None else parse_faults(assume)
+    options = Options(seed, examples, concurrent, _script(replay), faults, store, timeout)
+    if running_loop():  # an async target needs a loop that we can run ourselves
+        with ThreadPoolExecutor(1) as pool:
+            report = pool.submit(run, spec, target, options).result()
+    else:
+        report = run(spec, target, options)
+    if report.failure:
+        lines = report.explain(source_of(spec), target and against_target.name_of(target))
+        raise FuzzError("\n".join(lines), report)
+    return report
+
+
+def run(spec: Spec, target: Callable[..., Any] | None, options: Options) -> FuzzReport:
+    """Raises ValueError or TypeError where the options, the target or the script do not fit."""
+    if options.examples is not None and options.examples < 1:
+        raise ValueError("at least one example is needed")
+    if target is None and options.concurrent:
+        raise ValueError("two requests at once are for a target; name one")
+    if target is not None and options.store is not None:
+        raise ValueError("a store is for the executor; a target keeps its own data")
+    return (
+        against_target.run(spec, target, options) if target else against_executor.run(spec, options)
+    )
+
+
+def source_of(spec: Spec) -> str:
+    """Python source for the definition, in a test to paste."""
+    return (
+        repr(spec.position.file)
+        if spec.position.line and spec.position.file != "<stdin>"
+        else "SPEC"
+    )
+
+
+def _script(replay: Replay | None) -> Script | None:
+    if replay is None or isinstance(replay, Script):
+        return replay
+    if isinstance(replay, str | os.PathLike):
+        return parse_script(read_file(os.fspath(replay)), os.fspath(replay))
+    return parse_script("\n".join(json.dumps(row) for row in replay))

@@ -1,0 +1,67 @@
+"""The right answers: one instance in real time, which can be copied to try a line out."""
+
+import copy
+import math
+from collections.abc import Mapping, Sequence
+from typing import Self
+
+from ..spec.chart import Chart
+from ..spec.instance import Answer, Charts, Guard, Instance, Receipt
+from ..spec.model import Transition, Value
+from ..spec.requests import Request
+from ..spec.script import Line, Script
+from ..spec.step import Outcome, Situation
+
+Node = tuple[Situation, ...]
+
+
+class Reference:
+    """Times count from its creation."""
+
+    def __init__(self, charts: Charts, script: Script) -> None:
+        self.charts, self.at, self._relay = charts, 0.0, script.relay
+        self.actions: tuple[str, ...] = ()
+        self.taken: tuple[Transition, ...] = ()  # by the last line
+        self._receipts: Mapping[str | None, Receipt] = {}
+        self.instance = Instance(charts, {}, _verdicts(script.guards), script.relay)
+        self.instance.create(script.data, 0.0)
+        self._note_changes()
+
+    def fork(self) -> Self:
+        return copy.copy(self)  # `play` replaces its fields and never changes them
+
+    def play(self, line: Line) -> Answer | None:
+        self.at = max(self.at, line.at or 0.0)
+        self.instance = Instance(
+            self.charts, self.instance.parts, _verdicts(line.guards), self._relay
+        )
+        answer = None
+        if request := line.request:
+            receipt = self._receipts.get(request.key)
+            answer = self.instance.handle(request, self.at, receipt)
+            if request.key is not None and not receipt and answer.outcome is not Outcome.INVALID:
+                self._receipts = {**self._receipts, request.key: Receipt(request.content(), answer)}
+        else:
+            self.instance.advance(self.at)
+        self._note_changes()
+        return answer
+
+    def version(self, event: str) -> int:
+        chart, _ = self.charts.address(event)
+        return self.instance.parts[chart.machine.name].version if chart else 0
+
+    def _note_changes(self) -> None:
+        steps = [change.step for change in self.instance.changes]
+        self.taken = tuple(t for step in steps for hop in step.hops for t in hop.transitions)
+        if steps:
+            self.actions += tuple(action for step in steps for action in step.actions)
+            self.node: Node = tuple(part.situation for part in self.instance.parts.values())
+            deadline = self.instance.next_deadline()
+            self.due: float = deadline[0] if deadline else math.inf
+
+
+def _verdicts(given: Mapping[str, bool]) -> Guard:
+    def guard(chart: Chart, name: str, data: Sequence[Value], request: Request | None) -> bool:
+        return given.get(f"{chart.machine.name}.{name}", given.get(name, False))
+
+    return guard
