@@ -15,7 +15,7 @@ from ..spec.model import Spec, Transition, Value
 from ..spec.requests import NOTHING
 from ..spec.script import Line, Script
 from .atlas import Atlas, Move
-from .reference import Node
+from .reference import Node, Reference
 from .vocabulary import Vocabulary, Word
 
 T = TypeVar("T")
