@@ -7,6 +7,7 @@ from typing import Any
 from ..spec.model import Spec
 from ..spec.script import Script
 from . import examples
+from .adapters.base import Adapter
 from .atlas import Atlas
 from .compare import Judge
 from .coverage import Coverage
@@ -22,6 +23,9 @@ _SHRINK_FOR = 30.0  # seconds
 
 
 def run(spec: Spec, factory: Callable[..., Any], options: Options) -> FuzzReport:
+    if isinstance(factory, Adapter):
+        lines = options.replay.lines if options.replay else ()
+        factory = factory.fit(spec, options.concurrent or any(line.concurrent for line in lines))
     tick_guards = accepts(getattr(factory, "tick", None), "guards")
     author = Author(spec, concurrent=options.concurrent, tick_guards=tick_guards)
     call, coverage = Caller(options.timeout), Coverage(spec)

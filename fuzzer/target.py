@@ -17,7 +17,7 @@ from ..executor.clock import FakeClock
 from ..spec.model import Value
 from ..spec.script import Script
 
-_OURS = {str(path) for path in Path(__file__).parent.glob("*.py")}
+_OURS = {str(path) for path in Path(__file__).parent.rglob("*.py")}
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,11 @@ import argparse
 import asyncio
 import logging
 import re
-from collections.abc import AsyncIterator
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Annotated, Any
 
 import uvicorn
@@ -42,9 +44,9 @@ def perform(context: stateward.Context) -> None:
     log.info("performing %r for %s seats", context.idempotency_key, context.data["seats"])
 
 
-def create_app(holds: stateward.Executor, tick_every: float = 1.0) -> FastAPI:
+def create_app(holds: stateward.Executor, tick_every: float | None = 1.0) -> FastAPI:
     async def keep_ticking() -> None:
-        while True:
+        while tick_every is not None:
             try:
                 await holds.atick()
             except stateward.StoreError:
@@ -122,6 +124,20 @@ def create_app(holds: stateward.Executor, tick_every: float = 1.0) -> FastAPI:
     return app
 
 
+def create_test_app() -> FastAPI:
+    """For `stateward fuzz`: holds are kept in memory, and each request says what time it is."""
+    clock = SimpleNamespace(now=time.time)
+    app = create_app(stateward.Executor(DEFINITION, clock=clock), tick_every=None)
+
+    @app.middleware("http")
+    async def set_clock(request: Request, handle: Callable[[Request], Awaitable[Any]]) -> Any:
+        now = float(request.headers.get("Test-Now", time.time()))
+        clock.now = lambda: now
+        return await handle(request)
+
+    return app
+
+
 def describe(hold: stateward.Snapshot, response: Response) -> dict[str, Any]:
     response.headers["ETag"] = f'"{hold.version}"'
     return {"id": hold.id, "state": hold.state, **hold.data, "deadline": hold.deadline}
@@ -132,7 +148,11 @@ def main() -> None:
     parser.add_argument("--store", default="sqlite:///holds.db", metavar="URL")
     parser.add_argument("--host", default="127.0.0.1")
     parser.add_argument("--port", type=int, default=8000)
+    parser.add_argument("--test", action="store_true", help="let each request set the time")
     options = parser.parse_args()
+    if options.test:
+        uvicorn.run(create_test_app(), host=options.host, port=options.port, access_log=False)
+        return
     logging.basicConfig(level=logging.INFO)
     actions = dict.fromkeys(("issue_tickets", "free_seats", "refund"), perform)
     with stateward.Executor(DEFINITION, options.store, actions=actions) as holds:
