@@ -100,7 +100,6 @@ class _Trial:
 
     def _step(self, target: Target, lines: list[Line]) -> tuple[str, str] | None:
         self._judge.steps += len(lines)
-        before = self._reference
         orders = [
             self._expect(lines, order)
             for order in ([(0,)] if len(lines) == 1 else [(0, 1), (1, 0)])
@@ -135,7 +134,10 @@ class _Trial:
         if len(lines) > 1:
             both = " and ".join(f"`{describe(line)}`" for line in lines)
             return "race", f"{both} at once give a result that neither order of them can"
-        return kind, _message(kind, lines[0], ", ".join(before.instance.state()), expected, seen)
+        met = self._reference.fork()
+        if lines[0].event:  # a request meets the state that due deadlines have left
+            met.play(lines[0]._replace(event=None))
+        return kind, _message(kind, lines[0], ", ".join(met.instance.state()), expected, seen)
 
     def _expect(self, lines: Sequence[Line], order: Sequence[int]) -> tuple[Reference, Sight]:
         reference = self._reference.fork()

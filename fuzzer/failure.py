@@ -122,6 +122,8 @@ class FuzzReport:
         assert failure
         yield f"failure[{failure.kind}]: {failure.message}"
         yield from failure.where.splitlines()
+        if failure.kind in ("crash", "hang") and not failure.moments:
+            return  # it happened at creation, so there is no history to show
         yield from ("", *failure.timeline(), "", "as a script, for --replay:")
         yield from (f"  {json.dumps(row)}" for row in failure.script or [{}])
         yield from ("", "as a test:", "", *failure.pytest(definition, target))

@@ -30,8 +30,9 @@ def import_object(reference: str) -> Any:
         if isinstance(error, ModuleNotFoundError) and f"{module}.".startswith(f"{error.name}."):
             help = "run from the folder that holds it, or set PYTHONPATH"
             raise refuse("unknown-name", f"there is no module `{module}`", help) from None
-        last = traceback.extract_tb(error.__traceback__)[-1]
-        at = None if last.filename.startswith("<") else Position(last.filename, last.lineno or 0, 1)
+        frames = traceback.extract_tb(error.__traceback__)
+        theirs = [f for f in frames if Path(f.filename).is_relative_to(folder)]
+        at = Position(theirs[-1].filename, theirs[-1].lineno or 0, 1) if theirs else None
         message = f"importing `{module}` raised {type(error).__name__}: {error}"
         raise refuse(
             "unsupported", message, f"make `python -c 'import {module}'` work first", at
