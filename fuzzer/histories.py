@@ -21,7 +21,7 @@ from .vocabulary import Vocabulary, Word
 T = TypeVar("T")
 Goal = Node | Transition | None
 
-_LONGEST = 120  # lines, beyond those that the way to a goal needs
+_LONGEST = 90  # lines, beyond those that the way to a goal needs
 _MOST_FIRINGS = 12  # of deadlines, in one move of the clock
 _MOST_STARTS = 12  # combinations of inputs, each of which has its own map
 _LONG_WAITS = (3601, 86401, 40 * 86400)
@@ -73,11 +73,13 @@ class _Journey:
         faults: list[Callable[[], object]] = [
             self._resend, self._resend_old, self._hold_back, self._release, self._overtake,
             self._any_event, self._every_event, self._wrong_sender, self._stale, self._reuse_key,
-            self._aim_clock, self._aim_clock, self._wait, self._tick,
+            self._aim_clock, self._aim_clock, self._wait, self._tick, self._recall_keys,
         ]  # fmt: skip
         self._noise = [f for f in faults if rng.random() < 0.6] or faults
         self._level = rng.choice((0, 0.2) if concurrent else (0, 0.2, 0.4, 0.6, 0.75))
         self._careful = rng.random() < 0.7  # noise must not bar the way to the goal
+        self._pace = rng.choice((0, 0, 0.3, 0.8))  # how often time passes before a request
+        self._linger = 0 if concurrent else rng.choice((0, 0, 0.15, 0.5))
         legs = rng.randint(0, 2) if concurrent else rng.randint(1, 5)
         for leg in range(legs):
             goal = self._choose_goal(stay_alive=concurrent or leg < legs - 1)
@@ -85,9 +87,11 @@ class _Journey:
                 self._travel(goal)
             for _ in range(0 if concurrent else rng.choice((0, 0, 2, 6))):
                 rng.choice(faults)()
+            if not atlas.moves_on(self._view.node) and rng.random() < 0.7:
+                break
         if concurrent:
             self._race()
-        for _ in range(0 if concurrent else rng.choice((3, 6, 12, 24))):
+        for _ in range(0 if concurrent else rng.choice((2, 4, 8, 16))):
             rng.choice(rng.choice((faults, self._noise)))()
 
     def _pick(self, options: Sequence[T]) -> T | None:
@@ -123,6 +127,8 @@ class _Journey:
             self._goal = goal if self._careful and self._view.node in distances else None
             while rng.random() < self._level and len(self.lines) < limit:
                 rng.choice(self._noise)()
+            if rng.random() < self._linger and len(self.lines) < limit / 2:
+                self._every_event()
             self._goal, here = None, self._view.node
             if len(self.lines) >= limit or here == goal:
                 return
@@ -143,6 +149,8 @@ class _Journey:
 
     def _take(self, move: Move) -> None:
         if move.word:
+            if self._rng.random() < 0.25:
+                self._leave_it_late()
             self._send(
                 self._line(move.word)._replace(payload=move.payload, guards=move.guards), "first"
             )
@@ -160,6 +168,9 @@ class _Journey:
     def _line(self, word: Word) -> Line:
         """A new request. Its sender knows the last answer, but not what deadlines did since."""
         self._keys += 1
+        if self._rng.random() < self._pace:
+            later = self._at + self._words.unit * self._rng.randint(1, 3)
+            self._move_clock(min(later, self._view.due - self._words.unit))
         move = Move(word, self._rng.choice(word.payloads), self._rng.choice(self._words.verdicts))
         return move.line(self._reference, f"k{self._keys}")
 
@@ -225,16 +236,19 @@ class _Journey:
 
     def _every_event(self) -> None:
         """Those that leave the state as it is, so that all of them get to try it."""
-        words = self._words.words
-        for word in self._rng.sample(words, min(len(words), 8)):
-            self._send(self._line(word), "first", quietly=True)
+        proper = self._rng.random() < 0.5
+        words = (not proper and self._intruders()) or self._words.words
+        fault = "first" if words is self._words.words else "wrong-sender"
+        for word in self._rng.sample(words, min(len(words), 6)):
+            self._send(self._line(word), fault, quietly=True)
 
-    def _wrong_sender(self) -> None:
+    def _intruders(self) -> list[Word]:
         wanted = {word.event for word in self._words.handled(self._view.node)}
         intruders = self._words.intruders
-        if word := self._pick(
-            self._rng.choice(([w for w in intruders if w.event in wanted], intruders))
-        ):
+        return self._rng.choice(([w for w in intruders if w.event in wanted], intruders))
+
+    def _wrong_sender(self) -> None:
+        if word := self._pick(self._intruders()):
             self._send(self._line(word), "wrong-sender")
 
     def _stale(self) -> None:
@@ -242,12 +256,20 @@ class _Journey:
             back = self._rng.choice((1, 2, self._rng.randint(1, line.seen)))
             self._send(line._replace(seen=max(line.seen - back, 0)), "stale-seen")
 
+    def _recall_keys(self) -> None:
+        """The oldest keys, for a move that would work: only a receipt stands in its way."""
+        for old in [line for line in self.lines if line.key][:3]:
+            keyed = [word for word in self._words.handled(self._view.node) if word.keyed]
+            self._send_under(old, self._pick(keyed))
+
     def _reuse_key(self) -> None:
         old = self._pick([line for line in self.lines if line.key])
         same = [
             w for w in (*self._words.words, *self._words.intruders) if old and w.event == old.event
         ]
-        word = self._rng.choice((self._likely_word(), self._pick(same)))
+        self._send_under(old, self._rng.choice((self._likely_word(), self._pick(same))))
+
+    def _send_under(self, old: Line | None, word: Word | None) -> None:
         if old and word and word.keyed:
             line = self._line(word)._replace(key=old.key)
             differs = (line.event, line.by, line.payload) != (old.event, old.by, old.payload)
@@ -289,6 +311,14 @@ class _Journey:
         if mark := self._pick([mark for mark in self._marks if mark >= self._at]):
             self._move_clock(mark + self._words.unit * self._rng.choice((-1, 0, 0, 1)))
             self._rng.choice((self._tick, self._any_event, self._any_event))()
+
+    def _leave_it_late(self) -> None:
+        """To the last moment for a move in this state, or the first at which it is too late."""
+        parts = self._view.instance.parts.values()
+        since = max((time for part in parts for time in part.entered.values()), default=0.0)
+        ends = (self._view.due, *(since + grace for grace in self._words.graces))
+        if end := self._pick([end for end in ends if self._at < end < math.inf]):
+            self._move_clock(end - self._words.unit * self._rng.choice((1, 1, 0)))
 
     def _wait(self) -> None:
         room = min(self._view.due - self._at, 600) / self._words.unit

@@ -5,15 +5,16 @@ each deletion is tried with those kept as they were, and with them moved along.
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from itertools import combinations
+from itertools import combinations, islice
 
 from ..spec.requests import NOTHING
 from ..spec.script import Line, Script, write_script
-from .atlas import Atlas
+from .atlas import Atlas, Move
 from .failure import Failure
 
 Lines = Sequence[Line]
 _SHORT = 16  # lines, up to which every window and every pair is tried
+_MOST_ENDINGS = 400
 
 
 def shrink(failure: Failure, judge: Callable[[Script], Failure | None], atlas: Atlas) -> Failure:
@@ -58,7 +59,8 @@ def _candidates(lines: Lines, atlas: Atlas) -> Iterator[Lines]:
     befores, lags = [], []
     for line in lines:
         befores.append(reference.fork())
-        lags.append(0 if line.seen is None else reference.version(line.event or "") - line.seen)
+        version = reference.version(line.event or "")
+        lags.append(0 if line.seen is None else max(version - line.seen, 0))
         reference.play(line)
 
     def joined(head: Lines, rest: Sequence[int]) -> Iterator[Lines]:
@@ -92,13 +94,31 @@ def _candidates(lines: Lines, atlas: Atlas) -> Iterator[Lines]:
             yield from joined(lines[:start], range(start + size, count))
     for gone in combinations(range(count - 1), 2) if count <= _SHORT else ():
         yield from joined([], [n for n in range(count) if n not in gone])
-    yield lines
+    yield from joined([], range(count))
     yield from _plainer(lines, atlas, [before.due for before in befores])
     for n, line in enumerate(lines if count <= _SHORT else ()):  # another move, and one line fewer
         for edge in atlas.edges.get(befores[n].node, ()):
             other = edge.move.line(befores[n], line.key or "other")
             for after in range(n + 2, count):
                 yield from joined([*lines[:n], other], range(after, count))
+    heads = [lines[:n] for n in range(count - 1)]
+    heads += (list(joined(lines[:n], range(n + 1, count - 1)))[1] for n in range(count - 2))
+    routes = (atlas.route(node) or [] for node in islice(atlas.routes, _MOST_ENDINGS))
+    heads += (route for route in routes if len(route) < count - 1)
+    endings = (ending for head in sorted(heads, key=len) for ending in _endings(head, atlas))
+    yield from islice(endings, _MOST_ENDINGS)
+
+
+def _endings(head: Lines, atlas: Atlas) -> Iterator[Lines]:
+    """`head` and one more request, for the same fault may show sooner in another way."""
+    words, now = atlas.vocabulary, atlas.origin.fork()
+    for line in head:
+        now.play(line)
+    yield from ([*head, line] for line in head if line.event)
+    keys = dict.fromkeys(line.key for line in head if line.key)
+    reused = [(word, key) for word in words.handled(now.node) if word.keyed for key in keys]
+    for word, key in reused + [(word, "other") for word in (*words.words, *words.intruders)]:
+        yield [*head, Move(word, word.payloads[0]).line(now, key)]
 
 
 def _plainer(lines: Lines, atlas: Atlas, dues: Sequence[float]) -> Iterator[Lines]:
