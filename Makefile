@@ -20,6 +20,8 @@ demo: .venv/ready
 bench: .venv/dev-ready
 	$(BIN)/python benchmarks/check.py
 	$(BIN)/python benchmarks/executor.py
+	$(BIN)/python benchmarks/fuzz.py
+	$(BIN)/python benchmarks/fuzz.py --peer --seeds 3
 
 .venv/ready: pyproject.toml
 	$(PYTHON) -m venv .venv
