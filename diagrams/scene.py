@@ -1,0 +1,212 @@
+"""What a diagram shows, in no notation yet. All its text is `visible`, but none is escaped."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from ..checker.finding import Finding
+from ..spec.durations import format_duration
+from ..spec.model import ROOT, Block, Machine, Spec, State, Transition
+from ..spec.problems import Position
+from ..spec.table import Table
+from .paths import happy_path, near
+from .text import visible
+
+
+class Label(NamedTuple):
+    """`paid (provider) [in_stock] / refund`"""
+
+    event: str  # also `late paid`, `after 8m`, `done`; empty for `always`
+    by: str = ""
+    guard: str = ""
+    actions: str = ""
+
+    def __str__(self) -> str:
+        by, guard = self.by and f"({self.by})", self.guard and f"[{self.guard}]"
+        return " ".join(filter(None, (self.event, by, guard, self.actions and f"/ {self.actions}")))
+
+
+@dataclass(eq=False)
+class Node:
+    id: str  # letters and digits, unique in the scene
+    state: State
+    title: str
+    kind: str  # state, final, terminal, choice, shallow, deep, group or parallel
+    notes: list[str] = field(default_factory=list)  # its work, and the handlers that stay in it
+    flags: list[str] = field(default_factory=list)  # findings
+    children: list["Node"] = field(default_factory=list)
+    starts: list["Node"] = field(default_factory=list)  # where its `initial` leads
+
+    def walk(self) -> Iterator["Node"]:
+        """Every node inside this one."""
+        for child in self.children:
+            yield child
+            yield from child.walk()
+
+
+@dataclass(eq=False)
+class Edge:
+    """All the moves of one kind between two states."""
+
+    source: Node
+    target: Node
+    kind: str  # on, late, after, always, done; or between machines, send
+    labels: list[Label] = field(default_factory=list)
+    flags: list[str] = field(default_factory=list)
+
+
+@dataclass(eq=False)
+class Panel:
+    """One machine. `root` stands for it, and its notes hold for every state."""
+
+    spec: Spec
+    machine: Machine
+    root: Node
+    nodes: dict[int, Node]  # by the state's number; only those that are shown
+    edges: list[Edge]
+    happy: list[Node]  # the path to draw straight
+
+
+class Scene(NamedTuple):
+    panels: list[Panel]
+    sends: list[Edge]
+    findings: Sequence[Finding]
+
+
+def scene(
+    specs: Sequence[Spec],
+    *,
+    terse: bool = False,
+    focus: str | None = None,
+    depth: int = 1,
+    findings: Sequence[Finding] = (),
+) -> Scene:
+    tables = [Table(spec, machine) for spec in specs for machine in spec.machines.values()]
+    shown = near(tables, focus, depth) if focus else {t: set(range(len(t.states))) for t in tables}
+    panels = [
+        _panel(f"m{n}", table, shown[table], terse)
+        for n, table in enumerate(tables)
+        if shown[table]
+    ]
+    for panel in panels:
+        _flag(panel, findings)
+    return Scene(panels, list(_sends(panels)), findings)
+
+
+def label(t: Transition, terse: bool = False) -> Label:
+    event = {"late": f"late {t.event}", "always": ""}.get(t.kind, t.event)
+    if terse:
+        return Label(
+            visible(t.label or event), "", visible(t.when.text) if t.when and not event else ""
+        )
+    guards = [f"within {format_duration(t.within)}"] if t.within is not None else []
+    guards += [t.when.text] if t.when else []
+    return Label(
+        *map(visible, (t.label or event, ", ".join(t.by), ", ".join(guards), _work(t.blocks)))
+    )
+
+
+def _work(blocks: Sequence[Block]) -> str:
+    parts = []
+    for block in blocks:
+        parts += [f"{variable.name} = {value.text}" for variable, value in block.sets]
+        parts += [*block.actions, *(f"send {send.machine}.{send.event}" for send in block.sends)]
+        parts += [f"raise {event}" for event in block.raises]
+    return ", ".join(parts)
+
+
+def _kind(state: State) -> str:
+    if state.history or state.children:
+        return state.history or ("parallel" if state.parallel else "group")
+    if state.final or state.terminal:
+        return "final" if state.final else "terminal"
+    passes_on = any(t.targets and not t.guarded for t in state.always)
+    return (
+        "choice"
+        if passes_on and len(state.always) > 1 and not state.entry + state.exit
+        else "state"
+    )
+
+
+def _notes(state: State, terse: bool) -> list[str]:
+    blocks = () if terse else (("entry", state.entry), ("exit", state.exit))
+    notes = [visible(f"{name} / {_work(work)}") for name, work in blocks if work]
+    notes += [
+        str(label(t, terse)) or "always"
+        for t in state.transitions()
+        if not t.targets and t.kind != "ignore"
+    ]
+    ignored = ", ".join(t.event for t in state.handlers if t.kind == "ignore")
+    return notes + [visible(f"ignore {ignored}")] * bool(ignored and not terse)
+
+
+def _panel(prefix: str, table: Table, shown: set[int], terse: bool) -> Panel:
+    machine, nodes = table.machine, dict[int, Node]()
+    for state in (table.states[index] for index in sorted(shown)):
+        title = visible((state if state.index else machine).label or state.name)
+        nodes[state.index] = Node(
+            f"{prefix}s{state.index}", state, title, _kind(state), _notes(state, terse)
+        )
+        if state.index != ROOT:
+            nodes[state.parent].children.append(nodes[state.index])
+    for node in nodes.values():
+        node.starts = [
+            nodes[s]
+            for s in (node.state.initial.targets if node.state.initial else ())
+            if s in nodes
+        ]
+    edges: dict[tuple[int, int, str], Edge] = {}
+    hidden = dict.fromkeys(nodes, 0)
+    for source, target, t in table.moves:
+        if source.index in nodes and target.index in nodes:
+            key = source.index, target.index, t.kind
+            edge = edges.setdefault(key, Edge(nodes[source.index], nodes[target.index], t.kind))
+            text = label(t, terse)
+            if t.kind == "always" and len(source.always) > 1 and not t.guarded:
+                text = text._replace(guard="else")
+            edge.labels += [text] * (text not in edge.labels)
+        else:
+            for end in {source.index, target.index} & nodes.keys():
+                hidden[end] += 1
+    for index, count in hidden.items():
+        nodes[index].notes += [f"+{count} more {'move' if count == 1 else 'moves'}"] * bool(count)
+    happy = [nodes[index] for index in happy_path(table) if index in nodes]
+    return Panel(table.spec, machine, nodes[ROOT], nodes, list(edges.values()), happy)
+
+
+def _flag(panel: Panel, findings: Sequence[Finding]) -> None:
+    machine, spec = panel.machine, panel.spec
+    moves: dict[Position, list[Transition]] = {}
+    for t in machine.transitions if findings else ():
+        moves.setdefault(t.position, []).append(t)
+    for number, finding in enumerate(findings, 1):
+        if finding.machine not in (None, machine.name):
+            continue
+        text = f"{number}: {finding.code}"
+        if finding.code in ("dead-transition", "exit-from-final", "illegal-pair", "ambiguous-move"):
+            blamed = [t for t in moves.get(finding.position, ()) if finding.position.line]
+            for edge in panel.edges:
+                ends = edge.source.state.index, edge.target.state.index
+                if any(
+                    t.kind == edge.kind and t.source in (ends[0], ROOT) and ends[1] in t.targets
+                    for t in blamed
+                ):
+                    edge.flags.append(text)
+            if any(text in edge.flags for edge in panel.edges):
+                continue
+        for node in panel.root.walk():
+            name = node.state.key if finding.machine else spec.qualified(machine, node.state.key)
+            node.flags += [text] * (name in finding.states)
+
+
+def _sends(panels: Sequence[Panel]) -> Iterator[Edge]:
+    """One arrow for each pair of machines, with the events that travel along it."""
+    for sender in panels:
+        for receiver in panels:
+            if receiver is not sender and receiver.spec is sender.spec:
+                sends = (send for block in sender.machine.blocks for send in block.sends)
+                events = dict.fromkeys(s.event for s in sends if s.machine == receiver.machine.name)
+                if events:
+                    yield Edge(
+                        sender.root, receiver.root, "send", [Label(visible(e)) for e in events]
+                    )
