@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from stateward.checker.check import check
     from stateward.checker.finding import Finding, Report
+    from stateward.diagrams.draw import draw
     from stateward.executor.clock import FakeClock
     from stateward.executor.errors import (
         IncompatibleError,
@@ -45,6 +46,7 @@ __all__ = [
     "StoreError",
     "UnknownInstanceError",
     "check",
+    "draw",
     "fuzz",
     "graph",
     "histories",
@@ -73,6 +75,7 @@ _HOMES = {
     "StoreError": "executor.errors",
     "UnknownInstanceError": "executor.errors",
     "check": "checker.check",
+    "draw": "diagrams.draw",
     "fuzz": "fuzzer.fuzz",
     "graph": "spec.graph",
     "histories": "fuzzer.examples",

@@ -9,6 +9,7 @@ import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from importlib import import_module
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from .problems import Position, Problem
@@ -281,6 +282,13 @@ class Spec(Named):
     def trait(self, event: Event, actor: str | None, name: str) -> bool:
         """Whether a message is a `fact`, `keyed` or `fenced`: its event or its sender says so."""
         return bool(getattr(event, name) or getattr(self.actors.get(actor or ANYONE), name, False))
+
+    def _repr_svg_(self) -> str | None:
+        """A notebook shows the picture. It is found by name, for this layer imports no other."""
+        try:
+            return str(import_module("stateward").draw(self, "svg"))
+        except ValueError:
+            return None
 
     def __repr__(self) -> str:
         return f"<stateward {'system' if self.is_system else 'machine'} {self.name}>"

@@ -1,0 +1,301 @@
+"""A scene as Graphviz DOT. Users' text stands only in HTML-like labels, escaped."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from html import escape
+from itertools import pairwise
+
+from graphviz import Digraph
+
+from .scene import Edge, Label, Node, Panel, Scene
+from .text import visible, wrapped
+from .theme import Theme
+
+FONT = "Helvetica,Arial,sans-serif"
+_SHARED = 3  # states with the same move, from which on it is drawn once
+_CROWDED = 150  # edges, from which on the layout takes short cuts
+_MOST_FINDINGS = 20
+_LINES = {"late": "dashed", "send": "dotted"}
+
+
+def html(text: str) -> str:
+    """Graphviz would expand a backslash, as in `\\N`, even here."""
+    return escape(text).replace("\\", "\\\\").replace("]", "&#93;") or " "
+
+
+def write(scene: Scene, theme: Theme) -> str:
+    graph = Digraph("stateward")
+    graph.attr(
+        bgcolor=theme.paper,
+        compound="true",
+        newrank="true",
+        pad="0.2",
+        nodesep="0.4",
+        ranksep="0.3",
+    )
+    graph.attr(fontname=FONT, fontcolor=theme.ink, fontsize="13", labeljust="l")
+    graph.attr(
+        "node", fontname=FONT, fontsize="13", fontcolor=theme.ink, color=theme.ink, height="0.4"
+    )
+    graph.attr(
+        "edge", fontname=FONT, fontsize="11", arrowsize="0.75", color=theme.ink, fontcolor=theme.ink
+    )
+    edges = sum(len(panel.edges) for panel in scene.panels)
+    if edges > _CROWDED:
+        graph.attr(nslimit="1", nslimit1="2", mclimit="0.2", splines="polyline")
+    painter = _Painter(theme, floating=edges > _CROWDED)
+    for panel in scene.panels:
+        painter.panel(graph, panel, framed=len(scene.panels) > 1)
+    for edge in scene.sends:
+        painter.send(graph, edge)
+    if scene.findings:
+        graph.attr(label=_legend(scene, theme), labelloc="b")
+    return str(graph.source)
+
+
+def _text(lines: Iterable[str], colour: str, size: int) -> list[str]:
+    return [f'<FONT COLOR="{colour}" POINT-SIZE="{size}">{html(line)}</FONT>' for line in lines]
+
+
+def _table(rows: Iterable[str], align: str = "CENTER", padding: int = 1) -> str:
+    cells = "".join(f'<TR><TD ALIGN="{align}">{row}</TD></TR>' for row in rows)
+    return (
+        f'<<TABLE BORDER="0" CELLSPACING="0" CELLPADDING="{padding}">{cells}</TABLE>>'
+        if cells
+        else ""
+    )
+
+
+def _legend(scene: Scene, theme: Theme) -> str:
+    rows = [" "]
+    for number, finding in enumerate(scene.findings[:_MOST_FINDINGS], 1):
+        rows += _text([f"! {number}: {finding.code}"], theme.fault, 11)
+        rows += _text(wrapped(visible(finding.message), 80), theme.ink, 11)
+    if (more := len(scene.findings) - _MOST_FINDINGS) > 0:
+        rows += _text([f"and {more} more"], theme.faint, 11)
+    return _table(rows, "LEFT")
+
+
+class _Painter:
+    def __init__(self, theme: Theme, floating: bool) -> None:
+        self._theme, self._floating = theme, floating
+        self._happy: list[Node] = []
+        self._prefix = ""
+
+    def panel(self, graph: Digraph, panel: Panel, framed: bool) -> None:
+        root, theme = panel.root, self._theme
+        self._happy, self._prefix = panel.happy, root.id
+        heading = _table([f"<B>{html(root.title)}</B>", *self._notes(root, "any state: ")], "LEFT")
+        with graph.subgraph(name=f"cluster_{root.id}") as frame:
+            frame.attr(
+                id=root.id,
+                label=heading,
+                labelloc="t",
+                style="rounded",
+                color=theme.faint if framed else "transparent",
+                margin="12" if framed else "0",
+            )
+            self._inside(frame, root)
+            shared = list(_shared(panel))
+            for number, edges in enumerate(shared):
+                self._hub(frame, f"{root.id}h{number}", edges)
+        drawn = {edge for edges in shared for edge in edges}
+        straight = set(pairwise(panel.happy))
+        for edge in sorted(panel.edges, key=lambda e: (e.source, e.target) not in straight):
+            if edge not in drawn:
+                self._edge(graph, edge, (edge.source, edge.target) in straight)
+        for node in panel.nodes.values():
+            for start in node.starts if node.kind in ("shallow", "deep") else ():
+                self._edge(graph, Edge(node, start, "on", [Label("at first")]), False)
+
+    def send(self, graph: Digraph, edge: Edge) -> None:
+        ends = f"cluster_{edge.source.id}", f"cluster_{edge.target.id}"
+        style = self._style(edge) | {"ltail": ends[0], "lhead": ends[1], "constraint": "false"}
+        graph.edge(_anchor(edge.source), _anchor(edge.target), **style | {"arrowhead": "empty"})
+
+    def _inside(self, graph: Digraph, parent: Node) -> None:
+        if parent.starts:
+            dot = f"{parent.id}i"
+            graph.node(
+                dot,
+                "",
+                shape="circle",
+                style="filled",
+                fillcolor=self._theme.ink,
+                width="0.15",
+                height="0.15",
+                fixedsize="true",
+                group=self._prefix,
+            )
+            for start in parent.starts:
+                graph.edge(dot, _anchor(start), weight="10", **_clip("lhead", start))
+        for node in sorted(
+            parent.children,
+            key=lambda child: (
+                not any(child.state.holds(h.state.index) for h in self._happy)
+                and parent.kind != "parallel"
+            ),
+        ):
+            if node.children:
+                self._cluster(graph, node, region=parent.kind == "parallel")
+            else:
+                self._state(graph, node)
+
+    def _cluster(self, graph: Digraph, node: Node, region: bool) -> None:
+        theme, state = self._theme, node.state
+        words = [word for word in ("parallel", "final", "terminal") if getattr(state, word)]
+        title = f"<B>{html(node.title)}</B>" + "".join(
+            _text((f"  {word}" for word in words), theme.faint, 10)
+        )
+        with graph.subgraph(name=f"cluster_{node.id}") as cluster:
+            cluster.attr(
+                id=node.id,
+                label=_table([title, *self._notes(node)], "LEFT"),
+                labelloc="t",
+                margin="12",
+            )
+            cluster.attr(
+                style="rounded,filled" + ",dashed" * region,
+                fillcolor=theme.group,
+                color=theme.fault if node.flags else theme.faint,
+            )
+            self._inside(cluster, node)
+
+    def _state(self, graph: Digraph, node: Node) -> None:
+        theme, kind = self._theme, node.kind
+        look = {
+            "id": node.id,
+            "tooltip": " ",
+            "shape": "box",
+            "style": "rounded,filled",
+            "margin": "0.14,0.05",
+        }
+        look["fillcolor"] = theme.end if kind in ("final", "terminal") else theme.state
+        rows = [*map(html, wrapped(node.title, 24)), *self._notes(node)]
+        if kind in ("shallow", "deep"):
+            look |= {"shape": "circle", "style": "filled", "margin": "0", "width": "0.35"}
+            rows = ["H*" if kind == "deep" else "H"]
+        elif kind == "choice":
+            look |= {"shape": "diamond", "style": "filled", "margin": "0"}
+            rows = rows[1:] if node.state.synthetic else rows
+        elif kind == "final":
+            look["peripheries"] = "2"
+        elif kind == "terminal":
+            look["penwidth"] = "2.5"
+            rows[len(rows) - len(self._notes(node)) : 0] = _text(["may rest here"], theme.faint, 9)
+        if node.flags:
+            look |= {"color": theme.fault, "fillcolor": theme.fault_fill}
+        graph.node(
+            node.id,
+            _table(rows),
+            **look,
+            **({"group": self._prefix} if node in self._happy else {}),
+        )
+
+    def _notes(self, node: Node, prefix: str = "") -> list[str]:
+        theme, rows = self._theme, []
+        for note in node.notes:
+            colour = theme.late if note.startswith("late ") else theme.faint
+            rows += _text(wrapped(prefix + note, 60 if node.children else 40), colour, 10)
+        return rows + [
+            f"<B>{row}</B>" for row in _text((f"! {flag}" for flag in node.flags), theme.fault, 10)
+        ]
+
+    def _hub(self, graph: Digraph, name: str, edges: Sequence[Edge]) -> None:
+        """One arrow, from a list of the states that share it."""
+        theme, names = self._theme, ", ".join(edge.source.title for edge in edges[:24])
+        names += f" and {len(edges) - 24} more" * (len(edges) > 24)
+        rows = _text(["from any of"], theme.faint, 9) + _text(wrapped(names, 26), theme.ink, 10)
+        graph.node(
+            name,
+            _table(rows),
+            shape="box",
+            style="rounded,dotted",
+            color=theme.faint,
+            margin="0.08,0.04",
+            tooltip=" ",
+        )
+        graph.edge(
+            name,
+            _anchor(edges[0].target),
+            weight="5",
+            **self._style(edges[0]),
+            **_clip("lhead", edges[0].target),
+        )
+        if not any(edge.target.children for edge in edges):  # beside the states that it speaks of
+            graph.edge(
+                _anchor(edges[max(len(edges) - 2, 0)].source), name, style="invis", weight="0"
+            )
+
+    def _edge(self, graph: Digraph, edge: Edge, straight: bool) -> None:
+        source, target = edge.source, edge.target
+        style = self._style(edge) | ({"weight": "10", "penwidth": "1.6"} if straight else {})
+        # Graphviz cannot end an arrow on a frame that holds its other end.
+        if not source.state.holds(target.state.index):
+            style |= _clip("ltail", source)
+        elif source.children:
+            style |= self._style(
+                Edge(
+                    source,
+                    target,
+                    edge.kind,
+                    [Label(f"anywhere in {source.title}:"), *edge.labels],
+                    edge.flags,
+                )
+            )
+        if not target.state.holds(source.state.index):
+            style |= _clip("lhead", target)
+        tail = _anchor(source, last=not source.state.holds(target.state.index))
+        graph.edge(tail, _anchor(target), **style)
+
+    def _style(self, edge: Edge) -> dict[str, str]:
+        theme = self._theme
+        colour = {"late": theme.late, "after": theme.deadline, "send": theme.send}.get(
+            edge.kind, theme.ink
+        )
+        rows = []
+        for event, by, guard, actions in edge.labels:
+            rows += _text(
+                wrapped(f"send {event}" if edge.kind == "send" else event) if event else (),
+                colour,
+                11,
+            )
+            details = (by and f"by {by}", guard and f"[{guard}]", actions and f"/ {actions}")
+            rows += _text(
+                (line for text in details if text for line in wrapped(text)), theme.faint, 9
+            )
+        rows += [
+            f"<B>{row}</B>" for row in _text((f"! {flag}" for flag in edge.flags), theme.fault, 10)
+        ]
+        label = _table((f"  {row}  " for row in rows), "LEFT", padding=0)
+        style = {
+            "color": theme.fault if edge.flags else colour,
+            "style": _LINES.get(edge.kind, "solid"),
+        }
+        return style | {"xlabel" if self._floating else "label": label, "tooltip": " "}
+
+
+def _anchor(node: Node, last: bool = False) -> str:
+    """Arrows join nodes, so one of a frame's nodes stands in for it."""
+    if not node.children:
+        return node.id
+    if node.starts and not last:
+        return f"{node.id}i"
+    return _anchor(node.children[-1 if last else 0], last)
+
+
+def _clip(end: str, node: Node) -> dict[str, str]:
+    return {end: f"cluster_{node.id}"} if node.children else {}
+
+
+def _shared(panel: Panel) -> Iterator[list[Edge]]:
+    """The groups of edges that differ only in where they come from."""
+    alike: dict[object, list[Edge]] = {}
+    straight = set(pairwise(panel.happy))
+    for edge in panel.edges:
+        if (
+            not edge.flags
+            and (edge.source, edge.target) not in straight
+            and any(label.event for label in edge.labels)
+        ):
+            alike.setdefault((edge.target, edge.kind, tuple(edge.labels)), []).append(edge)
+    return (edges for edges in alike.values() if len(edges) >= _SHARED)

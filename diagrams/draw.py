@@ -1,0 +1,114 @@
+"""`stateward.draw`: chooses the writer for a format."""
+
+from collections.abc import Iterable, Sequence
+from importlib import import_module
+from typing import Literal, overload
+
+from ..checker.check import check
+from ..spec.load import Source, load_all
+from ..spec.problems import suggest
+from . import dot
+from . import matrix as matrices
+from .formats import FORMATS, IMAGES
+from .render import TOO_LARGE, render
+from .scene import Scene, scene
+from .text import DrawError
+from .theme import THEMES, Theme
+
+MAX_STATES, MAX_MOVES = 1000, 2000  # for Graphviz
+_WRITERS = {"mermaid": "mermaid", "plantuml": "plantuml", "text": "terminal"}
+
+
+@overload
+def draw(
+    spec: Source | Sequence[Source], format: Literal["png", "pdf"], **options: object
+) -> bytes: ...
+@overload
+def draw(
+    spec: Source | Sequence[Source],
+    format: Literal["svg", "dot", "mermaid", "plantuml", "text", "html"] = "svg",
+    **options: object,
+) -> str: ...
+@overload
+def draw(spec: Source | Sequence[Source], format: str, **options: object) -> str | bytes: ...
+def draw(  # type: ignore[misc]
+    spec: Source | Sequence[Source],
+    format: str = "svg",
+    *,
+    terse: bool = False,
+    theme: str = "light",
+    focus: str | None = None,
+    depth: int = 1,
+    matrix: bool = False,
+    findings: bool = False,
+    trace: int | None = None,
+    assume: Iterable[str] | str = (),
+) -> str | bytes:
+    """A picture of one definition or of a list of them: bytes for PNG and PDF, otherwise text.
+
+    `findings` marks what `check` finds under `assume`, and `trace` draws the counterexample of
+    the finding with that number. Raises ValueError if the picture cannot be made.
+    """
+    for what, given, known in (("format", format, FORMATS), ("theme", theme, THEMES)):
+        if given not in known:
+            raise DrawError(f"there is no {what} `{given}`; {suggest(given, known)}")
+    if (matrix or trace is not None) and format not in (*IMAGES, "dot"):
+        raise DrawError(
+            f"a {'matrix' if matrix else 'trace'} is drawn as svg, png, pdf or dot, and is part of the html page"
+        )
+    specs = [
+        one
+        for source in (spec if isinstance(spec, list | tuple) else [spec])
+        for one in load_all(source)
+    ]  # type: ignore[arg-type]
+    picture = scene(specs, terse=terse, focus=focus, depth=depth)
+    if format in (*IMAGES, "html") and not matrix and trace is None:
+        _refuse_if_large(picture)
+    wanted, faults = (
+        findings or trace is not None or format == "html",
+        assume if isinstance(assume, str) else list(assume),
+    )
+    reports = [(one, check(one, assume=faults)) for one in specs if wanted]
+    found = [(one, finding) for one, report in reports for finding in report.findings]
+    if found:
+        picture = scene(
+            specs, terse=terse, focus=focus, depth=depth, findings=[f for _, f in found]
+        )
+    if trace is not None:
+        from . import sequence
+
+        traced = [str(n) for n, (_, finding) in enumerate(found, 1) if finding.run]
+        if str(trace) not in traced:
+            raise DrawError(
+                f"finding {trace} has no trace; "
+                + (f"these have one: {', '.join(traced)}" if traced else "none has")
+            )
+        return _laid_out(sequence.write(*found[trace - 1], THEMES[theme]), format, placed=True)
+    if format == "html":
+        from . import page
+
+        return page.write(picture, reports)
+    return _written(picture, format, THEMES[theme], matrix)
+
+
+def _written(picture: Scene, format: str, theme: Theme, matrix: bool) -> str | bytes:
+    if format in _WRITERS:
+        return str(import_module(f".{_WRITERS[format]}", __package__).write(picture, theme))
+    return _laid_out((matrices if matrix else dot).write(picture, theme), format)
+
+
+def _laid_out(source: str, format: str, placed: bool = False) -> str | bytes:
+    if format == "dot":
+        return source
+    image = render(source, format, placed=placed)
+    return image.decode() if format == "svg" else image
+
+
+def _refuse_if_large(picture: Scene) -> None:
+    states = sum(len(panel.nodes) - 1 for panel in picture.panels)
+    moves = sum(len(panel.edges) for panel in picture.panels)
+    if states > MAX_STATES or moves > MAX_MOVES:
+        size = f"{states:,} states and {moves:,} moves"
+        raise DrawError(
+            f"{size} are more than Graphviz can lay out ({MAX_STATES:,} and {MAX_MOVES:,}); {TOO_LARGE}"
+        )
