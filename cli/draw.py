@@ -1,5 +1,6 @@
 """`stateward draw`"""
 
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -68,7 +69,7 @@ def draw(
         raise click.UsageError(f"the suffix `{suffix}` names no format; give --format")
     if suffix in MARKDOWN and format not in ("mermaid", "plantuml", "text", "dot"):
         raise click.UsageError(f"a Markdown page cannot hold {format}; write it to its own file")
-    if format in ("png", "pdf") and not output and click.get_text_stream("stdout").isatty():
+    if format in ("png", "pdf") and not output and sys.stdout.isatty():
         raise click.UsageError(f"{format} is not for a terminal; give -o FILE.{format}")
     specs = [spec for file in files for spec in load_all(file, from_format)]
     print_problems(note for spec in specs for note in spec.notes)

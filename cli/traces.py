@@ -1,7 +1,6 @@
 """The folder that `check --save-traces` writes scripts to."""
 
 import re
-import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import count
@@ -11,6 +10,7 @@ import click
 
 from ..checker.finding import Finding, Report
 from ..spec.script import write_script
+from .files import write_whole
 
 
 class TraceFolder:
@@ -27,13 +27,8 @@ class TraceFolder:
             return {"script": None, "script_skipped": "assumes timing"}
         names = dict.fromkeys((report.name, finding.machine))
         path = self._path / self._name(*names, finding.code, finding.subject)
-        draft = self._path / f".{uuid.uuid4().hex}.tmp"
         with self._writing():
-            try:
-                draft.write_text(write_script(finding.run.script), encoding="utf-8")
-                draft.replace(path)
-            finally:
-                draft.unlink(missing_ok=True)
+            write_whole(path, write_script(finding.run.script).encode())
         return {"script": str(path)}
 
     def _name(self, *parts: str | None) -> str:

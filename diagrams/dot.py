@@ -14,7 +14,6 @@ FONT = "Helvetica,Arial,sans-serif"
 _SHARED = 3  # states with the same move, from which on it is drawn once
 _CROWDED = 150  # edges, from which on the layout takes short cuts
 _MOST_FINDINGS = 20
-_LINES = {"late": "dashed", "send": "dotted"}
 
 
 def html(text: str) -> str:
@@ -79,11 +78,18 @@ class _Painter:
     def __init__(self, theme: Theme, floating: bool) -> None:
         self._theme, self._floating = theme, floating
         self._happy: list[Node] = []
+        self._inward: list[Edge] = []
         self._prefix = ""
 
     def panel(self, graph: Digraph, panel: Panel, framed: bool) -> None:
         root, theme = panel.root, self._theme
         self._happy, self._prefix = panel.happy, root.id
+        # Graphviz cannot begin an arrow on a frame that holds its other end.
+        self._inward = [
+            e
+            for e in panel.edges
+            if e.source.children and e.source.state.holds(e.target.state.index)
+        ]
         heading = _table([f"<B>{html(root.title)}</B>", *self._notes(root, "any state: ")], "LEFT")
         with graph.subgraph(name=f"cluster_{root.id}") as frame:
             frame.attr(
@@ -95,10 +101,10 @@ class _Painter:
                 margin="12" if framed else "0",
             )
             self._inside(frame, root)
-            shared = list(_shared(panel))
+            shared = list(_shared(panel, self._inward))
             for number, edges in enumerate(shared):
-                self._hub(frame, f"{root.id}h{number}", edges)
-        drawn = {edge for edges in shared for edge in edges}
+                self._hub(frame, f"{root.id}h{number}", edges, "from any of")
+        drawn = {edge for edges in (*shared, self._inward) for edge in edges}
         straight = set(pairwise(panel.happy))
         for edge in sorted(panel.edges, key=lambda e: (e.source, e.target) not in straight):
             if edge not in drawn:
@@ -108,9 +114,16 @@ class _Painter:
                 self._edge(graph, Edge(node, start, "on", [Label("at first")]), False)
 
     def send(self, graph: Digraph, edge: Edge) -> None:
-        ends = f"cluster_{edge.source.id}", f"cluster_{edge.target.id}"
-        style = self._style(edge) | {"ltail": ends[0], "lhead": ends[1], "constraint": "false"}
-        graph.edge(_anchor(edge.source), _anchor(edge.target), **style | {"arrowhead": "empty"})
+        """The messages stand in a note above the two machines, with an arrow through it."""
+        name, colour = f"{edge.source.id}{edge.target.id}", self._theme.send
+        events = wrapped(", ".join(label.event for label in edge.labels))
+        rows = _text([f"{edge.source.title} → {edge.target.title}"], self._theme.faint, 9)
+        graph.node(
+            name, _table(rows + _text(events, colour, 11)), shape="note", color=colour, tooltip=" "
+        )
+        for end, direction in ((edge.source, "none"), (edge.target, "forward")):
+            look = {"color": colour, "style": "dotted", "penwidth": "1.5", "dir": direction}
+            graph.edge(name, _anchor(end), **look, **_clip("lhead", end))
 
     def _inside(self, graph: Digraph, parent: Node) -> None:
         if parent.starts:
@@ -128,6 +141,8 @@ class _Painter:
             )
             for start in parent.starts:
                 graph.edge(dot, _anchor(start), weight="10", **_clip("lhead", start))
+        for number, edge in enumerate(e for e in self._inward if e.source is parent):
+            self._hub(graph, f"{parent.id}w{number}", [edge], "anywhere in")
         for node in sorted(
             parent.children,
             key=lambda child: (
@@ -200,11 +215,11 @@ class _Painter:
             f"<B>{row}</B>" for row in _text((f"! {flag}" for flag in node.flags), theme.fault, 10)
         ]
 
-    def _hub(self, graph: Digraph, name: str, edges: Sequence[Edge]) -> None:
+    def _hub(self, graph: Digraph, name: str, edges: Sequence[Edge], caption: str) -> None:
         """One arrow, from a list of the states that share it."""
         theme, names = self._theme, ", ".join(edge.source.title for edge in edges[:24])
         names += f" and {len(edges) - 24} more" * (len(edges) > 24)
-        rows = _text(["from any of"], theme.faint, 9) + _text(wrapped(names, 26), theme.ink, 10)
+        rows = _text([caption], theme.faint, 9) + _text(wrapped(names, 26), theme.ink, 10)
         graph.node(
             name,
             _table(rows),
@@ -214,48 +229,26 @@ class _Painter:
             margin="0.08,0.04",
             tooltip=" ",
         )
-        graph.edge(
-            name,
-            _anchor(edges[0].target),
-            weight="5",
-            **self._style(edges[0]),
-            **_clip("lhead", edges[0].target),
-        )
-        if not any(edge.target.children for edge in edges):  # beside the states that it speaks of
-            graph.edge(
-                _anchor(edges[max(len(edges) - 2, 0)].source), name, style="invis", weight="0"
-            )
+        first = edges[0]
+        clip = _clip("lhead", first.target) if first.target is not first.source else {}
+        graph.edge(name, _anchor(first.target), weight="5", **self._style(first), **clip)
+        if len(edges) > 1 and not first.target.children:  # beside the states that it speaks of
+            graph.edge(_anchor(edges[-2].source), name, style="invis", weight="0")
 
     def _edge(self, graph: Digraph, edge: Edge, straight: bool) -> None:
         source, target = edge.source, edge.target
         style = self._style(edge) | ({"weight": "10", "penwidth": "1.6"} if straight else {})
-        # Graphviz cannot end an arrow on a frame that holds its other end.
-        if not source.state.holds(target.state.index):
-            style |= _clip("ltail", source)
-        elif source.children:
-            style |= self._style(
-                Edge(
-                    source,
-                    target,
-                    edge.kind,
-                    [Label(f"anywhere in {source.title}:"), *edge.labels],
-                    edge.flags,
-                )
-            )
         if not target.state.holds(source.state.index):
             style |= _clip("lhead", target)
-        tail = _anchor(source, last=not source.state.holds(target.state.index))
-        graph.edge(tail, _anchor(target), **style)
+        graph.edge(_anchor(source, last=True), _anchor(target), **style | _clip("ltail", source))
 
     def _style(self, edge: Edge) -> dict[str, str]:
         theme = self._theme
-        colour = {"late": theme.late, "after": theme.deadline, "send": theme.send}.get(
-            edge.kind, theme.ink
-        )
+        colour = {"late": theme.late, "after": theme.deadline}.get(edge.kind, theme.ink)
         rows = []
         for event, by, guard, actions in edge.labels:
             rows += _text(
-                wrapped(f"send {event}" if edge.kind == "send" else event) if event else (),
+                wrapped(event) if event else (),
                 colour,
                 11,
             )
@@ -269,7 +262,7 @@ class _Painter:
         label = _table((f"  {row}  " for row in rows), "LEFT", padding=0)
         style = {
             "color": theme.fault if edge.flags else colour,
-            "style": _LINES.get(edge.kind, "solid"),
+            "style": "dashed" if edge.kind == "late" else "solid",
         }
         return style | {"xlabel" if self._floating else "label": label, "tooltip": " "}
 
@@ -284,16 +277,18 @@ def _anchor(node: Node, last: bool = False) -> str:
 
 
 def _clip(end: str, node: Node) -> dict[str, str]:
-    return {end: f"cluster_{node.id}"} if node.children else {}
+    """The arrow ends on the frame, and is long enough to be seen outside it."""
+    return {end: f"cluster_{node.id}", "minlen": "2"} if node.children else {}
 
 
-def _shared(panel: Panel) -> Iterator[list[Edge]]:
+def _shared(panel: Panel, inward: Sequence[Edge]) -> Iterator[list[Edge]]:
     """The groups of edges that differ only in where they come from."""
     alike: dict[object, list[Edge]] = {}
     straight = set(pairwise(panel.happy))
     for edge in panel.edges:
         if (
             not edge.flags
+            and edge not in inward
             and (edge.source, edge.target) not in straight
             and any(label.event for label in edge.labels)
         ):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from importlib import import_module
-from typing import Literal, overload
+from typing import Any, Literal, overload
 
 from ..checker.check import check
 from ..spec.load import Source, load_all
@@ -15,7 +15,7 @@ from .scene import Scene, scene
 from .text import DrawError
 from .theme import THEMES, Theme
 
-MAX_STATES, MAX_MOVES = 1000, 2000  # for Graphviz
+MAX_STATES, MAX_MOVES = 500, 1000  # for Graphviz
 _WRITERS = {"mermaid": "mermaid", "plantuml": "plantuml", "text": "terminal"}
 
 
@@ -54,13 +54,11 @@ def draw(  # type: ignore[misc]
             raise DrawError(f"there is no {what} `{given}`; {suggest(given, known)}")
     if (matrix or trace is not None) and format not in (*IMAGES, "dot"):
         raise DrawError(
-            f"a {'matrix' if matrix else 'trace'} is drawn as svg, png, pdf or dot, and is part of the html page"
+            f"a {'matrix' if matrix else 'trace'} is drawn as svg, "
+            "png, pdf or dot, and is part of the html page"
         )
-    specs = [
-        one
-        for source in (spec if isinstance(spec, list | tuple) else [spec])
-        for one in load_all(source)
-    ]  # type: ignore[arg-type]
+    sources: Any = spec if isinstance(spec, list | tuple) else [spec]
+    specs = [one for source in sources for one in load_all(source)]
     picture = scene(specs, terse=terse, focus=focus, depth=depth)
     if format in (*IMAGES, "html") and not matrix and trace is None:
         _refuse_if_large(picture)
@@ -110,5 +108,6 @@ def _refuse_if_large(picture: Scene) -> None:
     if states > MAX_STATES or moves > MAX_MOVES:
         size = f"{states:,} states and {moves:,} moves"
         raise DrawError(
-            f"{size} are more than Graphviz can lay out ({MAX_STATES:,} and {MAX_MOVES:,}); {TOO_LARGE}"
+            f"{size} are more than Graphviz can lay out "
+            f"({MAX_STATES:,} and {MAX_MOVES:,}); {TOO_LARGE}"
         )

@@ -27,7 +27,8 @@ def embed(page: bytes | None, name: str, diagram: str, language: str) -> bytes:
     if not chosen:
         put = " and ".join(f"`{mark}`" for mark in marks.splitlines())
         raise DrawError(
-            f"the page has no place marked for `{name}`; add the lines {put} where the diagram belongs"
+            f"the page has no place marked for `{name}`; "
+            f"add the lines {put} where the diagram belongs"
         )
     if len(chosen) > 1 and not chosen[0][0]:
         raise DrawError(
@@ -53,7 +54,8 @@ def _blocks(lines: list[bytes]) -> Iterator[tuple[bytes, int, int, bytes]]:
                 yield opened[0], opened[1], number, opened[2]
             elif opened or mark[2]:
                 raise DrawError(
-                    f"the mark on line {(opened[1] if opened else number) + 1} has no partner; each `<!-- stateward -->` needs a `<!-- /stateward -->`"
+                    f"the mark on line {(opened[1] if opened else number) + 1} has no partner; "
+                    "each `<!-- stateward -->` needs a `<!-- /stateward -->`"
                 )
             opened = None if opened else (mark[3], number, mark[1])
     if opened:

@@ -33,7 +33,8 @@ def _matrix(panel: Panel, theme: Theme) -> str:
     states = [state for state in table.leaves if state.index in panel.nodes]
     if len(states) > MAX_STATES:
         raise DrawError(
-            f"a matrix of more than {MAX_STATES} states is not legible; draw a part with --focus STATE"
+            f"a matrix of more than {MAX_STATES} states is not legible; "
+            "draw a part with --focus STATE"
         )
     pinned = [
         (a, b) for (m, a), (n, b), _ in panel.spec.illegal if m.name == n.name == panel.machine.name
@@ -62,12 +63,19 @@ def _matrix(panel: Panel, theme: Theme) -> str:
                 else theme.paper
             )
             cells.append(
-                f'<TD BGCOLOR="{fill}" WIDTH="24">{html(visible(text or "never" * (barred and named) or "x" * barred))}</TD>'
+                f'<TD BGCOLOR="{fill}" '
+                f'WIDTH="24">{html(visible(text or "never" * (barred and named) or "x" * barred))}</TD>'
             )
             legal += bool(moves)
         rows.append("".join(cells))
     total = len(states) * (len(states) - 1)
-    title = f"<B>{html(panel.root.title)}</B>: {total} pairs, {legal} legal, {total - legal} illegal (blank)"
+    title = (
+        f"<B>{html(panel.root.title)}</B>: {total} pairs, "
+        f"{legal} legal, {total - legal} illegal (blank)"
+    )
     rows.insert(0, f'<TD BORDER="0" ALIGN="LEFT" COLSPAN="{len(states) + 1}">{title}</TD>')
     body = "".join(f"<TR>{row}</TR>" for row in rows)
-    return f'<<TABLE BORDER="0" CELLBORDER="1" CELLSPACING="0" CELLPADDING="5" COLOR="{theme.faint}">{body}</TABLE>>'
+    return (
+        '<<TABLE BORDER="0" CELLBORDER="1" CELLSPACING="0" '
+        f'CELLPADDING="5" COLOR="{theme.faint}">{body}</TABLE>>'
+    )

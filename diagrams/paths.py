@@ -41,7 +41,7 @@ def happy_path(table: Table) -> list[int]:
 
 
 def near(tables: Sequence[Table], focus: str, depth: int) -> dict[Table, set[int]]:
-    """For each machine, the states at most `depth` moves to or from `focus`, and those around them."""
+    """For each machine, the states within `depth` moves of `focus`, and those around them."""
     found: dict[Table, set[int]] = {}
     for table in tables:
         states, name = table.states, table.machine.name

@@ -56,7 +56,8 @@ def render(dot: str, format: str, *, placed: bool = False) -> bytes:
         raise DrawError(f"Graphviz failed: {complaint[-300:] or done.returncode}; {TOO_LARGE}")
     if format != "svg" and not program and not _has_fonts():
         raise DrawError(
-            f"{format} needs a font, and none is installed; install one (Debian: fonts-dejavu-core), or use svg"
+            f"{format} needs a font, and none is installed; "
+            "install one (Debian: fonts-dejavu-core), or use svg"
         )
     return _steady(done.stdout, format)
 
