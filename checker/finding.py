@@ -46,6 +46,7 @@ class Trace(NamedTuple):
     assumes: tuple[str, ...] = ()  # `timing`, and what it assumed of values
     script: Script | None = None  # the same run in real time, if a clock allows it
     inputs: tuple[tuple[str, Value], ...] = ()
+    start: tuple[tuple[str, tuple[str, ...]], ...] = ()  # each machine's states before step 1
 
 
 class Repair(NamedTuple):

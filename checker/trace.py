@@ -58,6 +58,7 @@ def narrate(world: World, run: Sequence[tuple[Row, State]]) -> Trace:
         tuple(dict.fromkeys(["timing"] * (times is None) + assumes)),
         None if times is None else script,
         tuple(narrator.inputs.items()),
+        tuple(narrator.start.items()),
     )
 
 
@@ -68,6 +69,7 @@ class _Narrator:
         self.steps: list[TraceStep] = []
         self.lines: list[Line] = []
         self.inputs: dict[str, Value] = {}
+        self.start: dict[str, tuple[str, ...]] = {}
         self.first_guards: dict[str, bool] = {}
         self._world, self._wish = world, wish
         self._flying: dict[Channel, list[_Sent]] = {channel: [] for channel in world.channels}
@@ -78,6 +80,7 @@ class _Narrator:
         member, channel, step = row.trigger.member, row.trigger.channel, row.step
         sent = self._message(row, channel, after) if channel else None
         if row.kind == "start":
+            self.start[member.name] = tuple(member.chart.keys(step.after.active)) if step else ()
             for variable in (v for v in member.machine.variables if v.is_input):
                 name = self._world.spec.qualified(member.machine, variable.name)
                 self.inputs[name] = example(row.situation.data[variable.index], self._wish)

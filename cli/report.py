@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import click
 
 from ..checker.finding import Finding, Report, TraceStep
+from ..checker.phrases import cause_of, count, coverage, effect_of
 from ..checker.wording import listing
 from .common import plain
 
@@ -53,7 +54,7 @@ def _other_states(finding: Finding) -> list[str]:
 def trace_lines(steps: Sequence[TraceStep], is_system: bool, ages: bool = False) -> Iterator[str]:
     """`ages`: say which messages are out of date."""
     rows = [
-        (n, _what(step, is_system, ages), _effect(step, is_system))
+        (n, cause_of(step, is_system, ages), effect_of(step, is_system))
         for n, step in enumerate(steps, 1)
     ]
     half = _LONGEST_TRACE // 2
@@ -64,50 +65,6 @@ def trace_lines(steps: Sequence[TraceStep], is_system: bool, ages: bool = False)
         yield f"  {number:>{len(str(len(steps)))}}. {what + '  ':<{width}}{effect}".rstrip()
         if hidden and number == half:
             yield f"  ... {len(hidden):,} more steps; --format json has them all"
-
-
-def _what(step: TraceStep, is_system: bool, ages: bool) -> str:
-    fields = ", ".join(f"{name}={value!r}" for name, value in step.payload.items())
-    event = (
-        (f"{step.machine}." if is_system else "")
-        + f"{step.event}"
-        + (f"({fields})" if fields else "")
-    )
-    if step.kind == "deadline":
-        return f"{step.event} pass" if str(step.event)[0].isdigit() else f"{step.event} is reached"
-    if step.kind == "always":
-        return "a condition now holds"
-    if step.sent_at is not None and step.sender != step.by and step.by != step.machine:
-        event += f" from {step.sender}"  # one of several
-    if step.kind == "redeliver":
-        return f"{event} arrives again"
-    if step.kind == "lose":
-        return f"{event} is lost"
-    if step.sent_at is None:
-        return f"{step.sender} sends {event}"
-    return f"{event} arrives" + (", out of date" if ages and step.stale else "")
-
-
-def _effect(step: TraceStep, is_system: bool) -> str:
-    if not step.source:
-        return ""
-    source, target = ", ".join(step.source), ", ".join(step.target)
-    effect = (
-        f"{source} -> {target}" if source != target else f"{step.outcome or 'stays'} in {source}"
-    )
-    if is_system and step.kind in ("deadline", "always"):
-        effect = f"{step.machine}: {effect}"
-    extras = [
-        f"{verb} {', '.join(names)}"
-        for verb, names in (("runs", step.actions), ("sends", step.sends))
-        if names
-    ]
-    extras += [f"{action} fails" for action in step.failed]
-    given = [
-        *(name if holds else f"not {name}" for name, holds in step.guards.items()),
-        *step.assumes,
-    ]
-    return "; ".join((effect, *extras)) + (f"  (assuming {', '.join(given)})" if given else "")
 
 
 def report_lines(
@@ -123,7 +80,7 @@ def report_lines(
         yield ""
     counts = Counter(finding.severity for finding in report.findings)
     tally = [
-        _count(counts[severity], severity) for severity in ("error", "warning") if counts[severity]
+        count(counts[severity], severity) for severity in ("error", "warning") if counts[severity]
     ]
     if report.name is None:
         yield plain(f"{report.file}: cannot be loaded, {tally[0]}")
@@ -136,33 +93,9 @@ def report_lines(
         if report.complete
         else ("incomplete", "yellow")
     )
-    tally += [f"{_count(report.allowed, 'finding')} allowed"] if report.allowed else []
+    tally += [f"{count(report.allowed, 'finding')} allowed"] if report.allowed else []
     every = "all " if report.complete and report.states > 1 else ""
-    explored = f"{every}{_count(report.states, 'state')} explored"
+    explored = f"{every}{count(report.states, 'state')} explored"
     summary = plain(f": {report.name} ({report.file}): {', '.join((*tally, explored))}")
     yield click.style(verdict, colour, bold=True) + summary
-    yield from (plain(f"  {line}") for line in _coverage(report, bool(failed)))
-
-
-def _coverage(report: Report, failed: bool) -> Iterator[str]:
-    if report.stopped:
-        yield f"the search is incomplete, so there may be more to find: {report.stopped}"
-    elif report.bounded:
-        yield "bounded: a full queue held some steps back; --in-flight N allows longer queues"
-    if report.approximate:
-        yield "approximate: conditions on wide values went either way; a small `range` is exact"
-    senders: dict[tuple[str, ...], list[str]] = {}
-    for name, faults in report.faults.items():
-        senders.setdefault(faults, []).append(name)
-    if faulty := [
-        f"{listing(names)} ({', '.join(faults)})" for faults, names in senders.items() if faults
-    ]:
-        yield f"faults: {'; '.join(faulty)}"
-    if declared := [name for name in senders.get((), ()) if name not in report.assumed_reliable]:
-        yield f"declared reliable: {listing(declared)}"
-    if report.assumed_reliable and not failed:
-        yield f"assumed reliable: {listing(report.assumed_reliable)}; try --assume twice,late,lost"
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+    yield from (plain(f"  {line}") for line in coverage(report, bool(failed)))

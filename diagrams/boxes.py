@@ -1,53 +1,64 @@
 """One machine in box-drawing characters. termaid gets a graph, so it parses no user's text."""
 
-import textwrap
-from collections import Counter
+from copy import deepcopy
 
 from termaid.graph import model
 from termaid.graph.shapes import NodeShape
 from termaid.renderer.draw import render_graph
+from termaid.routing.router import layout_and_route
 from termaid.utils import max_line_width
 
+from .arrows import labelled, tangled
 from .notation import captions, title
-from .scene import Node, Panel
-from .text import wrapped
+from .scene import Edge, Node, Panel
 
 MAX_STATES, MAX_ARROWS, MAX_COLUMNS = 15, 30, 120
 _SHAPES = {"final": NodeShape.SUBROUTINE, "choice": NodeShape.DIAMOND}
 
 
-class Unreadable(Exception):
+class UnreadableError(Exception):
     """Boxes would not show the machine faithfully. The text says why."""
 
 
 def boxes(panel: Panel) -> str:
     states = list(panel.root.walk())
     if len(states) > MAX_STATES or len(panel.edges) > MAX_ARROWS:
-        raise Unreadable(f"{len(states)} states and {len(panel.edges)} arrows are too many to draw")
+        raise UnreadableError(
+            f"{len(states)} states and {len(panel.edges)} arrows are too many to draw"
+        )
     if any("\\n" in node.title for node in states):  # termaid's line break, which has no escape
-        raise Unreadable("a name cannot be written in a box")
-    why = ""
-    for width, gap in ((24, 4), (14, 4), (14, 6)):
-        graph = _graph(panel, width)
-        texts = [*(e.label for e in graph.edges), *map(title, states)]
-        drawn = render_graph(graph, padding_x=2, gap=gap, max_label_width=MAX_COLUMNS)
-        wanted = Counter(line for text in texts for line in text.splitlines())
-        if max_line_width(drawn) > MAX_COLUMNS:
-            why = f"the boxes need more than {MAX_COLUMNS} columns"
-        elif any(drawn.count(line) < count for line, count in wanted.items()):
-            why = "some labels do not fit beside their arrows"
-        else:
-            return textwrap.dedent(drawn).strip("\n")
-    raise Unreadable(why)
+        raise UnreadableError("a name cannot be written in a box")
+    # termaid lays out by the order of the arrows, so another order may untangle them.
+    for order in (panel.edges, panel.edges[::-1], sorted(panel.edges, key=lambda e: e.target.id)):
+        if drawings := [found for gap in (6, 10) if (found := _drawing(panel, order, gap))]:
+            break
+    else:
+        raise UnreadableError("its arrows cannot be kept apart in text")
+    # A label that had to go into the key counts as much as six more rows.
+    text, key = min(drawings, key=lambda found: found[0].count("\n") + 6 * len(found[1]))
+    return "\n".join([text, *[""] * bool(key), *key])
 
 
-def _graph(panel: Panel, width: int) -> model.Graph:
+def _drawing(panel: Panel, edges: list[Edge], gap: int) -> tuple[str, list[str]] | None:
+    """termaid may put a label by another arrow's line, so it draws the arrows bare."""
     graph = model.Graph()
     _fill(graph, panel.root, None)
-    for edge in panel.edges:
-        text = "\n".join(line for caption in captions(edge) for line in wrapped(caption, width))
-        graph.add_edge(_arrow(edge.source, edge.target, text, edge.kind == "late"))
-    return graph
+    labels: dict[tuple[str, str], list[str]] = {}
+    for edge in edges:
+        ends = edge.source.id, edge.target.id
+        if ends not in labels:
+            graph.add_edge(_arrow(edge.source, edge.target, edge.kind == "late"))
+        labels.setdefault(ends, []).extend(captions(edge))
+    _, routes = layout_and_route(deepcopy(graph), 4, 0, gap, MAX_COLUMNS, True)
+    if len(routes) != len(graph.edges) or tangled(routes):
+        return None
+    drawn = render_graph(graph, padding_x=4, padding_y=0, gap=gap, max_label_width=MAX_COLUMNS)
+    if not drawn or not all(title(node) in drawn for node in panel.root.walk()):
+        return None
+    found = labelled(
+        drawn, routes, [labels.get((r.edge.source, r.edge.target), []) for r in routes]
+    )
+    return found if found and max_line_width(found[0]) <= MAX_COLUMNS else None
 
 
 def _fill(graph: model.Graph, node: Node, frame: model.Subgraph | None) -> None:
@@ -69,11 +80,11 @@ def _fill(graph: model.Graph, node: Node, frame: model.Subgraph | None) -> None:
             members.append(child.id)
 
 
-def _arrow(source: Node, target: Node, text: str, dotted: bool) -> model.Edge:
+def _arrow(source: Node, target: Node, dotted: bool) -> model.Edge:
     return model.Edge(
         source.id,
         target.id,
-        text,
+        "",
         model.EdgeStyle.DOTTED if dotted else model.EdgeStyle.SOLID,
         source_is_subgraph=bool(source.children),
         target_is_subgraph=bool(target.children),

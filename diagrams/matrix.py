@@ -62,10 +62,8 @@ def _matrix(panel: Panel, theme: Theme) -> str:
                 if moves
                 else theme.paper
             )
-            cells.append(
-                f'<TD BGCOLOR="{fill}" '
-                f'WIDTH="24">{html(visible(text or "never" * (barred and named) or "x" * barred))}</TD>'
-            )
+            words = html(visible(text or "never" * (barred and named) or "x" * barred))
+            cells.append(f'<TD BGCOLOR="{fill}" WIDTH="24">{words}</TD>')
             legal += bool(moves)
         rows.append("".join(cells))
     total = len(states) * (len(states) - 1)

@@ -61,8 +61,9 @@ def _state(node: Node, ids: dict[Node, str]) -> Iterator[str]:
 def _inside(node: Node, ids: dict[Node, str]) -> Iterator[str]:
     regions = node.kind == "parallel"
     yield from (f"[*] --> {ids[start]}" for start in node.starts if not regions)
-    for number, child in enumerate(node.children):
-        yield from ["--"] * (regions and number > 0)
+    divided = [child for child in node.children if regions and not child.state.history][1:]
+    for child in node.children:
+        yield from ["--"] * (child in divided)
         yield from _state(child, ids)
 
 

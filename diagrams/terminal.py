@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from termaid.utils import display_width
 
-from .boxes import Unreadable, boxes
+from .boxes import UnreadableError, boxes
 from .notation import captions, details, title
 from .scene import Node, Panel, Scene
 from .text import visible
@@ -24,7 +24,7 @@ def _panel(panel: Panel) -> Iterator[str]:
         yield boxes(panel)
         notes = [(_name(n), line) for n in panel.root.walk() for line in details(n)]
         footer = []
-    except Unreadable as why:
+    except UnreadableError as why:
         yield from _aligned([("FROM", "TO", "ON"), *_moves(panel)])
         notes = [(_name(n), line) for n in panel.root.walk() for line in (*_role(n), *details(n))]
         footer = ["", f"Shown as a table: {why}.", "Try --focus STATE, or -o FILE.svg."]

@@ -51,7 +51,7 @@ def hostile():
         name: {"on": {NAMES[n - 1]: NAMES[(n + 1) % len(NAMES)]}} for n, name in enumerate(NAMES)
     }
     for n, text in enumerate(TEXTS):
-        moves = {"go": {"to": f"s{n}", "label": text}, "stay": {"label": text}}
+        moves = {"go": {"to": f"s{(n + 1) % len(TEXTS)}", "label": text}, "stay": {"label": text}}
         states[f"s{n}"] = {"label": text, "on": moves}
     return scene([load({"machine": "odd", "initial": "end", "states": states})])
 
@@ -91,7 +91,9 @@ def scenes(shared, require):
 
 
 def run(command, text):
-    done = subprocess.run(command, input=text, capture_output=True, encoding="utf-8", timeout=180)
+    done = subprocess.run(
+        command, input=text, capture_output=True, encoding="utf-8", timeout=180, check=False
+    )
     assert done.returncode == 0, done.stderr
     return done.stdout
 
@@ -187,3 +189,12 @@ def test_a_small_machine_gets_boxes_and_a_large_one_a_table_that_says_why():
     table = terminal.write(hostile(), LIGHT)
     assert re.search(r"^end +note +a-b$", table, re.MULTILINE)
     assert all(hint in table for hint in ("26 states", "--focus", "-o FILE.svg"))
+
+
+def test_a_label_interrupts_the_line_that_leads_to_its_own_target():
+    rows = terminal.write(example("payment.yaml"), LIGHT).splitlines()
+    for label, target in (("succeed (provider)", "SUCCEEDED"), ("fail (provider)", "FAILED")):
+        y, start = next((y, row.index(label)) for y, row in enumerate(rows) if label in row)
+        heads = next(row for row in rows[y:] if "▼" in row)
+        x = heads.index("▼", start, start + len(label))
+        assert target in rows[rows.index(heads, y) + 2][x - len(target) : x + len(target)]
