@@ -1,0 +1,14 @@
+"""A value that a program would have to compute, where a tree otherwise holds plain data."""
+
+from dataclasses import dataclass, field
+
+from ..tree import Node, Scalar
+
+
+@dataclass(slots=True)
+class Code(Scalar):
+    """A piece of JavaScript or TypeScript. Its `text` is its source."""
+
+    callee: str | None = None  # for a call such as `raise({type: "X"})`
+    arguments: list[Node] = field(default_factory=list)
+    name: str | None = None  # for a bare identifier whose value is not known
