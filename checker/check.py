@@ -10,7 +10,7 @@ from ..spec.model import FAULTS
 from ..spec.problems import suggest
 from .closure import TooLargeError
 from .finding import Finding, Repair, Report
-from .findings import coverage, delivery, progress, rules, steps, table
+from .findings import coverage, delivery, progress, repairs, rules, steps, table
 from .local import MAX_COMBINATIONS
 from .plain import PlainSearch
 from .review import Review
@@ -81,6 +81,8 @@ def explore(
     faults = {c.actor: c.faults | (set() if c.outside else {"late"}) for c in senders}
     declared = {name for name, actor in world.spec.actors.items() if actor.delivery is not None}
     trusted = dict.fromkeys(c.actor for c in senders if not c.faults and c.actor not in declared)
+    if world.spec.foreign:
+        found = [repairs.placed_beside(finding, world.spec) for finding in found]
     return Report(
         world.spec.position.file,
         world.spec.name,

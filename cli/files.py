@@ -4,6 +4,23 @@ import os
 import shutil
 from pathlib import Path
 
+import click
+
+from ..spec.problems import LoadError, Position, Problem
+
+
+def deliver(content: str | bytes, path: Path | None) -> None:
+    """Write to `path`, or without one to standard output."""
+    data = content if isinstance(content, bytes) else content.encode()
+    if path is None or str(path) == "-":
+        click.echo(data, nl=False)
+        return
+    try:
+        write_whole(path, data)
+    except OSError as error:
+        message = f"cannot write the file: {error.strerror}"
+        raise LoadError(Problem("usage", message, Position(str(path)), "choose another")) from None
+
 
 def write_whole(path: Path, content: bytes) -> None:
     """A file that exists keeps its permissions, and a link stays a link."""

@@ -5,11 +5,10 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from . import readers
+from .folders import files_in
 from .load import load_all, load_text
 from .model import Spec
 from .problems import LoadError, Position, Problem
-
-_SKIPPED = {"node_modules", "site-packages", "__pycache__"}
 
 Loaded = tuple[str, list[Spec] | LoadError]
 
@@ -25,14 +24,16 @@ def discover(paths: Sequence[str], format: str | None = None) -> Iterator[Loaded
         elif found := _in_folder(path, format):
             yield from found
         else:
-            fix = f"a definition has `machine:` or `system:`, in {', '.join(readers.SUFFIXES)}"
+            fix = (
+                "name a file to learn why it is passed over; hidden and git-ignored ones always are"
+            )
             problem = Problem("unsupported", "the folder holds no definition", Position(path), fix)
             yield path, LoadError(problem)
 
 
 def _in_folder(folder: str, format: str | None) -> list[Loaded]:
     found: list[Loaded] = []
-    for path in _files(folder):
+    for path in files_in(folder, readers.SUFFIXES):
         try:
             text = readers.read_file(path)
         except LoadError as error:  # too large or not text: that matters only in a definition
@@ -43,27 +44,16 @@ def _in_folder(folder: str, format: str | None) -> list[Loaded]:
                 found.append((path, load_text(text, path, format)))
         except LoadError as error:
             found.append((path, error))
-    # A machine that a system reads from its own file need not make sense alone.
-    systems = (
-        spec for _, specs in found if isinstance(specs, list) for spec in specs if spec.is_system
-    )
-    parts = {m.states[1].position.file for spec in systems for m in spec.machines.values()}
-    return [(path, specs) for path, specs in found if path not in parts or _has_system(specs)]
-
-
-def _has_system(specs: list[Spec] | LoadError) -> bool:
-    return isinstance(specs, list) and any(spec.is_system for spec in specs)
-
-
-def _files(folder: str) -> Iterator[str]:
-    for parent, folders, files in os.walk(folder):
-        folders[:] = sorted(name for name in folders if name[0] != "." and name not in _SKIPPED)
-        paths = (Path(parent, name) for name in sorted(files))
-        yield from (
-            os.path.normpath(path)
-            for path in paths
-            if path.suffix.lower() in readers.SUFFIXES and path.is_file()
-        )
+    # What another definition includes is checked there, and need not make sense alone.
+    parts = {p for _, specs in found if isinstance(specs, list) for s in specs for p in s.parts}
+    files = {file for file, _ in parts}
+    alone: list[Loaded] = []
+    for path, specs in found:
+        if isinstance(specs, LoadError):
+            alone += [] if path in files else [(path, specs)]
+        elif rest := [spec for spec in specs if (path, spec.name) not in parts]:
+            alone.append((path, rest))
+    return alone
 
 
 def _opening(path: str) -> str:

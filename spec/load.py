@@ -1,6 +1,7 @@
-"""From a path or a dict to a model."""
+"""From a path, a dict or another library's machine to a model."""
 
 import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -11,13 +12,14 @@ from .model import Spec
 from .problems import LoadError, Position, Problem, suggest
 from .tree import Reading, Scalar, tree_of
 
-Source = str | os.PathLike[str] | Mapping[Any, Any] | Spec
+Source = Any  # a path, `module:Object`, a dict, a Spec, or another library's machine
+_OBJECT = re.compile(r"(?:[\w.]+|.+\.py):[^\W\d]\w*(?:\.[^\W\d]\w*)*")
 
 
 def load(source: Source, *, format: str | None = None, name: str | None = None) -> Spec:
-    """Load a definition from a path or a dict; `name` picks one of several in a file.
+    """Load a definition from a path, a dict or another library's machine.
 
-    Raises LoadError, with every error in the file.
+    `name` picks one of several in a file. Raises LoadError, with every error in the file.
     """
     specs = load_all(source, format)
     chosen = [spec for spec in specs if name in (None, spec.name)]
@@ -30,19 +32,45 @@ def load(source: Source, *, format: str | None = None, name: str | None = None) 
 
 
 def load_all(source: Source, format: str | None = None) -> list[Spec]:
-    if isinstance(source, Spec):
-        return [source]
-    if isinstance(source, Mapping):
-        return [build(Reading(tree_of(source, Position("<dict>"))), _include)]
-    if not isinstance(source, str | os.PathLike):
-        raise TypeError(f"expected a path or a dict, not {type(source).__name__}")
-    path = os.fspath(source)
-    return load_text(readers.read_file(path), "<stdin>" if path == "-" else path, format)
+    if isinstance(source, str) and _OBJECT.fullmatch(source) and not os.path.lexists(source):
+        from .importing import import_object
+
+        return _of_object(import_object(source), Position(source))
+    if isinstance(source, str | os.PathLike):
+        path = os.fspath(source)
+        return load_text(readers.read_file(path), readers.STDIN if path == "-" else path, format)
+    return _of_object(source, Position("<dict>" if isinstance(source, Mapping) else "<object>"))
 
 
 def load_text(text: str, file: str, format: str | None = None) -> list[Spec]:
+    return _built(readers.read(text, file, format))
+
+
+def _of_object(source: object, position: Position) -> list[Spec]:
+    if isinstance(source, Spec):
+        return [source]
+    if not isinstance(source, Mapping):
+        return _built(_read_object(source, position))
+    if isinstance(base := source.get("from", ""), str | os.PathLike):
+        paths = {"from": os.fspath(base)} if base else {}
+        return _built([Reading(tree_of({**source, **paths}, position))])
+    tree = tree_of({**source, "from": "the object"}, position)
+    return [build(Reading(tree), lambda _: _read_object(base, position))]
+
+
+def _read_object(source: object, position: Position) -> list[Reading]:
+    from .readers.objects import read_object
+
+    if readings := read_object(source, position):
+        return [reading._replace(foreign=True) for reading in readings]
+    message = f"a `{type(source).__name__}` is not a definition"
+    fix = "give a path, a dict, or a machine of transitions, python-statemachine or django-fsm-2"
+    raise LoadError(Problem("unsupported", message, position, fix))
+
+
+def _built(readings: list[Reading]) -> list[Spec]:
     specs, problems = [], list[Problem]()
-    for reading in readers.read(text, file, format):
+    for reading in readings:
         try:
             specs.append(build(reading, _include))
         except LoadError as error:
@@ -52,8 +80,8 @@ def load_text(text: str, file: str, format: str | None = None) -> list[Spec]:
     return specs
 
 
-def _include(reference: Scalar) -> Reading:
-    """Read a machine that another file names by a relative path."""
+def _include(reference: Scalar) -> list[Reading]:
+    """Read a file that another names by a relative path."""
     folder = Path(reference.position.file).parent
     path = Path(os.path.normpath(folder / reference.text))
 
@@ -64,18 +92,19 @@ def _include(reference: Scalar) -> Reading:
         inside, present = path.resolve().is_relative_to(_project(folder.resolve())), path.is_file()
     except (OSError, ValueError, RuntimeError):
         inside, present = True, False
-    if not inside:
+    if not inside or "://" in reference.text:
         message = f"`{reference.text}` lies outside the project"
         raise refuse("unsupported", message, "move it into the project, or write the machine here")
+    if not present and _OBJECT.fullmatch(reference.text):
+        fix = (
+            "write this definition as a dict with the object as its `from`, and check `module:DICT`"
+        )
+        raise refuse("unsupported", "a definition file cannot import code", fix)
     if not present:
         beside = [other.name for other in folder.iterdir()] if folder.is_dir() else []
         fix = suggest(reference.text, beside, "give a path relative to this file")
         raise refuse("unknown-name", f"there is no file `{reference.text}`", fix)
-    readings = readers.read(readers.read_file(str(path)), str(path))
-    if len(readings) != 1:
-        message = f"`{reference.text}` holds {len(readings)} definitions"
-        raise refuse("unsupported", message, "keep one machine in that file")
-    return readings[0]
+    return readers.read(readers.read_file(str(path)), str(path))
 
 
 def _project(folder: Path) -> Path:

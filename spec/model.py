@@ -275,6 +275,8 @@ class Spec(Named):
     allow: tuple[Allowance, ...] = ()
     is_system: bool = False
     notes: tuple[Problem, ...] = ()
+    foreign: bool = False  # it was read from another notation
+    parts: frozenset[tuple[str, str]] = frozenset()  # the file and name of all that it includes
 
     def qualified(self, machine: Machine, name: str) -> str:
         return f"{machine.name}.{name}" if self.is_system else name

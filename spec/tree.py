@@ -48,6 +48,13 @@ class Reading(NamedTuple):
 
     tree: Node
     notes: tuple[Problem, ...] = ()
+    foreign: bool = False  # the file is not in our language, so our repairs do not fit into it
+
+    @property
+    def name(self) -> str:
+        keys = ("machine", "system")
+        names = (self.tree.get(key) for key in keys if isinstance(self.tree, Pairs))
+        return next((name.text for name in names if isinstance(name, Scalar)), "")
 
 
 def tree_of(data: object, position: Position) -> Node:

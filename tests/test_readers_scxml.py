@@ -126,7 +126,7 @@ def test_simple_conditions_are_translated(source, when):
     ],
 )
 def test_any_other_condition_is_a_guard_with_a_note(source):
-    ((tree, (note,)),) = read(in_state(f'<transition cond="{source}"/>' * 2), "m")
+    ((tree, (note,), _),) = read(in_state(f'<transition cond="{source}"/>' * 2), "m")
     ((name, guard),) = plain(tree)["guards"].items()
     assert name.isidentifier()
     assert guard == {"description": source}

@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import PurePath
 
-from ...spec.model import ROOT, Event, State
+from ...spec.model import ROOT, Event, Spec, State
 from ..channels import Channel
-from ..finding import Repair
+from ..finding import Finding, Repair
 from ..local import Member
 from ..wording import listing, quoted
 
@@ -56,6 +58,19 @@ def mark(member: Member, advice: str, event: Event, *traits: str, first: bool = 
     if not first or any(other.declared for other in member.machine.events.values()):
         return Repair(f"{advice}; add to the {section}:", entry, (), ("events",))
     return Repair(f"{advice}; add to {_top(member)}:", f"events: {{{entry}}}")
+
+
+def placed_beside(finding: Finding, spec: Spec) -> Finding:
+    """Say where YAML goes, when the machine stands in another notation."""
+    if not any(repair.snippet for repair in finding.repairs):
+        return finding
+    file = PurePath(spec.position.file)
+    if file.suffix == ".py" or not spec.position.line:
+        where = Repair("those lines go into a dict that has this object as its `from`")
+    else:
+        advice = f"those lines go into a YAML file beside {file.name}, that starts with:"
+        where = Repair(advice, f"machine: {quoted(spec.name)}\nfrom: {quoted(file.name)}")
+    return replace(finding, repairs=(*finding.repairs, where))
 
 
 def is_fact(member: Member, channel: Channel, name: str) -> bool:

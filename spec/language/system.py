@@ -1,28 +1,28 @@
 """Builds a whole definition, and checks what its machines say to each other."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 
 from ..model import ANYONE, Actor, Machine, Rule, Spec
 from ..problems import LoadError, Problem, suggest
 from ..table import Table
-from ..tree import Node, Pairs, Reading, Scalar
+from ..tree import Pairs, Reading, Scalar
 from . import declarations, machine
 from .claims import Claims
 from .fields import Body, Fields, kind_of
 from .names import Draft, Names
+from .parts import Include, Parts
 
 SHARED_KEYS = ("actors", "illegal", "rules", "allow")
-_MACHINE_KEYS = ("machine", *machine.MACHINE_KEYS, *SHARED_KEYS)
+_MACHINE_KEYS = ("machine", "from", *machine.MACHINE_KEYS, *SHARED_KEYS)
 MAX_PROBLEMS = 100
-
-Include = Callable[[Scalar], Reading]
 
 
 def build(reading: Reading, include: Include) -> Spec:
     """The model of one definition. `include` reads a machine that stands in a file of its own."""
-    fields, tree = Fields(), reading.tree
-    fields.problems += reading.notes
+    fields = Fields()
+    parts = Parts(fields, include)
+    tree = parts.whole(reading)
     if not isinstance(tree, Pairs) or not tree.pairs:
         message = f"a definition is a mapping, but this is {kind_of(tree)}"
         fix = "start with `machine: NAME`, `initial: STATE` and `states:`"
@@ -38,9 +38,7 @@ def build(reading: Reading, include: Include) -> Spec:
         fields.error(tree.position, f"the {kind} has no name", f"add `{kind}: NAME` at the top")
     name = fields.name(top.get(kind), f"`{kind}`") or Scalar(kind, kind, tree.position)
     found = (
-        _members(fields, name, top, include)
-        if is_system
-        else [machine.draft(fields, name, top, name.text)]
+        _members(fields, name, top) if is_system else [machine.draft(fields, name, top, name.text)]
     )
     drafts = {draft.name.text: draft for draft in found}
     machines = {key: machine.build(fields, drafts, draft) for key, draft in drafts.items()}
@@ -57,6 +55,8 @@ def build(reading: Reading, include: Include) -> Spec:
         rules=_rules(claims),
         allow=tuple(entry for c, body in claims for entry in c.allow(body.get("allow"))),
         is_system=is_system,
+        foreign=reading.foreign,
+        parts=frozenset(parts.included),
     )
     _check_sends(fields, spec)
     _note_unused(fields, spec)
@@ -67,18 +67,11 @@ def build(reading: Reading, include: Include) -> Spec:
     return replace(spec, machines=machines, notes=tuple(problems))
 
 
-def _members(fields: Fields, system: Scalar, top: Body, include: Include) -> Iterator[Draft]:
+def _members(fields: Fields, system: Scalar, top: Body) -> Iterator[Draft]:
     entries = list(fields.pairs(top.get("machines"), "`machines`"))
     if not entries:
         fields.error(system.position, "the system has no machines", "add `machines: {NAME: ...}`")
-    for name, node in entries:
-        tree: Node = node
-        if isinstance(node, Scalar) and isinstance(node.value, str):
-            try:
-                tree, notes = include(node)
-            except LoadError as error:
-                raise LoadError(*fields.problems, *error.problems) from None
-            fields.problems += notes
+    for name, tree in entries:
         body = fields.body(tree, f"machine `{name.text}`", _MACHINE_KEYS)
         yield machine.draft(fields, name, body, fields.text(body, "machine") or name.text)
 

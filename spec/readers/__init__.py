@@ -22,16 +22,31 @@ class _Reader(Protocol):
 
 class _Notation(NamedTuple):
     suffixes: tuple[str, ...]
-    opening: str  # a pattern for the start of the text, tried in order if the suffix is unknown
+    mark: str = ""  # a pattern that every text of it holds, which saves importing its reader
 
 
+_DATA = (".json", ".yaml", ".yml")
+_PAGES = (".md", ".markdown", ".mdx")
+_SCRIPTS = (".ts", ".tsx", ".mts", ".cts", ".js", ".jsx", ".mjs", ".cjs")
+
+# Of those that fit a file's suffix, the first that knows its text reads it, or else the last.
 _NOTATIONS = {
-    "scxml": _Notation((".scxml", ".xml"), r"\s*<(?!<)"),
-    "json": _Notation((".json",), r'\s*\{\s*"'),
-    "yaml": _Notation((".yaml", ".yml"), ""),
+    "scxml": _Notation((".scxml", ".xml"), r"\A\s*<(?!<)"),
+    "mdxld": _Notation((*_PAGES, ".mdxld"), r"<State\b|\$type"),
+    "markdown": _Notation(_PAGES, r"```|~~~|:::|\|"),
+    "plantuml": _Notation((".puml", ".plantuml", ".pu", ".iuml", ".wsd"), r"(?i)@startuml"),
+    "mermaid": _Notation((".mmd", ".mermaid"), r"(?i)stateDiagram"),
+    "asl": _Notation((*_DATA, ".asl"), r"StartAt|\bStates\b"),
+    "symfony": _Notation((".yaml", ".yml"), r"workflows|\bplaces\b"),
+    "winzou": _Notation((".yaml", ".yml"), r"winzou_state_machine|property_path"),
+    "xstate": _Notation((".json",), r'"states"'),
+    "typescript": _Notation(_SCRIPTS, r"Machine\b|initialState"),
+    "table": _Notation((".csv", ".tsv"), r"[,;\t|]"),
+    "json": _Notation((".json",), r'\A\s*\{\s*"'),
+    "yaml": _Notation((".yaml", ".yml")),
 }
 FORMATS = tuple(sorted(_NOTATIONS))
-SUFFIXES = tuple(suffix for notation in _NOTATIONS.values() for suffix in notation.suffixes)
+SUFFIXES = tuple(dict.fromkeys(s for notation in _NOTATIONS.values() for s in notation.suffixes))
 
 
 def read(text: str, file: str, format: str | None = None) -> list[Reading]:
@@ -41,26 +56,33 @@ def read(text: str, file: str, format: str | None = None) -> list[Reading]:
         message = f"there is no format `{format}`"
         raise LoadError(Problem("unsupported", message, Position(file), suggest(format, FORMATS)))
     text = normalise(text, file)
-    if text.lstrip().startswith("```"):
+    format = format or _detect(text, file)
+    if format != "markdown" and text.lstrip().startswith("```"):
         message, fix = "the file starts with a Markdown code fence", "remove the lines with ```"
         raise LoadError(Problem("syntax", message, position_at(text, text.index("`"), file), fix))
-    readings = _reader(format or _detect(text, file)).read(text, file) if text.strip() else []
+    readings = _reader(format).read(text, file) if text.strip() else []
     if not readings:
         fix = "a definition starts with `machine: NAME` or `system: NAME`"
         raise LoadError(Problem("syntax", "the file is empty", Position(file, 1, 1), fix))
-    return readings
+    return [reading._replace(foreign=format not in ("yaml", "json")) for reading in readings]
 
 
 def is_definition(text: str, file: str) -> bool:
     """Whether a file found in a folder is meant as a definition, even if it is a broken one."""
-    return _reader(_detect(text, file)).is_definition(text)
+    name = _detect(text, file)
+    return bool(re.search(_NOTATIONS[name].mark, text)) and _reader(name).is_definition(text)
 
 
 def _detect(text: str, file: str) -> str:
-    for name, notation in _NOTATIONS.items():
-        if file.lower().endswith(notation.suffixes):
+    fitting = [name for name, known in _NOTATIONS.items() if file.lower().endswith(known.suffixes)]
+    if not fitting:
+        fitting = [name for name in _NOTATIONS if name not in ("json", "yaml")]
+        opens = (name for name in ("scxml", "json") if re.search(_NOTATIONS[name].mark, text))
+        fitting.append(next(opens, "yaml"))
+    for name in fitting[:-1]:
+        if re.search(_NOTATIONS[name].mark, text) and _reader(name).is_definition(text):
             return name
-    return next(name for name, notation in _NOTATIONS.items() if re.match(notation.opening, text))
+    return fitting[-1]
 
 
 def _reader(name: str) -> _Reader:

@@ -68,6 +68,14 @@ class _Chart:
         for result in state.all("donedata"):
             self.document.note(result, "the data of <donedata> is not tracked")
         moves = [(element, self.transition(element)) for element in state.all("transition")]
+        after: dict[str, Node] = {}
+        for delay, (event, send) in self.content.deadlines.get(state, {}).items():
+            after[delay] = tree_of({"raise": event}, send.position)
+            # Such an event, as `convert` writes it, is the deadline itself and not a request.
+            own = [move for element, move in moves if descriptors(element) == [event]]
+            if own and event.startswith("after_"):
+                after[delay] = tree_of(own, send.position)
+                moves = [pair for pair in moves if descriptors(pair[0]) != [event]]
         on = [
             (text_at(key, element), move) for element, move in moves for key in descriptors(element)
         ]
@@ -77,7 +85,7 @@ class _Chart:
             "exit": self.content.blocks(*state.all("onexit")),
             "on": on and Pairs(on, on[0][0].position),
             "always": [move for element, move in moves if not element.get("event")],
-            "after": self.content.deadlines.get(state),
+            "after": after,
             **self.inside(state),
         }
         return tree_of({key: value for key, value in body.items() if value}, state.position)
@@ -122,7 +130,10 @@ class _Chart:
         body: dict[str, object] = {}
         if targets := self.targets(element, "target"):
             body["to"] = targets
-            if element.get("type") == "internal" and not default:
+            # In SCXML the type means nothing on a <parallel>, or on a move to the source itself.
+            source = element.parent
+            can_stay = source and source.tag == "state" and source.get("id") != targets
+            if element.get("type") == "internal" and can_stay:
                 body["internal"] = True
         if element.get("cond"):
             body["when"] = self.data.condition(element)

@@ -15,7 +15,8 @@ _OWN_TYPES = ("", "scxml", "http://www.w3.org/TR/scxml/#SCXMLEventProcessor")
 class Content:
     def __init__(self, document: Document, data: Data, machine: str) -> None:
         self.document, self.data, self.machine = document, data, machine
-        self.deadlines: dict[Element, dict[str, Node]] = defaultdict(dict)  # each state's `after`
+        # For each state and delay, the event and its <send>.
+        self.deadlines: dict[Element, dict[str, tuple[str, Element]]] = defaultdict(dict)
         self._timers: dict[str, list[Element]] = defaultdict(list)  # their states, by send id
         self._handlers: dict[str, list[Element]] = defaultdict(list)  # transitions, by descriptor
         for transition in document.elements["transition"]:
@@ -98,7 +99,7 @@ class Content:
         if delay in self.deadlines[state]:
             message = f"`{name}` has two delayed events after {delay}"
             document.error("unsupported", send, message, "give them different delays")
-        self.deadlines[state][delay] = tree_of({"raise": event}, send.position)
+        self.deadlines[state][delay] = event, send
         self._timers[send.get("id")].append(state)
 
     def _cancel(self, cancel: Element) -> dict[str, object]:

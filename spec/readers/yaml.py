@@ -5,6 +5,7 @@ that is how everything downstream walks it.
 """
 
 import re
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import yaml
@@ -29,6 +30,8 @@ _NUMBER = re.compile(
 _FIRST_CONTENT = re.compile(r"^(?!---|%)( *)([^\s#])", re.MULTILINE)
 _CHARACTERS_PER_VALUE = 100  # a long text counts as several values, or aliases could multiply it
 
+Tagged = Callable[[str, Node], Node | None]
+
 
 def is_definition(text: str) -> bool:
     first = _FIRST_CONTENT.search(text)
@@ -39,21 +42,28 @@ def is_definition(text: str) -> bool:
         return bool(re.search(rf"""(?m)^{first[1]}(["']?)(?:{keys})\1[ \t]*:{value}""", text))
 
     # Other tools have a `machine:` or `system:` section; ours is followed by a name.
-    return has("machine|system", r"[ \t]*[^\s#]") or (
-        has("machine|system") and has("states|machines")
+    return (
+        has("machine|system", r"[ \t]*[^\s#]")
+        or (has("machine|system") and has("states|machines"))
+        or (has("from", r"[ \t]*[^\s#]") and has("actors|states|late|illegal"))
     )
 
 
 def read(text: str, file: str) -> list[Reading]:
+    return [Reading(tree) for tree in parse(text, file)]
+
+
+def parse(text: str, file: str, tagged: Tagged | None = None) -> list[Node]:
+    """The documents. `tagged` says what a value with a tag stands for, or None to refuse it."""
     errors = Errors()
     try:
-        trees = _Builder(text, file, errors).documents()
+        trees = _Builder(text, file, errors, tagged).documents()
     except LoadError:
         raise
     except (yaml.YAMLError, ValueError, OverflowError) as error:  # a bad escape gives the last two
         raise errors.ending(explain(error, text, file)) from None
     errors.raise_any()
-    return [Reading(tree) for tree in trees if not isinstance(tree, Scalar) or tree.text]
+    return [tree for tree in trees if not isinstance(tree, Scalar) or tree.text]
 
 
 class _Anchored(NamedTuple):
@@ -63,10 +73,10 @@ class _Anchored(NamedTuple):
 
 
 class _Builder:
-    def __init__(self, text: str, file: str, errors: Errors) -> None:
+    def __init__(self, text: str, file: str, errors: Errors, tagged: Tagged | None) -> None:
         loader: Any = getattr(yaml, "CBaseLoader", yaml.BaseLoader)(text)
         self.next = loader.get_event
-        self.file, self.errors = file, errors
+        self.file, self.errors, self.tagged = file, errors, tagged
         self.anchors: dict[str, _Anchored | None] = {}  # None while its node is still open
         self.count = 0
         self.deepest = 0  # the deepest level reached inside the innermost open anchor
@@ -94,8 +104,14 @@ class _Builder:
         return node
 
     def content(self, event: Any, position: Position, depth: int) -> Node:
-        if event.tag is not None:
+        node = self.untagged(event, position, depth)
+        if event.tag is None:
+            return node
+        if (meant := self.tagged and self.tagged(event.tag, node)) is None:
             self.errors.add(tag(event.tag, position))
+        return meant or node
+
+    def untagged(self, event: Any, position: Position, depth: int) -> Node:
         self.count += 1
         if self.count > MAX_NODES:
             raise self.errors.ending(too_many(position))

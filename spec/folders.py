@@ -1,0 +1,65 @@
+"""The files of a folder that belong to the project: not hidden, installed or git-ignored."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+_SKIPPED = {"node_modules", "site-packages", "__pycache__"}
+
+# Whether one ignore file ignores a path, takes it back (False) or says nothing of it (None).
+_Verdict = Callable[[Path, bool], bool | None]
+
+
+def files_in(folder: str, suffixes: tuple[str, ...]) -> Iterator[str]:
+    top = Path(folder).resolve()
+    rules = {folder: _inherited(top)}
+    for parent, folders, files in os.walk(folder):
+        here = top / os.path.relpath(parent, folder)
+        active = [*_rules(here, ".gitignore"), *rules.pop(parent)]
+        folders[:] = [
+            name
+            for name in sorted(folders)
+            if name[0] != "." and name not in _SKIPPED and not _ignored(active, here / name, True)
+        ]
+        rules |= {os.path.join(parent, name): active for name in folders}  # noqa: PTH118
+        for name in sorted(files):
+            wanted = name.lower().endswith(suffixes) and not _ignored(active, here / name, False)
+            if wanted and (here / name).is_file():
+                yield os.path.normpath(Path(parent, name))
+
+
+def _inherited(top: Path) -> list[_Verdict]:
+    """The rules of the repository around `top`, nearest first. A folder that is named is wanted."""
+    rules: list[_Verdict] = []
+    for folder in (top, *top.parents):
+        rules += _rules(folder, ".gitignore") if folder != top else []
+        if (folder / ".git").exists():
+            rules += _rules(folder, ".git/info/exclude")
+            return [] if _ignored(rules, top, True) else rules
+    return []
+
+
+def _ignored(rules: list[_Verdict], path: Path, is_folder: bool) -> bool:
+    verdicts = (rule(path, is_folder) for rule in rules)
+    return next((verdict for verdict in verdicts if verdict is not None), False)
+
+
+def _rules(folder: Path, name: str) -> list[_Verdict]:
+    try:
+        lines = (folder / name).read_text(encoding="utf-8-sig", errors="replace").splitlines()
+    except OSError:
+        return []
+    from pathspec import GitIgnoreSpec
+
+    valid: list[Any] = []
+    for line in lines:
+        with suppress(ValueError):  # git passes over a malformed pattern too
+            valid += GitIgnoreSpec.from_lines([line], backend="simple").patterns
+    patterns = GitIgnoreSpec(valid, backend="simple")
+
+    def verdict(path: Path, is_folder: bool) -> bool | None:
+        return patterns.check_file(path.relative_to(folder).as_posix() + "/" * is_folder).include
+
+    return [verdict]

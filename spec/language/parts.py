@@ -1,0 +1,65 @@
+"""Gathers a definition that is spread over files: `from:`, and machines given as paths."""
+
+from collections.abc import Callable
+
+from ..problems import LoadError, Problem, suggest
+from ..tree import Node, Pairs, Reading, Scalar
+from .fields import Fields
+from .overlay import overlay
+
+MAX_INCLUDES, MAX_DEPTH = 1000, 20
+
+Include = Callable[[Scalar], list[Reading]]
+
+
+class Parts:
+    def __init__(self, fields: Fields, include: Include) -> None:
+        self._fields, self._include = fields, include
+        self.included: list[tuple[str, str]] = []  # file and name
+
+    def whole(self, reading: Reading, depth: int = 0, name: str = "") -> Node:
+        self._fields.problems += reading.notes
+        if not isinstance(tree := reading.tree, Pairs):
+            return tree
+        own = Pairs([], tree.position)
+        for key, node in tree.pairs:
+            if key.text == "machines" and isinstance(node, Pairs):
+                members = [(k, self._member(k.text, v, depth)) for k, v in node.pairs]
+                own.pairs.append((key, Pairs(members, node.position)))
+            elif key.text != "from":
+                own.pairs.append((key, node))
+        if (path := self._fields.name(tree.get("from"), "`from`")) is None:
+            return own
+        base = self._read(path, reading.name or name, depth)
+        if not reading.name and (inherited := Reading(base).name):  # reports name this file
+            kind = "system" if isinstance(base, Pairs) and base.get("system") else "machine"
+            own.pairs[:0] = [
+                (Scalar(kind, kind, path.position), Scalar(inherited, inherited, path.position))
+            ]
+        return overlay(self._fields, base, own)
+
+    def _member(self, name: str, node: Node, depth: int) -> Node:
+        if isinstance(node, Scalar) and isinstance(node.value, str):
+            return self._read(node, name, depth)
+        return self.whole(Reading(node), depth, name)
+
+    def _read(self, path: Scalar, name: str, depth: int) -> Node:
+        """Of several definitions in the file, it takes the one called `name`."""
+        try:
+            if depth >= MAX_DEPTH or len(self.included) >= MAX_INCLUDES:
+                message = f"`{path.text}` includes itself, or the includes go on too far"
+                fix = f"keep to {MAX_DEPTH} levels and {MAX_INCLUDES:,} files, with no circle"
+                raise LoadError(Problem("too-large", message, path.position, fix))
+            readings = self._include(path)
+            chosen = [r for r in readings if r.name == name or len(readings) == 1]
+            if len(chosen) != 1:
+                message = f"`{path.text}` holds {len(readings)} definitions"
+                fix = (
+                    f"name this machine as one of them: {suggest(name, (r.name for r in readings))}"
+                )
+                raise LoadError(Problem("unknown-name", message, path.position, fix))
+        except LoadError as error:
+            errors = [problem for problem in self._fields.problems if problem.severity == "error"]
+            raise LoadError(*errors, *error.problems) from None
+        self.included.append((chosen[0].tree.position.file, chosen[0].name))
+        return self.whole(chosen[0], depth + 1)

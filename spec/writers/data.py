@@ -1,0 +1,254 @@
+"""A model as plain data in our own language, with every default left out."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from keyword import iskeyword
+from typing import Any
+
+from ..durations import format_duration
+from ..model import (
+    FAULTS,
+    ROOT,
+    Block,
+    Domain,
+    Event,
+    Expression,
+    Machine,
+    Named,
+    Spec,
+    State,
+    Term,
+    Transition,
+    Value,
+)
+from .terms import spell
+
+Data = dict[str, Any]
+
+
+def data(spec: Spec) -> Data:
+    machines = {name: _Machine(spec, machine).body() for name, machine in spec.machines.items()}
+    head = {"system" if spec.is_system else "machine": spec.name, **_naming(spec)}
+    actors = {
+        actor.name: _naming(actor)
+        | _given(kind=actor.kind, count=actor.count > 1 and actor.count, **_traits(actor))
+        | (
+            {}
+            if actor.delivery is None
+            else {"delivery": [f for f in FAULTS if f in actor.delivery]}
+        )
+        for actor in spec.actors.values()
+    }
+    body = {"machines": machines} if spec.is_system else machines[next(iter(machines))]
+    first = {"initial": body["initial"]} if "initial" in body else {}
+    return head | first | _given(actors=actors) | body | _claims(spec)
+
+
+def _claims(spec: Spec) -> Data:
+    def state(machine: Machine, state: State) -> str:
+        return spec.qualified(machine, state.key)
+
+    rules = {
+        rule.name: _naming(rule)
+        | ({"once": _expression(spec, None, rule.once)} if rule.once else {})
+        | {rule.kind: _expression(spec, None, rule.goal)}
+        for rule in spec.rules
+    }
+    allow = [
+        _given(
+            code=entry.code,
+            subject=entry.subject,
+            machine=spec.is_system and entry.machine,
+            states=[state(spec.machines[m], spec.machines[m].states[s]) for m, s in entry.states],
+            because=entry.because,
+        )
+        for entry in spec.allow
+    ]
+    illegal = [[state(*pair.first), state(*pair.second)] for pair in spec.illegal]
+    return _given(illegal=illegal, rules=rules, allow=allow)
+
+
+class _Machine:
+    def __init__(self, spec: Spec, machine: Machine) -> None:
+        self.spec, self.machine, self.states = spec, machine, machine.states
+
+    def body(self) -> Data:
+        machine, root = self.machine, self.state(self.states[ROOT])
+        used = {name for block in machine.blocks for name in block.actions}
+        actions = {
+            a.name: _naming(a)
+            | _given(type=a.type != "code" and a.type, actor=a.actor, on_error=a.on_error)
+            | _given(retry=_given(attempts=a.attempts, backoff=_duration(a.backoff)))
+            for a in machine.actions.values()
+        }
+        handled = {t.event for t in machine.transitions} | machine.error_events
+        events = {event.name: self.event(event) for event in machine.events.values()}
+        guards = {name: _naming(guard) for name, guard in machine.guards.items()}
+        variables = {
+            v.name: _naming(v) | _domain(v.domain) | ({} if v.is_input else {"initial": v.initial})
+            for v in machine.variables
+        }
+        declarations = _given(
+            initial=root.pop("initial", None),
+            match=machine.match_prefix and "prefix",
+            events={name: body for name, body in events.items() if body or name not in handled},
+            data=variables,
+            guards=guards if any(guards.values()) else list(guards),
+            actions={name: body for name, body in actions.items() if body or name not in used},
+        )
+        return _naming(machine) | declarations | root
+
+    def event(self, event: Event) -> Data:
+        places = ["any" if s == ROOT else self.states[s].key for s in sorted(event.sent_in)]
+        payload = {name: _domain(domain) for name, domain in event.fields.items()}
+        return _naming(event) | _given(
+            by=_short(event.by), **_traits(event), **{"with": payload}, sent_in=_short(places)
+        )
+
+    def state(self, state: State) -> Data:
+        inner = [self.states[s] for s in sorted((*state.children, *state.histories))]
+        start, history = state, state.history
+        if inner and inner[0].synthetic and inner[0].name == "(history)":
+            start = inner.pop(0)
+            history = start.history
+        return (
+            _naming(state)
+            | _given(
+                final=state.final,
+                terminal=state.terminal,
+                synthetic=state.synthetic,
+                parallel=state.parallel,
+                history=history,
+                initial=self.initial(start),
+                entry=self.work(state.entry),
+                exit=self.work(state.exit),
+                on=self.handlers([t for t in state.handlers if t.kind == "on"]),
+                late=self.handlers([t for t in state.handlers if t.kind == "late"]),
+                ignore=_short([t.event for t in state.handlers if t.kind == "ignore"]),
+                after={d.text: self.choices(d.transitions) for d in state.deadlines},
+                states={child.name: self.state(child) for child in inner},
+            )
+            | {
+                kind: self.choices(moves)
+                for kind, moves in (("always", state.always), ("done", state.done))
+                if moves
+            }
+        )
+
+    def initial(self, state: State) -> object:
+        owner = self.states[state.parent] if state.history else state
+        default = owner.children if owner.parallel else owner.children[:1]
+        start = state.initial
+        if not start or (state.history and start.targets == default and not start.blocks):
+            return None
+        cut = len(owner.path) + 1 if owner.index else 0
+        body = self.transition(start) | {
+            "to": _short([self.states[s].path[cut:] for s in start.targets])
+        }
+        return body if len(body) > 1 or len(start.targets) > 1 else body["to"]
+
+    def handlers(self, moves: Sequence[Transition]) -> Data:
+        """One entry for each event. Where patterns interleave, each gets all that can take it."""
+        matches, groups = self.machine.matches, dict[str, list[Transition]]()
+        tangled = False
+        for t in moves:
+            later = list(groups)[list(groups).index(t.event) + 1 :] if t.event in groups else ()
+            tangled |= any(matches(t.event, e) or matches(e, t.event) for e in later)
+            groups.setdefault(t.event, []).append(t)
+        if tangled:
+            narrowest = sorted(groups, key=lambda e: -sum(matches(p, e) for p in groups))
+            groups = {e: [t for t in moves if matches(t.event, e)] for e in narrowest}
+        return {event: self.choices(group) for event, group in groups.items()}
+
+    def choices(self, moves: Iterable[Transition]) -> object:
+        bodies = (self.transition(t) for t in moves)
+        return _short([b["to"] if [*b] == ["to"] and type(b["to"]) is str else b for b in bodies])
+
+    def transition(self, t: Transition) -> Data:
+        event = self.machine.events.get(t.event)
+        first, *more = [self.block(block) for block in t.blocks] or [{}]
+        return (
+            _given(
+                to=_short([self.states[s].key for s in t.targets]),
+                by=t.by != (event.by if event else ()) and _short(t.by),
+            )
+            | ({"when": _expression(self.spec, self.machine, t.when)} if t.when else {})
+            | _given(within=_duration(t.within), internal=t.internal)
+            | first
+            | _given(then=more, reason=t.reason, label=t.label, description=t.description)
+        )
+
+    def work(self, blocks: Sequence[Block]) -> object:
+        items: list[object] = []
+        for block in blocks:
+            body = self.block(block)
+            items += block.actions if [*body] == ["do"] else [body]
+        return _short(items)
+
+    def block(self, block: Block) -> Data:
+        def values(pairs: Iterable[tuple[str, Expression]]) -> Data:
+            return {name: _expression(self.spec, self.machine, value) for name, value in pairs}
+
+        sends = [(f"{send.machine}.{send.event}", values(send.fields)) for send in block.sends]
+        return _given(
+            set=values((variable.name, value) for variable, value in block.sets),
+            do=_short(block.actions),
+            send=_short([{name: payload} if payload else name for name, payload in sends]),
+            **{"raise": _short(block.raises)},
+        )
+
+
+def _expression(spec: Spec, home: Machine | None, expression: Expression) -> Value:
+    """In a system, names are spelled anew: their machine may have come from a file of its own."""
+
+    def atom(term: Term) -> str:
+        if not term.machine:
+            return term.text
+        machine = spec.machines[term.machine]
+        prefix = "" if machine is home else f"{machine.name}."
+        if term.kind in ("ran", "count"):
+            name = prefix + term.value
+            return f"{term.kind}({name if _is_dotted(name) else repr(name)})"
+        if term.kind != "state":
+            own = machine.variables[term.value].name if term.kind == "variable" else term.value
+            return f"{prefix}{own}"
+        key = machine.states[term.value].key
+        hidden = key in machine.guards or any(v.name == key for v in machine.variables)
+        return (
+            prefix + key if _is_dotted(prefix + key) and not hidden else f"active({prefix + key!r})"
+        )
+
+    term = expression.term
+    if term.kind == "literal" and not isinstance(term.value, str):
+        return term.value
+    return spell(term, atom, {}) if spec.is_system else expression.text
+
+
+def _is_dotted(name: str) -> bool:
+    words = ("true", "false", "null")
+    return all(p.isidentifier() and not iskeyword(p) and p not in words for p in name.split("."))
+
+
+def _domain(domain: Domain) -> Data:
+    if domain.kind == "values":
+        return {"values": list(domain.values)}
+    return {"range": [domain.low, domain.high]} if domain.kind == "range" else {"type": domain.kind}
+
+
+def _naming(named: Named) -> Data:
+    return _given(label=named.label, description=named.description)
+
+
+def _traits(holder: object) -> Mapping[str, bool]:
+    return {trait: getattr(holder, trait) for trait in ("fact", "keyed", "fenced")}
+
+
+def _duration(seconds: float | None) -> str | None:
+    return None if seconds is None else format_duration(seconds)
+
+
+def _short(items: Sequence[object]) -> object:
+    return items[0] if len(items) == 1 else list(items)
+
+
+def _given(**entries: object) -> Data:
+    return {key: value for key, value in entries.items() if value}

@@ -1,0 +1,37 @@
+"""What a statechart notation has no place for, so that a conversion can say so."""
+
+from collections.abc import Iterable, Iterator
+
+from ..model import Machine, Spec
+from ..problems import Position, Problem
+
+
+def lost(what: str, places: Iterable[Position], instead: str = "") -> Iterator[Problem]:
+    """One note, at the first of `places`, if there is any."""
+    if found := list(places):
+        times = f" ({len(found)} places)" if found[1:] else ""
+        yield Problem("lost", f"{what}{times}", min(found), instead, "note")
+
+
+def beyond_statecharts(spec: Spec, machine: Machine, target: str) -> Iterator[Problem]:
+    keep = "keep them in a YAML file that has the result as its `from`"
+    moves, events = machine.transitions, machine.events.values()
+    marked = [e for e in events if e.fact or e.keyed or e.fenced or e.sent_in]
+    careful = [
+        a
+        for a in machine.actions.values()
+        if a.on_error or a.attempts or a.actor or a.type != "code"
+    ]
+    for what, holders in {
+        "senders and their `delivery`": [*spec.actors.values(), *(t for t in moves if t.by)],
+        "`fact`, `keyed`, `fenced` and `sent_in` marks": marked,
+        "declared payloads": [event for event in events if event.fields],
+        "types, actors, `on_error` and `retry` of actions": careful,
+        "`reason` texts": [t for t in moves if t.reason],
+        "`terminal` marks": [state for state in machine.states if state.terminal],
+        "`illegal`, `rules` and `allow` entries": [*spec.illegal, *spec.rules, *spec.allow],
+    }.items():
+        places = (holder.position for holder in holders)  # type: ignore[attr-defined]
+        yield from lost(f"{target} has no place for {what}", places, keep)
+    late = (t.position for t in moves if t.kind in ("late", "ignore"))
+    yield from lost(f"{target} has no `late` or `ignore`", late, "they become ordinary handlers")
