@@ -65,8 +65,7 @@ def domain(states: States, t: Transition, recorded: Mapping[int, tuple[int, ...]
     """The innermost state that `t` stays inside."""
     source = states[t.source]
     targets = _effective(states, recorded, t.targets)
-    inside = all(source.index < target <= source.last for target in targets)
-    if t.internal and inside and not source.parallel:
+    if t.internal and all(map(source.holds, targets)):
         return t.source
     for index in source.ancestors:
         state = states[index]
@@ -87,6 +86,11 @@ class Entry:
         return tuple(sorted(self.states))
 
     def reach(self, targets: Sequence[int], inside: int) -> None:
+        if inside in targets:  # an internal move to its own source only starts the inside afresh
+            stays = {inside} - self.states
+            self.descend(inside)
+            self.states -= stays
+            return
         for target in targets:
             self.descend(target)
         for target in _effective(self._all, self._recorded, targets):
