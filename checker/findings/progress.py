@@ -16,8 +16,15 @@ _UNHAPPY = ("expir", "time", "cancel", "abandon", "fail", "abort", "releas", "re
 
 def find(review: Review) -> Iterator[Finding]:
     for member in review.world.members.values() if review.explored else ():
-        if any(state.final or state.terminal for state in member.machine.states):
+        if any(_is_end(member, state) for state in member.machine.states):
             yield from _progress(review, member)
+
+
+def _is_end(member: Member, state: State) -> bool:
+    """Other notations let a machine run for ever through inner final states that lead on."""
+    if state.final and member.table.spec.foreign:
+        return not any(t.kind == "done" and t.targets for t in member.table.inherited(state))
+    return state.final or state.terminal
 
 
 def _progress(review: Review, member: Member) -> Iterator[Finding]:
