@@ -103,6 +103,13 @@ def test_targets(target):
     assert run(flat(a={"on": {"GO": {"target": target}}}, b=b), "GO")[0] == "c"
 
 
+@pytest.mark.parametrize("initial", [None, "", []])
+def test_with_no_initial_the_first_state_starts(initial):
+    config = flat(a={}, b={}) | {"initial": initial}
+    assert run(config)[0] == "a"
+    assert "no `initial`" in load(config).notes[0].message
+
+
 def test_a_dot_in_a_name_is_escaped():
     assert run(flat(a={"on": {"GO": "#m.v1\\.2"}}, **{"v1.2": {}}), "GO")[0] == "v1.2"
 

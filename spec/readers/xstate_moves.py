@@ -30,8 +30,9 @@ class Moves:
         if state.type == "parallel":
             return state.regions
         given = state.body.get("initial")
-        if given := given.get("target") if isinstance(given, Pairs) else given:
-            texts = [(self.outline.text(item, "`initial`"), item) for item in each(given)]
+        given = given.get("target") if isinstance(given, Pairs) else given
+        texts = [(self.outline.text(item, "`initial`"), item) for item in each(given)]
+        if any(text for text, _ in texts):
             found = (self.outline.find(state, t.removeprefix("."), at) for t, at in texts if t)
             return [child for child in found if child]
         for first in state.regions[:1]:
