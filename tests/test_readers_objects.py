@@ -20,7 +20,9 @@ from stateward.spec.problems import LoadError, Position
 from stateward.spec.readers.objects import read_object
 
 if not settings.configured:
-    settings.configure()
+    settings.configure(
+        DATABASES={"default": {"ENGINE": "django.db.backends.sqlite3", "NAME": ":memory:"}}
+    )
     django.setup()
 
 
@@ -202,6 +204,16 @@ def test_conditions_callbacks_and_timeouts_of_a_statemachine():
     assert states["ajar"]["entry"] == [{"do": "on_enter_ajar"}]
     assert states["ajar"]["after"] == {"5s": [{"raise": "close"}]}
     assert "close = " in line_of(next(f for f in findings(Gate) if f.code == "ambiguous-move"))
+
+
+def test_an_eventless_loop_under_a_condition_can_end():
+    class Counter(StateChart):
+        counting = State(initial=True)
+        over = State(final=True)
+        counting.to.itself(cond="is_low", on="add")
+        counting.to(over, unless="is_low")
+
+    assert not findings(Counter)
 
 
 def is_signed(claim):

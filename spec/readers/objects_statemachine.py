@@ -14,6 +14,7 @@ from .objects_source import Source, name_of
 
 _SIGNS = {"!": " not ", "^": " and ", "v": " or "}
 _SIGN = re.compile(r"""'[^']*'|"[^"]*"|!(?!=)|\^|\bv\b""")
+_EVENTLESS = ("always", "")
 
 
 def read(machine: Any, position: Position) -> Reading:
@@ -25,6 +26,15 @@ def _events(transition: Any) -> list[str]:
     names = [str(event) for event in transition.events]
     twins = {name.replace(".", "_") for name in names if name.startswith(("done.", "error."))}
     return [name for name in names if name not in twins]
+
+
+def _returns(start: str, after: dict[str, list[str]]) -> bool:
+    seen, stack = set[str](), [start]
+    while stack:
+        fresh = set(after.get(stack.pop(), ())) - seen
+        seen |= fresh
+        stack += fresh
+    return start in seen
 
 
 class _Reader:
@@ -55,7 +65,22 @@ class _Reader:
             self._add_invokes(original, state)
             for t in original.transitions:
                 self._add_move(t, state)
+        self._open_loops()
         return self.chart.reading()
+
+    def _open_loops(self) -> None:
+        """A guard keeps its verdict for a step, so a loop that waits on one takes a step a turn."""
+        moves = {s.path: s.moves.get(_EVENTLESS, []) for _, s in self.states.values()}
+        after = {
+            path: [to for _, move in found for to in move.get("to", [path])]
+            for path, found in moves.items()
+        }
+        for _, state in self.states.values():
+            found = moves[state.path]
+            if any("when" in move for _, move in found) and _returns(state.path, after):
+                state.moves["on", "(no event)"] = state.moves.pop(_EVENTLESS)
+                message = f"the eventless loop through `{state.name}` is taken to be able to end"
+                self.chart.note("loop", message, found[0][0], "check that its condition changes")
 
     def _add_states(self, originals: Iterable[Any], parent: Draft) -> None:
         for original in originals:
