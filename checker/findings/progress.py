@@ -21,10 +21,10 @@ def find(review: Review) -> Iterator[Finding]:
 
 
 def _is_end(member: Member, state: State) -> bool:
-    """Other notations let a machine run for ever through inner final states that lead on."""
-    if state.final and member.table.spec.foreign:
+    """A machine may run for ever through inner final states that lead on."""
+    if state.final:
         return not any(t.kind == "done" and t.targets for t in member.table.inherited(state))
-    return state.final or state.terminal
+    return state.terminal
 
 
 def _progress(review: Review, member: Member) -> Iterator[Finding]:

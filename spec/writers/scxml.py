@@ -70,6 +70,12 @@ class _Writer:
         )
         fix = "a value out of range is no longer refused, and an input starts undefined"
         yield from lost("SCXML has no domains or inputs", bounded, fix)
+        inner = [t for t in machine.transitions if t.internal and t.targets]
+        left = (
+            t.position for t in inner if t.source in t.targets or self.states[t.source].parallel
+        )
+        fix = "it leaves and re-enters the state"
+        yield from lost("SCXML has no internal move to its source, or in a parallel one", left, fix)
         named = (n.position for n in (machine, *states, *events) if n.label or n.description)
         yield from lost("SCXML has no labels or descriptions", named)
         taken = [e.position for e in events if e.name.rpartition(".")[0] in machine.events]
