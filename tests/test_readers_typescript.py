@@ -217,3 +217,9 @@ def test_setup_gives_delays_and_raising_actions():
     clock.advance(2)
     executor.tick()
     assert executor.get("x").state == "b"
+
+
+def test_no_break_spaces_are_spaces():
+    assert plain(read(LOAN.replace(" ", "\xa0"), "m.ts")[0].tree) == plain(
+        read(LOAN, "m.ts")[0].tree
+    )

@@ -68,7 +68,8 @@ def root_of(node: Syntax) -> Syntax:
 
 class Script:
     def __init__(self, text: str, place: Place) -> None:
-        data = text.encode(errors="replace")
+        # The grammar takes a no-break space, as in code pasted from a page, for a letter.
+        data = text.replace("\xa0", " ").encode(errors="replace")
         self._place = place
         self._tails = [byte.start() for byte in re.finditer(rb"[\x80-\xbf]", data)]
         # JSX and the cast `<T>x` exclude each other, so there are two grammars.
