@@ -151,7 +151,8 @@ def test_a_dict_can_add_to_a_live_machine():
     moves = [["paid", "held", "confirmed"], ["timeout", "held", "expired"]]
     live = Machine(states=["held", "confirmed", "expired"], transitions=moves, initial="held")
     assert stateward.check(live).ok
-    report = stateward.check({"from": live, "events": {"paid": {"fact": True}}}, assume="late")
+    events = {"paid": {"fact": True, "by": "bank"}}
+    report = stateward.check({"from": live, "events": events}, assume="late")
     assert [f.code for f in report.findings if f.severity == "error"] == ["fact-dropped"]
 
 

@@ -61,7 +61,7 @@ class Logic:
             wish = " ".join(_source(value) for value in (kind, *each(node.get("params"))))
             source = wish if len(node.pairs) == 1 else source
         elif isinstance(node, Code):
-            wish = source.partition("=>")[2] or source
+            wish = node.name or source.partition("=>")[2] or source
         if not isinstance(node, Code) and source[:1] == "!" and source[1:].isidentifier():
             message = f"the guard `{source}` is taken to be the opposite of `{source[1:]}`"
             self.outline.note("opposite", node, message)
