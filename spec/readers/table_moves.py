@@ -194,7 +194,8 @@ class _Table:
                 flat.note("choice", move.event.position, message, "add a `guard` column to decide")
             senders.update(by)
             moves.append(move._replace(when=when))
-        flat.moves = sorted(reversed(moves), key=lambda move: not move.when)
+        moves.reverse()
+        flat.moves = sorted(moves, key=lambda move: not move.when)
 
     def mark_ends(self) -> None:
         """A table that marks one end need not mark all: no move out says as much."""

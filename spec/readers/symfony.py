@@ -1,0 +1,140 @@
+"""Symfony Workflow's YAML configuration.
+
+A `workflow` is a Petri net: a transition needs all of its `from` places and marks all of its `to`
+places. While it never holds two tokens, it is a state machine.
+"""
+
+import re
+from itertools import product
+from typing import NamedTuple
+
+from ..problems import Position, Problem, suggest
+from ..tree import Node, Reading, Scalar
+from . import php
+from .common import Errors
+from .flat import Flat, Move, child, filled, reachable, text_of
+
+_TYPES = ("state_machine", "workflow")
+_SHAPE = ("type", "places", "transitions", "initial_marking", "initial_place")
+_IN_CODE = re.compile(r"::.*\*|\A[^:]*\\[^:]*\Z|\A%.*%\Z")  # a glob, an enum or a parameter
+
+
+class _Transition(NamedTuple):
+    name: Scalar
+    body: Node
+    sources: list[str]  # a place with a weight above 1 stands twice
+    targets: list[str]
+
+
+def is_definition(text: str) -> bool:
+    return php.has_keys(text, "workflows", "(?:transitions|places)", "(?:framework|places)")
+
+
+def read(text: str, file: str) -> list[Reading]:
+    errors = Errors()
+    found: dict[tuple[str, str], tuple[Scalar, list[Node]]] = {}
+    for environment, part in php.environments(text, file):
+        section = child(child(part, "framework") or part, "workflows")
+        for name, body in php.named(child(section, "workflows") or section, errors):
+            if any(child(body, key) for key in _SHAPE):
+                found.setdefault((name.text, environment), (name, []))[1].append(body)
+    readings = []
+    for (key, environment), (name, own) in found.items():
+        base = found[key, ""][1] if environment and (key, "") in found else []
+        flat = Flat(key + (environment if base else ""), name.position)
+        readings += _Workflow(flat, base + own, errors).read()
+    if not found:
+        fix = "Symfony keeps them under `framework:` and `workflows:`"
+        errors.add(Problem("syntax", "the file defines no workflow", Position(file, 1, 1), fix))
+    errors.raise_any()
+    return readings
+
+
+class _Workflow:
+    def __init__(self, flat: Flat, layers: list[Node], errors: Errors) -> None:
+        self.flat, self.layers, self.errors = flat, layers, errors
+        self.is_net = text_of(self.last("type")) == "workflow"
+        self.lists_places = False
+
+    def all(self, *keys: str) -> list[Node]:
+        return [node for layer in self.layers for key in keys if (node := child(layer, key))]
+
+    def last(self, *keys: str) -> Node | None:
+        return next(reversed(self.all(*keys)), None)
+
+    def read(self) -> list[Reading]:
+        flat, errors = self.flat, self.errors
+        if (kind := self.last("type")) and text_of(kind) not in _TYPES:
+            message, fix = f"unknown type `{text_of(kind)}`", suggest(text_of(kind), _TYPES)
+            errors.add(Problem("unknown-name", message, kind.position, fix))
+        self.places()
+        transitions = [
+            _Transition(name, body, *map(self.arcs, php.ends(name, body, errors)))
+            for section in self.all("transitions")
+            for name, body in php.named(section, errors)
+        ]
+        if not transitions or not flat.states:
+            message = f"workflow `{flat.name}` has no transitions"
+            errors.add(Problem("syntax", message, flat.position, "list them under `transitions`"))
+            return []
+        marking = self.last("initial_marking", "initial_place")
+        starts = self.arcs(php.listed(marking)) or [next(iter(flat.states))]
+        if marking and len(starts) > 1:
+            self.refuse(marking.position, "it starts in several places")
+        elif self.is_net:
+            self.refuse_forks(starts, transitions)
+        for transition in transitions:
+            self.add(transition)
+        about = self.last("metadata")
+        label, description = text_of(about, "title"), text_of(about, "description")
+        return [flat.reading(starts[0], label=label, description=description)]
+
+    def places(self) -> None:
+        for section in self.all("places"):
+            if isinstance(section, Scalar) and _IN_CODE.search(section.text[:500]):
+                message = "the places are listed elsewhere, so they are taken from the transitions"
+                fix = "list them here to have a place that no transition names reported"
+                self.flat.note("places", section.position, message, fix)
+                continue
+            for name, body in php.named(section, self.errors):
+                self.lists_places = True
+                self.flat.states.setdefault(name.text, name.position)
+                about = {key: text_of(body, "metadata", key) for key in ("label", "description")}
+                self.flat.marks[name.text] = filled(about)
+
+    def arcs(self, nodes: list[Node]) -> list[str]:
+        places: dict[str, int] = {}
+        for node in nodes:
+            place = child(node, "place") or node
+            if isinstance(place, Scalar) and not self.lists_places:
+                self.flat.states.setdefault(place.text, place.position)
+            heavy = self.is_net and text_of(node, "weight") not in ("", "1")
+            places[php.state(self.flat, place, self.errors, "places")] = 1 + heavy
+        return [place for place, tokens in places.items() for _ in range(tokens)]
+
+    def refuse_forks(self, starts: list[str], transitions: list[_Transition]) -> None:
+        single = [t for t in transitions if len(t.sources) == 1]
+        marked = reachable(starts, ((t.sources[0], to) for t in single for to in t.targets))
+        if fork := next((t for t in single if t.sources[0] in marked and t.targets[1:]), None):
+            self.refuse(fork.name.position, f"`{fork.name.text}` leaves it with several tokens")
+
+    def refuse(self, at: Position, cause: str) -> None:
+        message = f"workflow `{self.flat.name}` is a Petri net: {cause}"
+        fix = "only one place at a time can be checked; describe it with `parallel` states instead"
+        self.errors.add(Problem("unsupported", message, at, fix))
+
+    def add(self, transition: _Transition) -> None:
+        flat, (name, body, sources, targets) = self.flat, transition
+        php.check_size(len(flat.moves) + len(sources) * len(targets), name, self.errors)
+        guard = text_of(body, "guard")
+        when = guard and flat.guards.name(guard)
+        if self.is_net and len(sources) > 1:
+            when = "false"
+            message = f"`{name.text}` needs several tokens at once, and there is only ever one"
+            fix = "if any one `from` place is enough, write `type: state_machine`"
+            flat.note("join", name.position, message, fix)
+        elif self.is_net and len(targets) > 1:
+            when = "false"  # no run gets here, or the workflow is refused
+        about = text_of(body, "metadata", "description")
+        pairs = dict.fromkeys(product(sources, targets))
+        flat.moves += [Move(a, name, b, when=when, description=about) for a, b in pairs]
