@@ -24,7 +24,8 @@ def is_definition(text: str) -> bool:
 
 
 def read(text: str, file: str) -> list[Reading]:
-    if text.lstrip().startswith("{") and not file.lower().endswith((".yaml", ".yml")):
+    suffix = file.lower().rpartition(".")[2]
+    if text.lstrip().startswith(("{", "//", "/*")) and suffix not in ("yaml", "yml"):
         trees = _json(text, file)
     else:
         trees = yaml.parse(text, file, _function)

@@ -12,6 +12,7 @@ from .flat import child, entries, reachable, text_of
 
 ALL, TASK_FAILED, TIMEOUT = "States.ALL", "States.TaskFailed", "States.Timeout"
 HEARTBEAT = "States.HeartbeatTimeout"
+MAX_ERROR_NAMES = 200
 
 Catchers = dict[str, str]  # from an error to the path of the state that takes it, in order
 
@@ -88,6 +89,11 @@ class Scope:
                 self.error(catcher, f"a `Catch` of {what} needs a list of error names", fix)
             for name in names:
                 found.setdefault(name, target)
+        if len(found) + sum(len(scope.catchers) for scope in self.around()) > MAX_ERROR_NAMES:
+            message = f"more than {MAX_ERROR_NAMES} error names are caught around {what}"
+            raise self.errors.ending(
+                Problem("too-large", message, state.position, f"catch `{ALL}`")
+            )
         return found
 
     def around(self) -> list["Scope"]:

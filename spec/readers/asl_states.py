@@ -11,7 +11,7 @@ from .common import Errors
 from .flat import Guards, child, entries, filled, text_of
 
 SERVICE, CALLBACK = "step_functions", "callback"
-MAX_ERROR_NAMES = 200
+MAX_MOVES = 100_000
 _NEXT_ITEM = "(next item)"  # where a Map rests before, between and after its items
 _TYPES = ("Task", "Pass", "Choice", "Wait", "Succeed", "Fail", "Parallel", "Map")
 
@@ -36,7 +36,7 @@ class _Builder:
         self.names: dict[str, Position] = {}
         self.conditions: list[tuple[Scalar, str, str]] = []
         self.notes: dict[str, Problem] = {}
-        self.served = False
+        self.served, self.moves = False, 0
 
     def note(self, at: Position, message: str, help: str) -> None:
         self.notes.setdefault(message, Problem("assumed", message, at, help, "note"))
@@ -98,6 +98,10 @@ class _State:
             name, at = f"{self.name}.{what}", rule.position if rule else self.at
             self.on.append((Scalar(name, name, at), tree_of({"to": target, "by": by, **more}, at)))
             self.builder.served |= by == SERVICE
+            self.builder.moves += 1
+            if self.builder.moves > MAX_MOVES:
+                message = f"the machine has more than {MAX_MOVES:,} moves"
+                raise self.scope.errors.ending(Problem("too-large", message, at, "split it"))
 
     def next(self) -> str:
         return self.scope.after(self.node, self.what)
@@ -108,10 +112,6 @@ class _State:
     def fails(self, own: Catchers, by: str = SERVICE) -> None:
         """It may fail with any error: one event for each that a `Catch` tells apart."""
         named = {name: None for scope in self.scope.around() for name in scope.catchers} | own
-        if len(named) > MAX_ERROR_NAMES:
-            message = f"more than {MAX_ERROR_NAMES} error names are caught around {self.what}"
-            self.scope.error(self.node, message, f"catch `{ALL}`", "too-large")
-            return
         self.event("failed", self.route("", own), by)
         for error in {**named, **({TIMEOUT: None} if TASK_FAILED in named else {})}:
             if error not in (ALL, TASK_FAILED):
@@ -192,7 +192,7 @@ class _State:
     def container(self) -> Catchers:
         """A Parallel or Map can also fail by itself, with one of the service's own errors."""
         own = self.scope.catchers_of(self.node, self.what)
-        for error in [name for name in own if name.startswith("States.")][:MAX_ERROR_NAMES]:
+        for error in (name for name in own if name.startswith("States.")):
             self.event("failed" if error == ALL else f"failed.{error}", self.route(error, own))
         self.retries()
         return own

@@ -75,6 +75,9 @@ class _Table:
         parsed = []
         for at, cells in rows:
             above = cells["from"] or above  # a merged cell is saved in its first row only
+            if not above:
+                message = "a row with no `from` state, and none above it, is taken to be a start"
+                flat.note("blank", at, message, "write `[*]` for a start, or name the state")
             wildcard = _ANY.fullmatch(above)
             starts = _NOTHING.fullmatch(above) or _START.fullmatch(above)
             sources = [] if wildcard else [START] if starts else self.states(above, at)

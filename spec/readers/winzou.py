@@ -90,7 +90,7 @@ def _machine(flat: Flat, layers: list[Node], errors: Errors) -> list[Reading]:
                 guards = [flat.guards.name(c.source, c.name) for c in called if c.kind == "guard"]
                 do = tuple(c.name for c in called if c.kind != "guard")
                 flat.moves.append(Move(source, name, target, when=" and ".join(guards), do=do))
-    if not flat.states:
+    if errors.found or not flat.states:
         return []
     return [flat.reading(flat.guess_start("list the state that a new object has first"))]
 

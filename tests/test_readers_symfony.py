@@ -1,0 +1,58 @@
+from flats import findings, moves
+from trees import data_of, plain, problems_of
+
+from stateward.spec.readers import is_definition, read
+
+
+def config(transitions, kind="state_machine", places="[a, b, c]"):
+    head = f"framework:\n  workflows:\n    w:\n      type: {kind}\n      places: {places}\n"
+    return f"{head}      transitions: {transitions}\n"
+
+
+def test_list_and_map_forms_read_the_same():
+    mapped = config("{go: {from: [a, b], to: c}}", places="{a: ~, b: ~, c: ~}")
+    listed = config("[{name: go, from: a, to: [c]}, {name: go, from: [{place: b}], to: c}]")
+    assert moves(mapped, "symfony") == moves(listed, "symfony") == [(s, "go", "c") for s in "ab"]
+
+
+def test_constants_and_enums_stand_for_themselves():
+    move = r"{!php/const T::GO : {from: !php/enum \A\S::X, to: !php/enum A\S::Y->value}}"
+    text = config(move, places=r"!php/enum A\S")
+    assert moves(text, "symfony") == [(r"A\S::X", "T::GO", r"A\S::Y")]
+
+
+def test_a_guard_keeps_its_text():
+    data = data_of(config("{go: {from: a, to: b, guard: \"is_granted('X')\"}}"), "symfony")
+    assert data["guards"] == {"is_granted_X": {"description": "is_granted('X')"}}
+    assert data["states"]["a"]["on"]["go"]["when"] == "is_granted_X"
+
+
+def test_an_environment_adds_a_machine_only_if_it_changes_one():
+    text = config("{go: {from: a, to: b}}")
+    text += "when@dev: {framework: {workflows: {w: {audit_trail: true}}}}\n"
+    text += "when@test: {framework: {workflows: {w: {transitions: {skip: {from: a, to: c}}}}}}"
+    assert [plain(r.tree)["machine"] for r in read(text, "m.yaml")] == ["w", "w@test"]
+    assert moves(text, "symfony", 1) == [("a", "go", "b"), ("a", "skip", "c")]
+
+
+def test_a_net_with_two_tokens_is_refused_by_name():
+    (problem,) = problems_of(config("{split: {from: a, to: [b, c]}}", "workflow"), "symfony")
+    assert (problem.code, problem.position.line) == ("unsupported", 6)
+    assert "`w` is a Petri net: `split`" in problem.message
+
+
+def test_a_net_with_one_token_never_takes_a_join(tmp_path):
+    transitions = "{go: {from: a, to: b}, end: {from: [a, b], to: c}}"
+    assert findings(tmp_path, "m.yaml", config(transitions)) == []
+    found = findings(tmp_path, "m.yaml", config(transitions, "workflow"))
+    assert {("unreachable-state", "c", 5), ("dead-transition", "b.end", 6)} <= {*found}
+
+
+def test_an_unlisted_place_is_an_error():
+    (problem,) = problems_of(config("{go: {from: a, to: bb}}"), "symfony")
+    assert (problem.code, problem.help) == ("unknown-name", "did you mean `b`?")
+
+
+def test_other_workflows_are_passed_over():
+    assert not is_definition("workflows:\n  build: {jobs: [test]}", "config.yml")
+    assert not is_definition("framework:\n  workflows: null", "workflow.yaml")
