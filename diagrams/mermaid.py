@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from ..spec.readers.diagram import LEGEND
 from .notation import captions, details, edges, identifiers, is_diamond, nodes, title
 from .scene import Node, Scene
 from .theme import THEMES, Theme
@@ -37,6 +38,7 @@ def write(scene: Scene, theme: Theme) -> str:
     if flagged := ",".join(ids[node] for node in ids if node.flags):
         colours = f"fill:{theme.fault_fill},stroke:{theme.fault},color:{theme.ink}"
         lines += [f"classDef finding {colours},stroke-width:2px", f"class {flagged} finding"]
+    lines.append(f"%% {LEGEND}")
     # With no theme named, a page such as GitHub's follows its reader's.
     head = ["---", "config:", "  theme: dark", "---"] * (theme == THEMES["dark"])
     return "\n".join([*head, "stateDiagram-v2", *_indented(lines), ""])

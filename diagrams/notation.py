@@ -23,7 +23,10 @@ def nodes(scene: Scene) -> list[Node]:
 
 
 def edges(scene: Scene) -> list[Edge]:
-    return [*(edge for panel in scene.panels for edge in panel.edges), *scene.sends]
+    """Every arrow. One from a history says where to go when nothing is remembered."""
+    histories = (node for node in nodes(scene) if node.kind in HISTORY)
+    defaults = [Edge(node, start, "always") for node in histories for start in node.starts]
+    return [*(edge for panel in scene.panels for edge in panel.edges), *defaults, *scene.sends]
 
 
 def identifiers(scene: Scene) -> dict[Node, str]:

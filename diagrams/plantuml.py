@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from ..spec.readers.diagram import LEGEND
 from .notation import captions, details, edges, identifiers, is_diamond, title
 from .scene import Edge, Node, Scene
 from .theme import Theme
@@ -27,7 +28,7 @@ def write(scene: Scene, theme: Theme) -> str:
         arrow = f"{ids[edge.source]} -{_style(edge, theme)}-> {ids[edge.target]}"
         text = _text(captions(edge))
         lines.append(f"{arrow} : {text}" if text else arrow)
-    return "\n".join([*lines, "@enduml", ""])
+    return "\n".join([*lines, f"' {LEGEND}", "@enduml", ""])
 
 
 def _skin(theme: Theme) -> list[str]:

@@ -1,0 +1,101 @@
+"""The machines in a Markdown page: its Mermaid and PlantUML state diagrams, and its tables."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ..problems import LoadError, Position, Problem
+from ..tree import Reading
+from . import mermaid, plantuml, table
+from .common import Errors
+from .diagram import Line, file_name, named_apart
+
+# A fence may stand in a quotation or a list. Other `:::` blocks hold ordinary Markdown.
+_FENCE = re.compile(
+    r"(?i)((?:[\s>]|[-*+]\s|\d{1,9}[.)]\s)*+)"
+    r"(`{3,}+(?=[^`]*+$)|~{3,}+|:{3,}+(?=[\s{]*+(?:mermaid|plantuml)))[\s{.]*+(\w*+)"
+)
+_HEADING = re.compile(r" {0,3}#{1,6}\s(.*)")
+_MARK = re.compile(r"(?i)\s*+<!--\s*+(/?)stateward(?:[\s:]|-->)")
+_LANGUAGES = {"mermaid": mermaid, "mmd": mermaid}
+_LANGUAGES |= dict.fromkeys(("plantuml", "puml", "uml"), plantuml)
+
+
+class _Block(NamedTuple):
+    rows: range  # with its fences
+    language: str  # empty for a comment
+    lines: list[Line]
+    heading: str
+    generated: bool  # `stateward draw` wrote it, from a definition that is checked itself
+
+
+def is_definition(text: str) -> bool:
+    written = any(not block.generated for block in _diagrams(text, ""))
+    return written or table.is_in_markdown(without_code(text))
+
+
+def read(text: str, file: str) -> list[Reading]:
+    blocks, errors = _diagrams(text, file), Errors()
+    prose, tables, readings = without_code(text), list[Reading](), []
+    try:
+        tables = table.in_markdown(prose, file)
+    except LoadError as error:
+        errors.found += error.problems
+    written = [block for block in blocks if not block.generated]
+    for block in written if written or tables else blocks:
+        try:
+            name = block.heading or file_name(file)
+            readings += _LANGUAGES[block.language].read_lines(block.lines, name)
+        except LoadError as error:
+            for problem in error.problems:
+                errors.add(problem)
+    errors.raise_any()
+    if not readings and not tables:
+        message = "the page has no state diagram and no table of moves"
+        fix = "add a `mermaid` block with `stateDiagram-v2`, or a table with from, event and to"
+        raise LoadError(Problem("syntax", message, Position(file, 1, 1), fix))
+    return named_apart(sorted([*readings, *tables], key=lambda found: found.tree.position))
+
+
+def without_code(text: str) -> str:
+    """`text` with its fenced code and comments blank, and every other line where it was."""
+    rows = text.split("\n")
+    for block in _blocks(text, ""):
+        rows[block.rows.start : block.rows.stop] = [""] * len(block.rows)
+    return "\n".join(rows)
+
+
+def _diagrams(text: str, file: str) -> list[_Block]:
+    known = (block for block in _blocks(text, file) if block.language in _LANGUAGES)
+    return [block for block in known if _LANGUAGES[block.language].is_diagram(block.lines)]
+
+
+def _blocks(text: str, file: str) -> Iterator[_Block]:
+    rows, heading, generated, above = enumerate(text.split("\n")), "", False, ""
+    for first, row in rows:
+        last, lines = first, []
+        if fence := _FENCE.match(row):
+            quoted = ">" in fence[1]
+            for last, inner in rows:
+                rest = inner.lstrip("> \t") if quoted else inner.lstrip()
+                words = rest.strip()
+                if words.startswith(fence[2]) and not words.strip(fence[2][0]):
+                    break
+                if words:
+                    lines.append(Line(words, Position(file, last + 1, len(inner) - len(rest) + 1)))
+            yield _Block(range(first, last + 1), fence[3].lower(), lines, heading, generated)
+        elif mark := _MARK.match(row):
+            generated = not mark[1]
+        elif row.lstrip().startswith("<!--") and "-->" not in row:
+            # The arrows of a diagram that is commented out do not end the comment.
+            ends = (n for n, inner in rows if inner.rstrip().endswith("-->"))
+            yield _Block(range(first, next(ends, first) + 1), "", [], heading, generated)
+        elif found := _HEADING.match(row):
+            heading = _plain(found[1])
+        elif above and re.fullmatch(r"={3,}+|-{3,}+", row.strip()) and ":" not in above:
+            heading = _plain(above)
+        above = "" if fence else row.strip()
+
+
+def _plain(heading: str) -> str:
+    return re.sub(r"\]\([^()]*+\)|\{#[\w-]*+\}|[\[\]*`]", "", heading).strip("# \t")
