@@ -96,9 +96,11 @@ def _settle_ends(diagram: Diagram) -> None:
         arrows = incoming.get(end, [])
         marked |= bool(arrows and ending and not waited)
         end.ending, needed = ending, False
+        sources = {arrow.source for arrow in arrows}
+        onward = {s for s in sources if any(a.target not in (end, s) for a in s.arrows)}
+        spent = set()
         for arrow in arrows:
-            source = arrow.source
-            moves_on = any(a.target not in (end, source) for a in source.arrows)
+            source, moves_on = arrow.source, arrow.source in onward
             simple = source.kind == "state" and not source.children and source.parent is end.parent
             if diagram.ours and simple and not arrow.lines:
                 source.ending = "final"
@@ -107,7 +109,9 @@ def _settle_ends(diagram: Diagram) -> None:
                 continue
             else:
                 source.ending = "terminal" if moves_on else ending
-            source.arrows.remove(arrow)
+            spent.add(arrow)
+        for source in sources:
+            source.arrows = [arrow for arrow in source.arrows if arrow not in spent]
         if not needed:
             end.move(None)
     if not marked and not diagram.ours:

@@ -87,9 +87,12 @@ def _blocks(text: str, file: str) -> Iterator[_Block]:
         elif mark := _MARK.match(row):
             generated = not mark[1]
         elif row.lstrip().startswith("<!--") and "-->" not in row:
-            # The arrows of a diagram that is commented out do not end the comment.
-            ends = (n for n, inner in rows if inner.rstrip().endswith("-->"))
-            yield _Block(range(first, next(ends, first) + 1), "", [], heading, generated)
+            fenced = False  # the arrows of a diagram that is commented out do not end the comment
+            for number, inner in rows:
+                last, fenced = number, fenced != bool(_FENCE.match(inner))
+                if "-->" in inner and not fenced:
+                    break
+            yield _Block(range(first, last + 1), "", [], heading, generated)
         elif found := _HEADING.match(row):
             heading = _plain(found[1])
         elif above and re.fullmatch(r"={3,}+|-{3,}+", row.strip()) and ":" not in above:

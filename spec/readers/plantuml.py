@@ -8,7 +8,7 @@ from .diagram import OUR_LABELS, Box, Diagram, Line, check_size, file_name, line
 from .diagram_tree import reading
 from .plantuml_source import statements
 
-_NAME = r'(?:"[^"]++"|\w(?:\w|\.(?!\.))*+)'
+_NAME = r'(?:"[^"]++"|\w(?:\w|[^\x00-\x7f\s]|\.(?!\.))*+)'  # `\w` leaves out combining marks
 _END = rf"(\[\*\]|\[H\*?\]|==++\w++==++|{_NAME}(?:\[H\*?\])?)(?:\s*+<<([^<>]*+)>>)?(?:\s*+#\w++)?"
 _SHAFT = r"-++(?:\[[^\]]*+\])?(?:left|right|up|down|le?|ri?|u|do?)?(?:\[[^\]]*+\])?-*+"
 _BACK = r"-*+(?:\[[^\]]*+\])?(?:(?:left|right|up|down|le?|ri?|u|do?)(?=[-\[]))?(?:\[[^\]]*+\])?-*+"
