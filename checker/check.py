@@ -142,8 +142,9 @@ def _notes(review: Review) -> Iterator[Finding]:
 
 
 def _unused_allowances(review: Review) -> Iterator[Finding]:
+    assumed = {note.position for note in review.spec.notes}  # entries that a reader made
     for entry in review.spec.allow:
-        if entry not in review.used:
+        if entry not in review.used and entry.position not in assumed:
             message = f"this `allow` entry for `{entry.code}` matches no finding"
             repair = Repair("remove it, or mend its `subject`, `machine` or `states`")
             subject = entry.subject or entry.code

@@ -7,7 +7,7 @@ from trees import data_of, problems_of
 
 import stateward
 from stateward.checker.check import check
-from stateward.spec.load import load, load_all
+from stateward.spec.load import load, load_all, load_text
 from stateward.spec.readers import is_definition
 from stateward.spec.table import Table
 
@@ -104,3 +104,16 @@ def test_a_page_gives_each_of_its_state_diagrams(tmp_path):
     assert found == [("Orders", 4), ("Orders 2", 7)]
     assert not is_definition(f"<!-- stateward: a -->\n{block}<!-- /stateward -->\n", "p.md")
     assert "no state diagram" in problems_of("# Nothing\n", "markdown")[0].message
+
+
+def test_states_that_only_a_note_leads_to_or_a_catalogue_lists_raise_no_alarm():
+    def errors(*lines):
+        text = "\n".join(["stateDiagram-v2", "[*] --> a", "a --> b", "b --> [*]", *lines])
+        findings = stateward.check(*load_text(text, "m.mmd")).findings
+        return {f.subject for f in findings if f.severity != "note"}
+
+    undrawn = ("undoing --> undone", "undone --> b", "forgotten --> b")
+    assert errors(*undrawn) == {"undoing", "undone", "forgotten"}
+    assert errors(*undrawn, "note left of a : any state may go to undoing") == {"forgotten"}
+    assert errors(*(f"s{n}" for n in range(9))) == {f"s{n}" for n in range(9)}
+    assert errors("forgotten --> b", *(f"s{n}" for n in range(10))) == {"forgotten"}

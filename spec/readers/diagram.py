@@ -104,6 +104,7 @@ class Diagram:
         self.open = [self.root]
         self.errors = Errors()
         self.notes: dict[str, Problem] = {}
+        self.prose: list[str] = []  # what the author's own notes say
 
     def box(self, name: str, position: Position, claim: int = 0) -> Box:
         """The state `name`, which moves into the open block if `claim` is the firmest so far."""

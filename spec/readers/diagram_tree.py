@@ -4,6 +4,7 @@ import re
 
 from ..tree import Node, Pairs, Reading, tree_of
 from .diagram import Box, Diagram
+from .diagram_excuses import excuses
 from .diagram_forks import together
 from .diagram_labels import detail, label
 from .diagram_moves import Move, Moves, scalar
@@ -22,8 +23,11 @@ def reading(diagram: Diagram, name: str) -> Reading:
     events: dict[str, dict[str, object]] = {box.name: {} for box in machines}
     bodies = {}
     for diagram.root in machines:
+        allow = [] if diagram.ours else list(excuses(diagram))
         settle(diagram)
-        bodies[diagram.root.name] = _Machine(diagram, events).body()
+        bodies[diagram.root.name] = _Machine(diagram, events).body() | (
+            {"allow": allow} if allow else {}
+        )
     for machine, body in bodies.items():
         body.update({"events": events[machine]} if events[machine] else {})
     top: dict[str, object] = {"system": root.name, "machines": bodies}

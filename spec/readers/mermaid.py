@@ -188,6 +188,8 @@ class _Parser:
     def note(self, name: str, rest: str) -> None:
         box = self.box(name) if name not in self.diagram.boxes and name != "[*]" else None
         box = box or self.diagram.boxes.get(name)
+        if not self.diagram.ours:
+            self.diagram.prose.append(rest)
         if not rest.startswith(":"):
             self.until(_END_NOTE, "end note")
         elif self.diagram.ours and box:  # where a description is not allowed, we write a note
@@ -198,5 +200,8 @@ class _Parser:
                 box.details += [Line(line, self.position) for line in lines]
 
     def until(self, end: re.Pattern[str], spelled: str) -> None:
-        if not any(end.search(text) for text, _ in self.rest):
-            self.diagram.error(self.position, "this text is never closed", f"add `{spelled}`")
+        for text, _ in self.rest:
+            if end.search(text):
+                return
+            self.diagram.prose.append(text)
+        self.diagram.error(self.position, "this text is never closed", f"add `{spelled}`")

@@ -40,7 +40,11 @@ def statements(lines: list[Line], diagram: Diagram) -> Iterator[tuple[Line, bool
         if passage := next((p for p in _PASSAGES if p[0].match(text)), None):
             if alias := re.match(r"(?i)note\s++as\s++([\w.]++)", text):
                 yield Line(f'note "" as {alias[1]}', position), False
-            if not any(passage[1].match(line.text) for line in rest):
+            for line in rest:
+                if passage[1].match(line.text):
+                    break
+                diagram.prose += [line.text] * (passage[2] == "end note" and not diagram.ours)
+            else:
                 diagram.error(position, "this text is never closed", f"add `{passage[2]}`")
         elif text.lower() == "title":
             for line in rest:
