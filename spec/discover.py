@@ -6,7 +6,7 @@ from pathlib import Path
 
 from . import readers
 from .folders import files_in
-from .load import load_all, load_text
+from .load import PartlyLoadedError, load_all, load_text
 from .model import Spec
 from .problems import LoadError, Position, Problem
 
@@ -49,7 +49,10 @@ def _in_folder(folder: str, format: str | None) -> list[Loaded]:
     files = {file for file, _ in parts}
     alone: list[Loaded] = []
     for path, specs in found:
-        if isinstance(specs, LoadError):
+        if isinstance(specs, PartlyLoadedError):
+            specs.specs = [spec for spec in specs.specs if (path, spec.name) not in parts]
+            alone.append((path, specs))
+        elif isinstance(specs, LoadError):
             alone += [] if path in files else [(path, specs)]
         elif rest := [spec for spec in specs if (path, spec.name) not in parts]:
             alone.append((path, rest))

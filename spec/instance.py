@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from .chart import Chart, Message
 from .model import Deadline, Spec, Value
-from .problems import suggest
+from .problems import LoadError, Problem, suggest
 from .requests import Request, explain, flaw, starting_data
 from .step import Oracle, Outcome, Situation, Step, fire, react, resume, start
 
@@ -59,6 +59,10 @@ class Charts(dict[str, Chart]):
     """The machines of a definition, ready to step."""
 
     def __init__(self, spec: Spec) -> None:
+        if spec.pipeline:
+            message = f"`{spec.name}` is a pipeline, and this takes a state machine"
+            fix = "a pipeline is checked, shown, drawn, and run by `stateward.PipelineExecutor`"
+            raise LoadError(Problem("unsupported", message, spec.position, fix))
         super().__init__({name: Chart(spec, m) for name, m in spec.machines.items()})
         self.spec, self.first = spec, next(iter(self.values()))
         self.timed = [chart for chart in self.values() if chart.has_deadlines]

@@ -16,12 +16,23 @@ Source = Any  # a path, `module:Object`, a dict, a Spec, or another library's ma
 _OBJECT = re.compile(r"(?:[\w.]+|.+\.py):[^\W\d]\w*(?:\.[^\W\d]\w*)*")
 
 
+class PartlyLoadedError(LoadError):
+    """Some of a file's definitions cannot be represented. `specs` holds the others."""
+
+    specs: list[Spec]
+
+
 def load(source: Source, *, format: str | None = None, name: str | None = None) -> Spec:
     """Load a definition from a path, a dict or another library's machine.
 
     `name` picks one of several in a file. Raises LoadError, with every error in the file.
     """
-    specs = load_all(source, format)
+    try:
+        specs = load_all(source, format)
+    except PartlyLoadedError as error:
+        specs = [spec for spec in error.specs if spec.name == name]
+        if not specs:
+            raise
     chosen = [spec for spec in specs if name in (None, spec.name)]
     if len(chosen) == 1:
         return chosen[0]
@@ -75,6 +86,10 @@ def _built(readings: list[Reading]) -> list[Spec]:
             specs.append(build(reading, _include))
         except LoadError as error:
             problems += error.problems
+    if specs and {problem.code for problem in problems} == {"unsupported"}:
+        partly = PartlyLoadedError(*problems)
+        partly.specs = specs
+        raise partly
     if problems:
         raise LoadError(*problems)
     return specs

@@ -10,9 +10,12 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from importlib import import_module
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 
 from .problems import Position, Problem
+
+if TYPE_CHECKING:
+    from .pipeline import Pipeline
 
 Value: TypeAlias = Any
 Kind = Literal["on", "late", "ignore", "after", "always", "done", "initial"]
@@ -114,6 +117,12 @@ class Action(Named):
     on_error: str | None = None
     attempts: int | None = None
     backoff: float | None = None
+    deadline: float | None = None  # seconds for which its task may stay open
+    ui: Value = None  # a hint for whatever shows its task
+
+    @property
+    def is_task(self) -> bool:
+        return self.type in ("agentic", "human")
 
 
 class Send(NamedTuple):
@@ -266,7 +275,7 @@ class Allowance(NamedTuple):
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
 class Spec(Named):
-    """A loaded definition: one machine, or a system of them."""
+    """A loaded definition: one machine, a system of them, or a pipeline, which has none."""
 
     machines: Mapping[str, Machine]
     actors: Mapping[str, Actor]
@@ -275,6 +284,7 @@ class Spec(Named):
     allow: tuple[Allowance, ...] = ()
     is_system: bool = False
     notes: tuple[Problem, ...] = ()
+    pipeline: "Pipeline | None" = None
     foreign: bool = False  # it was read from another notation
     parts: frozenset[tuple[str, str]] = frozenset()  # the file and name of all that it includes
 
@@ -293,4 +303,5 @@ class Spec(Named):
             return None
 
     def __repr__(self) -> str:
-        return f"<stateward {'system' if self.is_system else 'machine'} {self.name}>"
+        kind = "pipeline" if self.pipeline else "system" if self.is_system else "machine"
+        return f"<stateward {kind} {self.name}>"

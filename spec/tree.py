@@ -7,7 +7,7 @@ validates them all and every message points into the user's original file.
 from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import Enum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from .problems import LoadError, Position, Problem
 
@@ -52,9 +52,16 @@ class Reading(NamedTuple):
 
     @property
     def name(self) -> str:
-        keys = ("machine", "system")
+        keys = ("machine", "system", "pipeline")
         names = (self.tree.get(key) for key in keys if isinstance(self.tree, Pairs))
         return next((name.text for name in names if isinstance(name, Scalar)), "")
+
+
+def plain(node: Node) -> Any:
+    """A tree without its positions."""
+    if isinstance(node, Pairs):
+        return {key.text: plain(value) for key, value in node.pairs}
+    return [plain(item) for item in node.items] if isinstance(node, Items) else node.value
 
 
 def tree_of(data: object, position: Position) -> Node:

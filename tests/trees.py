@@ -4,13 +4,7 @@ import pytest
 
 from stateward.spec.problems import LoadError
 from stateward.spec.readers import read
-from stateward.spec.tree import Items, Pairs
-
-
-def plain(node):
-    if isinstance(node, Pairs):
-        return {key.text: plain(value) for key, value in node.pairs}
-    return [plain(item) for item in node.items] if isinstance(node, Items) else node.value
+from stateward.spec.tree import plain
 
 
 def data_of(text, format):

@@ -14,6 +14,7 @@ CODES = (
     "dead-transition", "cannot-finish", "waits-forever", "out-of-range", "endless-loop",
     "duplicate-applied", "duplicate-refused", "stale-applied", "fact-dropped", "rule-broken",
     "unused-handler", "unused-name", "vacuous-rule", "assumed",
+    "missing-input", "racing-input", "output-clash", "unused-output",
 )  # fmt: skip
 
 

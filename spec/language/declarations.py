@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from ..model import FAULTS, ROOT, Action, Actor, Domain, Event, Named, Variable
 from ..problems import Position
-from ..tree import Node, Pairs, Scalar
+from ..tree import Node, Pairs, Scalar, plain
 from .fields import Body, Fields, is_empty, kind_of
 from .outline import Outline
 
@@ -13,6 +13,7 @@ DOMAIN_KEYS = ("values", "range", "type")
 TYPES = ("bool", "int", "float", "str", "any")
 ACTOR_KINDS = ("human", "service", "model", "agent")
 ACTION_TYPES = ("code", "generative", "agentic", "human")
+ACTION_KEYS = ("type", "actor", "on_error", "retry", "deadline", "ui")
 _TRAITS = ("fact", "keyed", "fenced")
 MAX_SENDERS = 64
 
@@ -128,18 +129,23 @@ def guards(fields: Fields, node: Node | None) -> dict[str, Named]:
 
 
 def actions(fields: Fields, node: Node | None) -> dict[str, Action]:
-    found = {}
-    for name, value in fields.pairs(node, "`actions`"):
-        body = fields.body(value, f"action `{name.text}`", ("type", "actor", "on_error", "retry"))
-        retry = fields.body(body.get("retry"), "`retry`", ("attempts", "backoff"))
-        actor = fields.name(body.get("actor"), "`actor`")
-        on_error = fields.name(body.get("on_error"), "`on_error`")
-        found[name.text] = Action(
-            **fields.naming(name, body),
-            type=fields.choice(body.get("type"), "type of action", ACTION_TYPES) or "code",
-            actor=actor.text if actor else None,
-            on_error=on_error.text if on_error else None,
-            attempts=fields.count(retry, "attempts", 10_000),
-            backoff=fields.duration(retry.get("backoff")),
-        )
-    return found
+    return {
+        name.text: action(fields, name, fields.body(value, f"action `{name.text}`", ACTION_KEYS))
+        for name, value in fields.pairs(node, "`actions`")
+    }
+
+
+def action(fields: Fields, name: Scalar, body: Body) -> Action:
+    retry = fields.body(body.get("retry"), "`retry`", ("attempts", "backoff"))
+    actor = fields.name(body.get("actor"), "`actor`")
+    on_error = fields.name(body.get("on_error"), "`on_error`")
+    return Action(
+        **fields.naming(name, body),
+        type=fields.choice(body.get("type"), "type of action", ACTION_TYPES) or "code",
+        actor=actor.text if actor else None,
+        on_error=on_error.text if on_error else None,
+        attempts=fields.count(retry, "attempts", 10_000),
+        backoff=fields.duration(retry.get("backoff")),
+        deadline=fields.duration(body.get("deadline")),
+        ui=plain(body["ui"]) if "ui" in body else None,
+    )

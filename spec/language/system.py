@@ -27,6 +27,25 @@ def build(reading: Reading, include: Include) -> Spec:
         message = f"a definition is a mapping, but this is {kind_of(tree)}"
         fix = "start with `machine: NAME`, `initial: STATE` and `states:`"
         raise LoadError(Problem("syntax", message, tree.position, fix))
+    if tree.get("pipeline") or tree.get("stages"):
+        from . import pipelines
+
+        spec = pipelines.build(fields, tree)
+    else:
+        spec = _system(fields, tree)
+    problems = sorted(set(fields.problems), key=lambda problem: (problem.position, problem.message))
+    if errors := [problem for problem in problems if problem.severity == "error"]:
+        raise LoadError(*errors[:MAX_PROBLEMS])
+    return replace(
+        spec,
+        machines={key: _with_finals(spec, built) for key, built in spec.machines.items()},
+        notes=tuple(problems),
+        foreign=reading.foreign,
+        parts=frozenset(parts.included),
+    )
+
+
+def _system(fields: Fields, tree: Pairs) -> Spec:
     is_system = tree.get("system") is not None or tree.get("machines") is not None
     kind, keys = (
         ("system", ("system", "machines", *SHARED_KEYS))
@@ -55,16 +74,10 @@ def build(reading: Reading, include: Include) -> Spec:
         rules=_rules(claims),
         allow=tuple(entry for c, body in claims for entry in c.allow(body.get("allow"))),
         is_system=is_system,
-        foreign=reading.foreign,
-        parts=frozenset(parts.included),
     )
     _check_sends(fields, spec)
     _note_unused(fields, spec)
-    problems = sorted(set(fields.problems), key=lambda problem: (problem.position, problem.message))
-    if errors := [problem for problem in problems if problem.severity == "error"]:
-        raise LoadError(*errors[:MAX_PROBLEMS])
-    machines = {key: _with_finals(spec, built) for key, built in machines.items()}
-    return replace(spec, machines=machines, notes=tuple(problems))
+    return spec
 
 
 def _members(fields: Fields, system: Scalar, top: Body) -> Iterator[Draft]:

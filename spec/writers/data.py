@@ -78,6 +78,7 @@ class _Machine:
             a.name: _naming(a)
             | _given(type=a.type != "code" and a.type, actor=a.actor, on_error=a.on_error)
             | _given(retry=_given(attempts=a.attempts, backoff=_duration(a.backoff)))
+            | _given(deadline=_duration(a.deadline), ui=a.ui)
             for a in machine.actions.values()
         }
         handled = {t.event for t in machine.transitions} | machine.error_events

@@ -1,0 +1,149 @@
+"""Builds a pipeline. Whether its data flows is for the check to say."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+
+from ..model import Actor, Named, Spec, Term
+from ..pipeline import Breaker, Mention, Pipeline, Stage, Step
+from ..problems import Position
+from ..tree import Node, Pairs, Scalar
+from . import declarations
+from .claims import Claims
+from .expressions import ExpressionError, expression
+from .fields import Body, Fields
+from .names import Names
+
+MAX_STEPS, MAX_CONCURRENCY, CONCURRENCY = 1000, 256, 8
+PIPELINE_KEYS = ("pipeline", "inputs", "stages", "actors", "guards", "on_failure", "allow")
+STAGE_TYPES = ("sequential", "parallel", "choice")
+STEP_KEYS = (
+    "name", "function", "actor", "type", "input", "output", "when", "map", "concurrency", "reduce",
+    "retry", "breaker", "undo", "deadline", "ui",
+)  # fmt: skip
+_TYPE_OF_KIND = {"human": "human", "agent": "agentic", "model": "generative"}
+
+
+def build(fields: Fields, tree: Pairs) -> Spec:
+    top = fields.body(tree, "a pipeline", PIPELINE_KEYS)
+    if "pipeline" not in top:
+        fields.error(tree.position, "the pipeline has no name", "add `pipeline: NAME` at the top")
+    name = fields.name(top.get("pipeline"), "`pipeline`") or Scalar("", "", tree.position)
+    actors = declarations.actors(fields, top.get("actors"))
+    guards = declarations.guards(fields, top.get("guards"))
+    pipeline = Pipeline(
+        stages=tuple(_stages(fields, top.get("stages"), actors, guards)),
+        inputs=_mentions(fields, top.get("inputs")),
+        guards=tuple(guards.values()),
+        rolls_back=fields.choice(top.get("on_failure"), "`on_failure`", ("fail", "rollback"))
+        == "rollback",
+    )
+    if not pipeline.stages:
+        fix = "add `stages: [{name: NAME, steps: [{function: NAME}]}]`"
+        fields.error(name.position, "the pipeline has no stages", fix)
+    if len(pipeline.steps) > MAX_STEPS:
+        message = f"a pipeline may have at most {MAX_STEPS:,} steps"
+        fields.error(name.position, message, "use `map` for steps that are alike", "too-large")
+    first: dict[str, Step] = {}
+    for step in pipeline.steps:
+        if (other := first.setdefault(step.name, step)) is not step:
+            message = f"the step on line {other.position.line} is called `{step.name}` too"
+            fields.error(step.position, message, "a run knows a step by its `name`: rename one")
+    allow = Claims(fields, {}, Names({}, None)).allow(top.get("allow"))
+    return Spec(
+        **fields.naming(name, top),
+        machines={},
+        actors=actors,
+        allow=tuple(allow),
+        pipeline=pipeline,
+    )
+
+
+def _stages(
+    fields: Fields, node: Node | None, actors: Mapping[str, Actor], guards: Mapping[str, Named]
+) -> Iterator[Stage]:
+    for number, item in enumerate(fields.items(node), 1):
+        body = fields.body(item, "a stage", ("name", "type", "steps"))
+        unnamed = Scalar(None, f"stage {number}", item.position)
+        name = fields.name(body.get("name"), "a stage's `name`") or unnamed
+        steps = tuple(_step(fields, s, actors, guards) for s in fields.items(body.get("steps")))
+        kind = fields.choice(body.get("type"), "type of stage", STAGE_TYPES) or "sequential"
+        if not steps:
+            fields.error(item.position, f"`{name.text}` has no steps", "add `steps`, or remove it")
+        for step in steps[:-1] if kind == "choice" else ():
+            if not step.when:
+                message = f"`{step.name}` has no `when`, so no later step of the choice can run"
+                fields.error(step.position, message, "give it one, or make it the last")
+        yield Stage(**fields.naming(name, body), type=kind, steps=steps)
+
+
+def _step(
+    fields: Fields, node: Node, actors: Mapping[str, Actor], guards: Mapping[str, Named]
+) -> Step:
+    body: Body = {"function": node}
+    if not isinstance(node, Scalar):
+        body = fields.body(node, "a step", STEP_KEYS)
+    given = [fields.name(body.get(key), f"a step's `{key}`") for key in ("name", "function")]
+    if not any(given):
+        fields.error(node.position, "this step has no `name` or `function`", "add `function: NAME`")
+    named = [name for name in given if name] or [Scalar("", str(node.position), node.position)]
+    action = declarations.action(fields, named[-1], body)
+    if "type" not in body and action.actor:
+        kind = actors[action.actor].kind if action.actor in actors else None
+        action = replace(action, type=_TYPE_OF_KIND.get(kind or action.actor.lower(), "code"))
+    for key in ("concurrency", "reduce"):
+        if key in body and "map" not in body:
+            fields.error(body[key].position, f"`{key}` needs `map`", "add `map: VARIABLE`")
+    for key in ("map", "breaker") if action.is_task else ():
+        if key in body:
+            message = f"a task for `{action.actor or 'a worker'}` cannot have `{key}`"
+            fix = "give the worker the whole job, or call it from a step of `type: code`"
+            fields.error(body[key].position, message, fix, "unsupported")
+
+    def word(key: str) -> Mention | None:
+        name = fields.name(body.get(key), f"`{key}`")
+        return name and Mention(name.text, name.position)
+
+    over, reduce, undo = word("map"), word("reduce"), word("undo")
+    return Step(
+        **fields.naming(named[0], body),
+        action=action,
+        inputs=_mentions(fields, body.get("input")),
+        output=word("output"),
+        when=expression(fields, body["when"], _Variables(guards)) if "when" in body else None,
+        over=over,
+        concurrency=fields.count(body, "concurrency", MAX_CONCURRENCY)
+        or (CONCURRENCY if over else 1),
+        reduce=reduce and reduce.name,
+        undo=undo and undo.name,
+        breaker=_breaker(fields, body),
+    )
+
+
+def _breaker(fields: Fields, step: Body) -> Breaker | None:
+    if not isinstance(node := step.get("breaker"), Pairs):
+        return Breaker() if fields.flag(step, "breaker") else None
+    body, usual = fields.body(node, "`breaker`", ("failures", "reset")), Breaker()
+    failures, reset = fields.count(body, "failures", 10_000), fields.duration(body.get("reset"))
+    return Breaker(failures or usual.failures, reset or usual.reset)
+
+
+def _mentions(fields: Fields, node: Node | None) -> tuple[Mention, ...]:
+    found: dict[str, Position] = {n.text: n.position for n in fields.names(node, "a variable")}
+    return tuple(map(Mention._make, found.items()))
+
+
+class _Variables:
+    """In a condition, a name is a declared guard or else a variable."""
+
+    def __init__(self, guards: Mapping[str, Named]) -> None:
+        self._guards = guards
+
+    def name(self, dotted: str) -> Term:
+        return Term("guard" if dotted in self._guards else "field", dotted, value=dotted)
+
+    def call(self, function: str, argument: str) -> Term:
+        fix = "declare a name under `guards`, and bind a function to it"
+        raise ExpressionError(f"a condition cannot call `{function}`", fix, "unsupported")
+
+    def review(self, term: Term, warn: Callable[[str, str], None]) -> None:
+        pass
