@@ -11,6 +11,7 @@ from ..checker.finding import Finding, Report
 from ..checker.space import Budget
 from ..checker.world import World
 from ..spec.discover import discover
+from ..spec.load import PartlyLoadedError
 from ..spec.problems import LoadError
 from .common import from_option
 from .progress import progress
@@ -90,10 +91,12 @@ def check(
         reports.append(report)
 
     try:
-        for path, specs in discover(paths or ["."], from_format):
-            if isinstance(specs, LoadError):
-                add(Report(path, None, tuple(map(Finding.of, specs.problems))), False)
-                continue
+        for path, loaded in discover(paths or ["."], from_format):
+            if isinstance(loaded, LoadError):
+                add(Report(path, None, tuple(map(Finding.of, loaded.problems))), False)
+                specs = loaded.specs if isinstance(loaded, PartlyLoadedError) else []
+            else:
+                specs = loaded
             for spec in specs:
                 with progress(spec.name, "states") as show:
                     report = explore(

@@ -1,6 +1,10 @@
+import pytest
+from click.testing import CliRunner
 from flats import findings, moves
 from trees import data_of, plain, problems_of
 
+import stateward
+from stateward.cli.check import check
 from stateward.spec.readers import is_definition, read
 
 
@@ -48,9 +52,50 @@ def test_a_net_with_one_token_never_takes_a_join(tmp_path):
     assert {("unreachable-state", "c", 5), ("dead-transition", "b.end", 6)} <= {*found}
 
 
-def test_an_unlisted_place_is_an_error():
-    (problem,) = problems_of(config("{go: {from: a, to: bb}}"), "symfony")
-    assert (problem.code, problem.help) == ("unknown-name", "did you mean `b`?")
+def test_a_net_fails_the_run_but_the_other_workflows_are_checked(tmp_path):
+    path = tmp_path / "m.yaml"
+    other = "    door: {places: [x, y, z], transitions: {go: {from: x, to: y}}}\n"
+    path.write_text(config("{split: {from: a, to: [b, c]}}", "workflow") + other)
+    (tmp_path / "more.yaml").write_text("machine: door\nfrom: m.yaml\n")
+    for target in (path, tmp_path):
+        result = CliRunner().invoke(check, [str(target)])
+        assert result.exit_code == 2
+        assert "`w` is a Petri net" in result.output
+        assert "unreachable-state" in result.output
+    assert stateward.load(path, name="door").name == "door"
+    with pytest.raises(stateward.LoadError, match="Petri net"):
+        stateward.load(path, name="w")
+
+
+def test_a_misspelt_place_is_an_error():
+    text = config("{go: {from: a, to: shiped}}", places="[a, shipped]")
+    (problem,) = problems_of(text, "symfony")
+    assert (problem.code, problem.help) == ("unknown-name", "did you mean `shipped`?")
+
+
+def test_a_constant_among_values_is_an_error():
+    (problem,) = problems_of(config("{go: {from: a, to: !php/const S::B }}"), "symfony")
+    assert problem.code == "unknown-name"
+
+
+@pytest.mark.parametrize("places", ["[new]", "{new: ~, paid: {metadata: {label: Paid}}}"])
+def test_places_may_be_listed_in_part(places):
+    text = config("{go: {from: new, to: unpaid}}", places=places)
+    assert moves(text, "symfony") == [("new", "go", "unpaid")]
+    (note,) = read(text, "m.yaml")[0].notes
+    assert "`unpaid` is not listed" in note.message
+
+
+def test_the_old_spelling_of_a_constant():
+    text = config("\n        go:\n          from: a\n          to: !php/const:S::B", places="~")
+    assert moves(text, "symfony") == [("a", "go", "S::B")]
+
+
+def test_an_addition_to_another_file_is_passed_over():
+    text = "framework: {workflows: {w: {transitions: {go: {from: a, to: b}}}}}"
+    assert not is_definition(text, "m.yaml")
+    assert is_definition(text.replace("{transitions", "{supports: [A], transitions"), "m.yaml")
+    assert not is_definition(config("{}").replace("framework", "pimcore"), "m.yaml")
 
 
 def test_other_workflows_are_passed_over():

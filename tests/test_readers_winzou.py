@@ -1,4 +1,4 @@
-from flats import findings
+from flats import findings, moves
 from trees import data_of, problems_of
 
 from stateward.spec.readers import is_definition
@@ -45,3 +45,16 @@ def test_an_unlisted_state_is_an_error():
 def test_a_file_of_callbacks_alone_is_passed_over():
     assert is_definition(GRAPH, "m.yml")
     assert not is_definition("winzou_state_machine:\n  loan:\n    callbacks: {}", "m.yml")
+
+
+def test_a_disabled_state_is_never_left_and_cannot_be_entered():
+    text = GRAPH.replace("[new, out, back]", "{new: ~, out: '::disabled', x: back}")
+    (problem,) = problems_of(text, "winzou")
+    assert problem.message == "transition `lend` leads to `out`, which is disabled"
+    text = text.replace("[new], to: out", "[out], to: out")
+    assert moves(text, "winzou") == [("new", "close", "back")]
+
+
+def test_an_environment_adds_to_a_transition():
+    text = GRAPH + "when@dev: {winzou_state_machine: {loan: {transitions: {lend: {from: [back]}}}}}"
+    assert {("new", "lend", "out"), ("back", "lend", "out")} <= {*moves(text, "winzou", 1)}

@@ -15,7 +15,7 @@ _STATES = re.compile(r"""\bStates["'\\]{0,2}\s*+:""")
 _TYPE = re.compile(r"""\bType["']?\s*+:\s*+["']?(?:Task|Pass|Choice|Wait|Succeed|Parallel)\b""")
 _PLACEHOLDER = re.compile(r'"(?:[^"\\\n]|\\.)*+"?|\$\{([^{}\n]*+)\}')
 _BLOCK = re.compile(r"\|[-+]?\s*+(?:#|$)")
-_WRAPPERS = ("properties", "definition", "definitionstring", "fn::sub")
+_WRAPPERS = ("properties", "definition", "definitionstring", "fn::sub", "fn::tojsonstring")
 
 
 def is_definition(text: str) -> bool:

@@ -28,8 +28,9 @@ def environments(text: str, file: str) -> Iterator[tuple[str, Node]]:
 
 def _constant(tag: str, node: Node) -> Node:
     """A constant or an enum case stands for itself: its value is in PHP code."""
-    if tag in ("!php/const", "!php/enum") and isinstance(node, Scalar):
-        name = node.text.lstrip("\\").removesuffix("->value")
+    kind, _, attached = tag.partition(":")  # before Symfony 3.4: `!php/const:A::B`
+    if kind in ("!php/const", "!php/enum") and isinstance(node, Scalar):
+        name = (attached or node.text).lstrip("\\").removesuffix("->value")
         return Scalar(name, name, node.position)
     return node
 

@@ -5,13 +5,14 @@ places. While it never holds two tokens, it is a state machine.
 """
 
 import re
+from difflib import get_close_matches
 from itertools import product
 from typing import NamedTuple
 
 from ..problems import Position, Problem, suggest
 from ..tree import Node, Reading, Scalar
 from . import php
-from .common import Errors
+from .common import MAX_ERRORS, Errors
 from .flat import Flat, Move, child, filled, reachable, text_of
 
 _TYPES = ("state_machine", "workflow")
@@ -27,7 +28,10 @@ class _Transition(NamedTuple):
 
 
 def is_definition(text: str) -> bool:
-    return php.has_keys(text, "workflows", "(?:transitions|places)", "(?:framework|places)")
+    """A file that only adds transitions to another file's workflow is not one."""
+    whole = "(?:places|supports|support_strategy|initial_marking|initial_place)"
+    home = "framework" if php.has_keys(text, "pimcore") else "(?:framework|places)"
+    return php.has_keys(text, "workflows", "(?:transitions|places)", home, whole)
 
 
 def read(text: str, file: str) -> list[Reading]:
@@ -46,6 +50,9 @@ def read(text: str, file: str) -> list[Reading]:
     if not found:
         fix = "Symfony keeps them under `framework:` and `workflows:`"
         errors.add(Problem("syntax", "the file defines no workflow", Position(file, 1, 1), fix))
+    refusals = [note for reading in readings for note in reading.notes if note.severity == "error"]
+    if errors.found or len(refusals) == len(readings):
+        errors.found += refusals
     errors.raise_any()
     return readings
 
@@ -54,7 +61,8 @@ class _Workflow:
     def __init__(self, flat: Flat, layers: list[Node], errors: Errors) -> None:
         self.flat, self.layers, self.errors = flat, layers, errors
         self.is_net = text_of(self.last("type")) == "workflow"
-        self.lists_places = False
+        self.listed: list[str] = []
+        self.has_constants = self.has_metadata = False
 
     def all(self, *keys: str) -> list[Node]:
         return [node for layer in self.layers for key in keys if (node := child(layer, key))]
@@ -97,7 +105,9 @@ class _Workflow:
                 self.flat.note("places", section.position, message, fix)
                 continue
             for name, body in php.named(section, self.errors):
-                self.lists_places = True
+                self.listed.append(name.text)
+                self.has_constants |= "::" in name.text
+                self.has_metadata |= bool(child(body, "metadata"))
                 self.flat.states.setdefault(name.text, name.position)
                 about = {key: text_of(body, "metadata", key) for key in ("label", "description")}
                 self.flat.marks[name.text] = filled(about)
@@ -106,11 +116,27 @@ class _Workflow:
         places: dict[str, int] = {}
         for node in nodes:
             place = child(node, "place") or node
-            if isinstance(place, Scalar) and not self.lists_places:
-                self.flat.states.setdefault(place.text, place.position)
+            if isinstance(place, Scalar) and place.text not in self.flat.states:
+                self.admit(place)
             heavy = self.is_net and text_of(node, "weight") not in ("", "1")
             places[php.state(self.flat, place, self.errors, "places")] = 1 + heavy
         return [place for place, tokens in places.items() for _ in range(tokens)]
+
+    def admit(self, place: Scalar) -> None:
+        """Since Symfony 7.1 `places` may be partial. A likely slip is still left to be an error."""
+        flat, name = self.flat, place.text
+        if self.listed:
+            if ("::" in name) != self.has_constants:
+                return  # it may be a listed place, written as its constant or as its value
+            compared = self.listed if len(flat.states) < len(self.listed) + MAX_ERRORS else []
+            own = name.rpartition("::")[2][:80].lower()
+            names = [other.rpartition("::")[2].lower() for other in compared]
+            if not self.has_metadata and get_close_matches(own, names, n=1, cutoff=0.8):
+                return
+            message = f"`{name}` is not listed under `places`, so it is taken to be a new place"
+            fix = suggest(name, compared, "list it there; Symfony before 7.1 needs that")
+            flat.note(f"unlisted {compared and name}", place.position, message, fix)
+        flat.states[name] = place.position
 
     def refuse_forks(self, starts: list[str], transitions: list[_Transition]) -> None:
         single = [t for t in transitions if len(t.sources) == 1]
@@ -121,7 +147,8 @@ class _Workflow:
     def refuse(self, at: Position, cause: str) -> None:
         message = f"workflow `{self.flat.name}` is a Petri net: {cause}"
         fix = "only one place at a time can be checked; describe it with `parallel` states instead"
-        self.errors.add(Problem("unsupported", message, at, fix))
+        # Kept with this workflow, so that the file's others can still be checked.
+        self.flat.notes["net"] = Problem("unsupported", message, at, fix)
 
     def add(self, transition: _Transition) -> None:
         flat, (name, body, sources, targets) = self.flat, transition

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ..problems import Position, Problem
-from ..tree import Node, Reading, Scalar
+from ..tree import Items, Node, Pairs, Reading, Scalar
 from . import php
 from .common import Errors
 from .flat import Flat, Move, child, entries, file_name, text_of
@@ -60,13 +60,19 @@ def _graphs(part: Node, file: str) -> Iterator[tuple[str, Position, Node]]:
 
 def _machine(flat: Flat, layers: list[Node], errors: Errors) -> list[Reading]:
     def merged(*keys: str) -> list[tuple[Scalar, Node]]:
-        """A later layer replaces the entries of the same name."""
-        named = (one for layer in layers for one in php.named(child(layer, *keys), errors))
-        return list({name.text: (name, body) for name, body in named}.values())
+        found: dict[str, tuple[Scalar, Node]] = {}
+        for layer in layers:
+            for name, body in php.named(child(layer, *keys), errors):
+                _, old = found.get(name.text, (name, None))
+                found[name.text] = name, _over(old, body, appends=keys == ("transitions",))
+        return list(found.values())
 
+    disabled = set()
     for name, body in merged("states"):
-        if text_of(body) != "::disabled":
-            flat.states[name.text] = name.position
+        if text_of(body) == "::disabled":
+            disabled.add(name.text)
+        else:
+            flat.states[text_of(body) or name.text] = name.position
     callbacks = [
         _callback(kind, name.text, body)
         for kind in _KINDS
@@ -79,7 +85,17 @@ def _machine(flat: Flat, layers: list[Node], errors: Errors) -> list[Reading]:
             continue
         sources, targets = php.ends(name, body, errors)
         if keyed := list(entries(child(body, "from"))):
-            sources = [key for key, value in keyed if text_of(value) != "::disabled"]
+            sources = [
+                child(value) or key for key, value in keyed if text_of(value) != "::disabled"
+            ]
+        sources = [source for source in sources if text_of(source) not in disabled]
+        if not sources:
+            continue
+        if targets and (to := text_of(targets[0])) in disabled:
+            message = f"transition `{name.text}` leads to `{to}`, which is disabled"
+            fix = "applying it throws an exception: give it another `to`, or remove it"
+            errors.add(Problem("unknown-name", message, targets[0].position, fix))
+            continue
         if len(targets) > 1:
             message = f"transition `{name.text}` has several `to` states"
             errors.add(Problem("syntax", message, name.position, "give each its own transition"))
@@ -93,6 +109,17 @@ def _machine(flat: Flat, layers: list[Node], errors: Errors) -> list[Reading]:
     if errors.found or not flat.states:
         return []
     return [flat.reading(flat.guess_start("list the state that a new object has first"))]
+
+
+def _over(old: Node | None, new: Node, *, appends: bool) -> Node:
+    """Symfony merges key by key, and adds to a transition's `from` list."""
+    if not (isinstance(old, Pairs) and isinstance(new, Pairs)):
+        return new
+    pairs = {key.text: (key, value) for key, value in (*old.pairs, *new.pairs)}
+    first, more = old.get("from"), new.get("from")
+    if appends and isinstance(first, Items) and isinstance(more, Items):
+        pairs["from"] = pairs["from"][0], Items(first.items + more.items, more.position)
+    return Pairs(list(pairs.values()), new.position)
 
 
 def _callback(kind: str, name: str, body: Node) -> _Callback:
