@@ -118,3 +118,22 @@ def test_tables_in_a_page_are_named_by_their_headings():
 def test_rows_are_streamed():
     sheet = find_sheet(chain(["a;b\n"], repeat("1;2\n")), "m", lambda cells: "b" in cells)
     assert [row.line for row in islice(sheet.rows, 500)] == list(range(2, 502))
+
+
+@pytest.mark.parametrize("end", ["None", "*None* (Terminal)", "- (final state)"])
+def test_arrows_remarks_and_ends_are_not_part_of_a_name(end):
+    text = (
+        "| Status | Allowed transitions |\n|-|-|\n| new | \u2192 out (if in stock), -> back |\n"
+        f"| out | \u2192 back |\n| back | {end} |\n"
+    )
+    edges = [(source, target) for source, _, target in moves(text, "table")]
+    assert edges == [("new", "out"), ("new", "back"), ("out", "back")]
+
+
+def test_a_row_marked_as_not_allowed_is_no_move():
+    text = "from,event,to,Valid?\na,go,b,yes\nb,undo,a,\u274c\nb,redo,b,No\n"
+    assert moves(text, "table") == [("a", "go", "b")]
+
+
+def test_a_header_alone_in_a_page_is_passed_over():
+    assert not table.is_in_markdown("| From state | To state | Trigger |\n|-|-|-|\n")

@@ -50,7 +50,8 @@ def in_markdown(text: str, file: str) -> list[Reading]:
 
 
 def _is_meant(sheet: Sheet) -> bool:
-    return is_of_moves(sheet.header, list(sheet.rows))
+    rows = list(sheet.rows)  # a header alone is a template
+    return bool(rows) and is_of_moves(sheet.header, rows)
 
 
 def _machines(tables: list[tuple[str, Sheet]], file: str) -> list[Reading]:

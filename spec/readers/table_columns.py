@@ -15,6 +15,7 @@ _SYNONYMS = {  # the likeliest first
     "allowed role, allowed actor, initiator, owner, party",
     "guard": "guard, condition, guard condition, precondition, cond, if, only if, when",
     "action": "action, effect, side effect, do, output",
+    "valid": "valid, allowed, permitted, legal",
     "description": "description, note, comment, meaning",
 }
 _ROLES = {

@@ -17,6 +17,12 @@ START, END = "(start)", "(end)"
 _NOTHING = re.compile(r"[-\u2013\u2014\u2205]*|n/a|\(none\)|\(n/a\)", re.IGNORECASE)
 _START = re.compile(r"\[\*\]|[(\[](?:start|initial|init|new|create|created)[)\]]", re.IGNORECASE)
 _END = re.compile(r"\[\*\]|[(\[](?:end|final|terminal)(?: state)?[)\]]", re.IGNORECASE)
+_NO_MORE = re.compile(
+    r"(?:[*_]?none[*_]?|[-\u2013\u2014]) \((?:end|final|terminal)(?: state)?\)", re.IGNORECASE
+)
+_FORBIDDEN = re.compile(r"[\u274c\u2716-\u2718\u26d4]|(?:no|false|never)(?:$| \()", re.IGNORECASE)
+_ARROW = re.compile(r"\A(?:\u2192|\u21d2|--?>|=>) ?")
+_REMARK = re.compile(r"([^()]+) \([^()]*\)")
 _STAYS = re.compile(r"\(?(?:same|same state|unchanged|no change|stay|stays)\)?", re.IGNORECASE)
 _ANY = re.compile(
     r"\(?(?:\*|any|all)(?: other| active| non-?final| non-?terminal)?(?: states?| status)?"
@@ -48,6 +54,9 @@ def machine(name: str, file: str, header: Row, rows: Iterable[Row]) -> Reading:
         elif any(row.cells[len(header.cells) :]):
             fix = 'put a cell that holds the separator in quotes: "a, b"; in Markdown write \\|'
             table.errors.add(Problem("syntax", "the row has more cells than the header", at, fix))
+        elif _FORBIDDEN.match(cells.get("valid", "")):
+            message = "a row that is marked as not allowed is not read as a move"
+            table.flat.note("forbidden", at, message, "to have it checked, add it under `illegal`")
         else:
             kept.append((at, cells))
         table.spend(1, at)
@@ -59,6 +68,7 @@ class _Table:
         self.flat, self.errors = flat, Errors()
         self.spellings: dict[str, str] = {}
         self.whole: set[str] = set()  # the names that fill a cell alone
+        self.sources: set[str] = set()  # those of them under `from`
         self.starts: dict[str, None] = {}
         self.ends: set[str] = set()
         self.size = 0
@@ -72,6 +82,7 @@ class _Table:
     def reading(self, rows: list[tuple[Position, Cells]]) -> Reading:
         flat, above, everywhere = self.flat, "", []
         self.whole = {cells[role].casefold() for _, cells in rows for role in ("from", "to")}
+        self.sources = {cells["from"].casefold() for _, cells in rows}
         parsed = []
         for at, cells in rows:
             above = cells["from"] or above  # a merged cell is saved in its first row only
@@ -107,11 +118,11 @@ class _Table:
         return flat.reading(START if len(self.starts) > 1 else next(iter(self.starts)))
 
     def states(self, cell: str, at: Position) -> list[str]:
-        names = []
-        for part in _split(cell, _STATES):
+        names: list[str] = []
+        for part in (_ARROW.sub("", part) for part in _split(cell, _STATES)):
             halves = [half.strip() for half in part.split("/")]
             apart = all(halves) and any(half.casefold() in self.whole for half in halves)
-            names += halves if apart else [part]
+            names += filter(None, halves if apart else [part])
         if not names:
             self.errors.add(Problem("syntax", f"`{cell}` names no state", at, "write its name"))
         return list(dict.fromkeys(self.state(name, at) for name in names))
@@ -119,6 +130,10 @@ class _Table:
     def state(self, text: str, at: Position) -> str:
         mark = _MARK.fullmatch(text)
         text = mark[1] if mark else text
+        remark = None if text.casefold() in self.sources else _REMARK.fullmatch(text)
+        if remark and remark[1].casefold() in self.sources:
+            self.flat.note("remark", at, f"`{text}` is read as `{remark[1]}`", "drop the remark")
+            text = remark[1]
         name = self.spellings.setdefault(text.casefold(), text)
         if name != text:
             self.flat.note("case", at, f"`{text}` is read as `{name}`", "spell it one way")
@@ -131,6 +146,8 @@ class _Table:
 
     def targets(self, cells: Cells, sources: list[str], at: Position) -> list[str | None]:
         cell = cells["to"]
+        is_none = cell.lower() == "none" and "none" not in self.sources and not cells.get("event")
+        cell = "[*]" if is_none or _NO_MORE.fullmatch(cell) else cell
         if _END.fullmatch(cell) or _NOTHING.fullmatch(cell):
             if _NOTHING.fullmatch(cells.get("event", "")):
                 self.ends.update(sources)
