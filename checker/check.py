@@ -5,9 +5,11 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from ..spec.language.claims import ADVICE
 from ..spec.load import Source, load
 from ..spec.model import FAULTS
 from ..spec.problems import suggest
+from .advice import advised
 from .closure import TooLargeError
 from .finding import Finding, Repair, Report
 from .findings import coverage, delivery, progress, repairs, rules, steps, table
@@ -32,15 +34,18 @@ def check(
     in_flight: int = 2,
     max_states: int | None = None,
     timeout: float | None = None,
+    advice: bool = False,
 ) -> Report:
     """Explore every run of a definition.
 
     `assume` gives the faults of the senders that declare no `delivery`. A limit, or Ctrl-C, gives
-    an incomplete report of what was proved until then.
+    an incomplete report of what was proved until then. `advice` adds notes on design.
     """
     if in_flight < 1:
         raise ValueError("`in_flight` must be at least 1")
-    return explore(World(load(spec), parse_faults(assume), in_flight), Budget(max_states, timeout))
+    loaded, faults = load(spec), parse_faults(assume)
+    report = explore(World(loaded, faults, in_flight), Budget(max_states, timeout))
+    return advised(report, loaded, faults, in_flight) if advice else report
 
 
 def parse_faults(names: Iterable[str] | str) -> frozenset[str]:
@@ -144,7 +149,7 @@ def _notes(review: Review) -> Iterator[Finding]:
 def _unused_allowances(review: Review) -> Iterator[Finding]:
     assumed = {note.position for note in review.spec.notes}  # entries that a reader made
     for entry in review.spec.allow:
-        if entry not in review.used and entry.position not in assumed:
+        if entry not in review.used and entry.position not in assumed and entry.code not in ADVICE:
             message = f"this `allow` entry for `{entry.code}` matches no finding"
             repair = Repair("remove it, or mend its `subject`, `machine` or `states`")
             subject = entry.subject or entry.code

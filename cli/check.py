@@ -6,6 +6,7 @@ from pathlib import Path
 
 import click
 
+from ..checker.advice import advised
 from ..checker.check import INTERRUPTED, explore, parse_faults
 from ..checker.finding import Finding, Report
 from ..checker.space import Budget
@@ -36,6 +37,7 @@ def _faults(ctx: click.Context, param: click.Parameter, value: Sequence[str]) ->
     help="Faults of the senders that declare no `delivery`: twice, late, unordered, lost.",
 )
 @click.option("--strict", is_flag=True, help="Fail on warnings too.")
+@click.option("--advice", is_flag=True, help="Add notes on design. They never fail the check.")
 @click.option(
     "--in-flight",
     type=click.IntRange(1, 64),
@@ -63,6 +65,7 @@ def check(
     paths: Sequence[str],
     assume: frozenset[str],
     strict: bool,
+    advice: bool,
     in_flight: int,
     max_states: int | None,
     timeout: float | None,
@@ -102,7 +105,7 @@ def check(
                     report = explore(
                         World(spec, assume, in_flight), Budget(max_states, timeout, show)
                     )
-                add(report, spec.is_system)
+                add(advised(report, spec, assume, in_flight) if advice else report, spec.is_system)
                 if report.stopped == INTERRUPTED:
                     raise KeyboardInterrupt
         interrupted = False

@@ -119,6 +119,7 @@ class Action(Named):
     backoff: float | None = None
     deadline: float | None = None  # seconds for which its task may stay open
     ui: Value = None  # a hint for whatever shows its task
+    declared: bool = False  # it is listed under `actions`, or is a step's
 
     @property
     def is_task(self) -> bool:

@@ -75,21 +75,30 @@ def _awaited(member: Member, state: State) -> str:
 def _way_out(member: Member, case: Case) -> Iterator[Repair]:
     table = member.table
     waiting = [s for s in table.leaves if s.key in case.states and not table.is_end(s)]
-    ends = [s for s in member.machine.states[1:] if s.parent == ROOT and (s.final or s.terminal)]
     if not waiting:
         yield Repair("add a move, such as a deadline, that leads on from where the trace ends")
         return
     # A machine that only serves other machines may well never be asked.
     idle = all(state.index in member.chart.start.after for state in waiting)
-    if not ends or (idle and member.inbound and not any(c.outside for c in member.inbound)):
+    serves = member.inbound and not any(c.outside for c in member.inbound)
+    if not top_ends(member) or (idle and serves):
         names = listing([state.key for state in waiting])
         advice = f"give it a way on or, if it may rest there for good, add to {names}:"
         yield Repair(advice, "terminal: true", tuple(state.path for state in waiting))
         return
+    advice = "unless it may rest there (`terminal: true`), it needs a deadline"
+    yield from deadline_to_an_end(member, advice, waiting)
+
+
+def top_ends(member: Member) -> list[State]:
+    return [s for s in member.machine.states[1:] if s.parent == ROOT and (s.final or s.terminal)]
+
+
+def deadline_to_an_end(member: Member, advice: str, waiting: list[State]) -> Iterator[Repair]:
+    ends = top_ends(member)
     end = min(ends, key=lambda s: (not any(word in s.name.lower() for word in _UNHAPPY), -s.index))
     longest = max((d.seconds or 0 for state in waiting for d in state.deadlines), default=0)
     deadline = f"{format_duration(max(3600, 2 * longest))}: {quoted(end.key)}"
-    advice = "unless it may rest there (`terminal: true`), it needs a deadline"
     yield from add(member, advice, waiting, "after", [deadline])
     yield from _overtaken_facts(member, waiting, end)
 

@@ -9,12 +9,13 @@ from .fields import Fields
 from .names import Names
 
 RULE_KINDS = ("always", "never", "eventually", "possible")
+ADVICE = ("actor-mismatch", "no-error-path", "no-deadline", "vague-event", "multiplied-states")
 CODES = (
     "unreachable-state", "dead-end", "exit-from-final", "illegal-pair", "ambiguous-move",
     "dead-transition", "cannot-finish", "waits-forever", "out-of-range", "endless-loop",
     "duplicate-applied", "duplicate-refused", "stale-applied", "fact-dropped", "rule-broken",
     "unused-handler", "unused-name", "vacuous-rule", "assumed",
-    "missing-input", "racing-input", "output-clash", "unused-output",
+    "missing-input", "racing-input", "output-clash", "unused-output", *ADVICE,
 )  # fmt: skip
 
 

@@ -148,4 +148,5 @@ def action(fields: Fields, name: Scalar, body: Body) -> Action:
         backoff=fields.duration(retry.get("backoff")),
         deadline=fields.duration(body.get("deadline")),
         ui=plain(body["ui"]) if "ui" in body else None,
+        declared=True,
     )

@@ -1,0 +1,120 @@
+"""Advice on a machine's actions: who performs them, and what happens if they fail."""
+
+import re
+from collections.abc import Iterator, Mapping
+
+from ...spec.model import ROOT, Action, Spec, State
+from ..finding import Repair
+from ..findings.repairs import add
+from ..local import Member
+from ..wording import listing, quoted
+from .notes import Notes, named, words
+
+_TYPE_OF_KIND = {"service": "code", "model": "generative", "agent": "agentic", "human": "human"}
+_FAILURE = ("fail", "err", "invalid", "declin", "reject", "denied", "fault", "crash", "exception")
+
+
+def advise(notes: Notes, member: Member) -> None:
+    spec, landings = notes.spec, landings_of(member)
+    run = {name for block in member.machine.blocks for name in block.actions}
+    actions = [action for action in member.machine.actions.values() if action.name in run]
+
+    odd = notes.left("actor-mismatch", member, (a for a in actions if fitting_type(spec, a)))
+    message = listing([mismatch(spec, a.name, a) for a in odd], 3)
+    retyped = (
+        amend(member, "if the actor is right", a, f"type: {fitting_type(spec, a)}", "type")
+        for a in odd
+    )
+    notes.add("actor-mismatch", member, odd, message, retyped)
+
+    bare = [a for a in actions if _lacks_error_path(member, a, landings.get(a.name, []))]
+    if bare := notes.left("no-error-path", member, bare):
+        message = (
+            f"if {'' if len(bare) == 1 else 'one of '}{named(bare)} keeps failing, the machine is "
+            "not told: the action is parked, and later ones wait behind it"
+        )
+        notes.add("no-error-path", member, bare, message, _error_paths(member, bare))
+
+
+def fitting_type(spec: Spec, action: Action) -> str | None:
+    """The type that its actor calls for, if that is not the one it has."""
+    fitting = _TYPE_OF_KIND.get(_kind(spec, action))
+    return None if fitting == action.type else fitting
+
+
+def mismatch(spec: Spec, name: str, action: Action) -> str:
+    kind = _kind(spec, action)
+    return f"`{name}` has `type: {action.type}` though `{action.actor}` is of kind `{kind}`"
+
+
+def amend(member: Member, advice: str, action: Action, line: str, replaces: str = "") -> Repair:
+    of = f" of {member.name}" if member.chart.spec.is_system else ""
+    text = f"{advice}, set for the action `{action.name}`{of}:"
+    return Repair(text, line, (), ("actions", action.name), replaces)
+
+
+def landings_of(member: Member) -> Mapping[str, list[State]]:
+    """For each action, the innermost states in which the machine can be once it is called for."""
+    states, found = member.machine.states, dict[str, dict[int, None]]()
+
+    def inside(state: State) -> list[int]:
+        return [s.index for s in states[state.index : state.last + 1] if s.is_leaf]
+
+    for t in member.machine.transitions:
+        exits = states[t.source].exit if t.targets else ()
+        for name in (name for block in (*exits, *t.blocks) for name in block.actions):
+            leaves = member.table.landing(t) or inside(states[t.source])
+            found.setdefault(name, {}).update(dict.fromkeys(leaves))
+    for state in states:
+        for name in (name for block in state.entry for name in block.actions):
+            found.setdefault(name, {}).update(dict.fromkeys(inside(state)))
+    return {name: [states[s] for s in leaves] for name, leaves in found.items()}
+
+
+def _kind(spec: Spec, action: Action) -> str:
+    """An actor that is called `Model` or `ServiceAccount` needs no `kind`."""
+    actor = spec.actors.get(action.actor or "")
+    return (actor and actor.kind) or "".join(words(action.actor or "")).removesuffix("account")
+
+
+def _lacks_error_path(member: Member, action: Action, landings: list[State]) -> bool:
+    if action.on_error or (action.type == "human" and not action.deadline):
+        return False
+    table = member.table
+    ways = {state: table.ways_out[state.index] for state in landings}
+    exposed = [
+        state
+        for state, out in ways.items()
+        if not any(t.kind == "after" or _is_failure(t.event) for t in out)
+    ]
+    if action.actor or action.type != "code" or action.attempts:
+        return bool(exposed)
+    # Of a bare name little is known. It matters where the machine then waits for success alone,
+    # and in other notations such a name is mostly an assignment or a log line.
+    return not member.chart.spec.foreign and any(
+        not table.is_end(state) and [t.kind for t in ways[state]] == ["on"] for state in exposed
+    )
+
+
+def _is_failure(event: str) -> bool:
+    return any(word.startswith(_FAILURE) for word in words(event))
+
+
+def _error_paths(member: Member, actions: list[Action]) -> Iterator[Repair]:
+    machine, events = member.machine, dict[Action, str]()
+    for action in actions:
+        event = re.sub(r"\W+", "_", f"{action.name}_failed")
+        while event in machine.events:
+            event += "_"
+        events[action] = quoted(event)
+    advice = "to hear of it"
+    yield from (amend(member, advice, a, f"on_error: {events[a]}") for a in actions if a.declared)
+    entries = [f"{quoted(a.name)}: {{on_error: {events[a]}}}" for a in actions if not a.declared]
+    of = f" of {member.name}" if member.chart.spec.is_system else ""
+    if entries and any(action.declared for action in machine.actions.values()):
+        yield Repair(f"{advice}, add to the `actions`{of}:", "\n".join(entries), (), ("actions",))
+    elif entries:
+        yield Repair(f"{advice}, add to the top level{of}:", "\n  ".join(("actions:", *entries)))
+    handlers = [f"{event}: {{do: report_failure}}" for event in dict.fromkeys(events.values())]
+    advice = "and handle that event, with a `to` if the failure has a state"
+    yield from add(member, advice, [machine.states[ROOT]], "late", handlers)

@@ -1,0 +1,88 @@
+"""Gathers advice: applies `allow` to each name, and makes one note of those that are alike."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TypeVar
+
+from ...spec.language.claims import ADVICE
+from ...spec.model import Allowance, Named, Spec, State
+from ..finding import Finding, Repair
+from ..local import Member
+from ..wording import listing, quoted
+
+N = TypeVar("N", bound=Named)
+
+
+def words(name: str) -> list[str]:
+    """The words and numbers of a name, whichever way it is spelled."""
+    return re.findall(r"[^\W\d_]+|\d+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+
+
+def named(things: Iterable[Named]) -> str:
+    return listing([f"`{_key(thing)}`" for thing in things])
+
+
+def _key(thing: Named) -> str:
+    return thing.key if isinstance(thing, State) else thing.name
+
+
+class Notes:
+    def __init__(self, spec: Spec) -> None:
+        self.spec = spec
+        self.found: list[Finding] = []
+        self.allowed: set[tuple[str, str | None]] = set()
+        self._entries = [entry for entry in spec.allow if entry.code in ADVICE]
+        self._used: set[Allowance] = set()
+
+    def left(self, code: str, member: Member | None, things: Iterable[N]) -> list[N]:
+        """Those of `things` that no `allow` entry accepts."""
+        machine, left = member.name if member else None, []
+        entries = [e for e in self._entries if e.code == code and e.machine in (None, machine)]
+        for thing in things:
+            scopes = (thing.index, *thing.ancestors) if isinstance(thing, State) else ()
+            accepting = [
+                entry
+                for entry in entries
+                if entry.subject in (None, _key(thing), machine or self.spec.name)
+                and (not entry.states or any((machine, s) in entry.states for s in scopes))
+            ]
+            self._used.update(accepting)
+            if accepting:
+                self.allowed.add((code, machine))
+            else:
+                left.append(thing)
+        return left
+
+    def add(
+        self,
+        code: str,
+        member: Member | None,
+        things: Sequence[Named],
+        message: str,
+        repairs: Iterable[Repair],
+    ) -> None:
+        """A note about several things has their machine or pipeline as its subject."""
+        if not things:
+            return
+        machine = member.name if member else None
+        subject = _key(things[0]) if len(set(things)) == 1 else machine or self.spec.name
+        states = tuple(sorted({thing.key for thing in things if isinstance(thing, State)}))
+        message = f"in {machine}, {message}" if self.spec.is_system else message
+        at = min(thing.position for thing in things)
+        self.found.append(Finding(code, "note", machine, subject, message, at, (*repairs,), states))
+
+    def acceptance(self, code: str, member: Member, because: str) -> Repair:
+        machine = f", machine: {quoted(member.name)}" if self.spec.is_system else ""
+        entry = f"{{code: {code}{machine}, because: {because}}}"
+        if self.spec.allow:
+            return Repair("or, to keep it so, add to `allow`:", f"- {entry}", (), ("allow",))
+        return Repair("or, to keep it so, add to the top level:", f"allow: [{entry}]")
+
+    def unused(self) -> Iterator[Finding]:
+        """Only notes, for `--advice` must not change an exit status."""
+        for entry in self._entries:
+            if entry not in self._used:
+                message = f"this `allow` entry for `{entry.code}` matches no finding"
+                repairs = (Repair("remove it, or mend its `subject`, `machine` or `states`"),)
+                subject, at = entry.subject or entry.code, entry.position
+                yield Finding("unused-allow", "note", entry.machine, subject, message, at, repairs)

@@ -1,0 +1,92 @@
+"""Advice on a machine's waits for a person or another system."""
+
+from ...spec.model import ANYONE, State, Transition
+from ..finding import Repair, Report
+from ..findings.progress import deadline_to_an_end, top_ends
+from ..local import Member
+from ..wording import listing
+from .actions import amend, landings_of
+from .notes import Notes, named, words
+
+TASK_DEADLINE = "deadline: 3d"
+_CLOCK = ("timeout", "timed", "timer", "expir", "deadline", "lapse", "elapse", "overdue", "clock")
+_ENGINE = "step_functions"  # the sender of the moves that such a definition makes by itself
+_STUCK = ("waits-forever", "cannot-finish")
+
+
+def advise(notes: Notes, member: Member, report: Report) -> None:
+    table, landings = member.table, landings_of(member)
+    tasks = [
+        action
+        for action in member.machine.actions.values()
+        if action.is_task
+        and not action.deadline
+        and not all(_is_timed(member, state) for state in landings.get(action.name, ()))
+    ]
+    tasks = notes.left("no-deadline", member, tasks)
+    # A machine with no end is a device or a service, which is meant to wait.
+    waiting = [s for s in table.leaves if _waits(member, s)] if top_ends(member) else []
+    waiting = notes.left("no-deadline", member, waiting)
+    waiting = [state for state in waiting if not _is_settled(member, state, report)]
+    parts, repairs = [], list[Repair]()
+    if waiting:
+        senders = dict.fromkeys(actor for state in waiting for actor in _awaited(member, state))
+        parts.append(f"the wait for {listing([*senders])} in {named(waiting)}")
+        repairs += deadline_to_an_end(member, "say what happens if nothing comes", waiting)
+    if tasks:
+        parts.append(f"the task{'s' if tasks[1:] else ''} {named(tasks)}")
+        repairs += (amend(member, "to limit the task", task, TASK_DEADLINE) for task in tasks)
+    message = f"no deadline ends {', or '.join(parts)}"
+    notes.add("no-deadline", member, [*waiting, *tasks], message, repairs)
+
+
+def _waits(member: Member, state: State) -> bool:
+    ways, spec = member.table.ways_out[state.index], member.chart.spec
+    if state.synthetic or member.table.is_end(state) or _is_timed(member, state):
+        return False
+    if not all(_is_outside(member, t) for t in ways) or not (awaited := _awaited(member, state)):
+        return False
+    # Before its first and only event, a lifecycle has not begun, and holds nothing.
+    idle = state.index in member.chart.start.after and len(ways) == 1 and not state.entry
+    return not idle or any(spec.actors[a].kind for a in awaited if a in spec.actors)
+
+
+def _awaited(member: Member, state: State) -> list[str]:
+    """Nothing says that `anyone` is a person or another system, unless it has a `kind`."""
+    anyone = member.chart.spec.actors.get(ANYONE)
+    ways = (t for t in member.table.ways_out[state.index] if t.kind == "on")
+    senders = (actor for t in ways for actor in member.senders.of(t))
+    return [actor for actor in senders if actor != ANYONE or (anyone and anyone.kind)]
+
+
+def _is_outside(member: Member, t: Transition) -> bool:
+    spec, senders = member.chart.spec, member.senders.of(t)
+    if t.kind == "late" or t.event in member.machine.error_events:
+        return True
+    inside = any(a in spec.machines or (spec.foreign and a == _ENGINE) for a in senders)
+    return t.kind == "on" and bool(senders) and not inside
+
+
+def _is_timed(member: Member, state: State) -> bool:
+    """A deadline leads out: its own, that of a task, or one that a scheduler sends."""
+    overdue = {a.on_error for a in member.machine.actions.values() if a.deadline}
+    return any(
+        t.kind == "after"
+        or t.event in overdue
+        or any(word.startswith(_CLOCK) for word in words(" ".join((t.event, *t.by))))
+        for t in member.table.ways_out[state.index]
+    )
+
+
+def _is_settled(member: Member, state: State, report: Report) -> bool:
+    """The check has an error for this wait already, or the author has accepted that error."""
+    scopes = [(member.name, index) for index in (state.index, *state.ancestors)]
+    return any(
+        f.code in _STUCK and f.machine == member.name and state.key in f.states
+        for f in report.findings
+    ) or any(
+        entry.code in _STUCK
+        and {entry.machine, entry.subject} <= {None, member.name}
+        and (not entry.states or any(scope in entry.states for scope in scopes))
+        for entry in member.chart.spec.allow
+    )
