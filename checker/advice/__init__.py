@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from ...spec.model import Spec
-from ..finding import Report
+from ..finding import Report, in_order
 from ..findings.repairs import placed_beside
 from ..world import World
 from . import actions, naming, steps, waits
@@ -20,8 +20,9 @@ def advised(report: Report, spec: Spec, assume: frozenset[str], in_flight: int) 
             actions.advise(notes, member)
             waits.advise(notes, member, report)
             naming.advise(notes, member)
-    found = [placed_beside(f, spec) if spec.foreign else f for f in notes.found]
-    found += [*notes.unused(), *(f for f in report.findings if f.severity == "note")]
-    found.sort(key=lambda f: (f.position, f.code, f.subject))
-    graver = [f for f in report.findings if f.severity != "note"]
-    return replace(report, findings=(*graver, *found), allowed=report.allowed + len(notes.allowed))
+    found = notes.found
+    if spec.foreign:
+        found = [steps.as_overlay(f, spec.pipeline) if spec.pipeline else f for f in found]
+        found = [placed_beside(finding, spec) for finding in found]
+    findings = in_order([*report.findings, *found, *notes.unused()])
+    return replace(report, findings=findings, allowed=report.allowed + len(notes.allowed))

@@ -12,6 +12,8 @@ from .notes import Notes, named, words
 
 _TYPE_OF_KIND = {"service": "code", "model": "generative", "agent": "agentic", "human": "human"}
 _FAILURE = ("fail", "err", "invalid", "declin", "reject", "denied", "fault", "crash", "exception")
+_SUCCESS = {"success", "ok", "done", "complete", "paid", "sent"}
+_ASIDES = {"log", "notify", "track", "audit"}
 
 
 def advise(notes: Notes, member: Member) -> None:
@@ -21,10 +23,8 @@ def advise(notes: Notes, member: Member) -> None:
 
     odd = notes.left("actor-mismatch", member, (a for a in actions if fitting_type(spec, a)))
     message = listing([mismatch(spec, a.name, a) for a in odd], 3)
-    retyped = (
-        amend(member, "if the actor is right", a, f"type: {fitting_type(spec, a)}", "type")
-        for a in odd
-    )
+    types = {action: f"type: {fitting_type(spec, action)}" for action in odd}
+    retyped = amend(member, "if the actor and its kind are right", types, "type")
     notes.add("actor-mismatch", member, odd, message, retyped)
 
     bare = [a for a in actions if _lacks_error_path(member, a, landings.get(a.name, []))]
@@ -47,10 +47,22 @@ def mismatch(spec: Spec, name: str, action: Action) -> str:
     return f"`{name}` has `type: {action.type}` though `{action.actor}` is of kind `{kind}`"
 
 
-def amend(member: Member, advice: str, action: Action, line: str, replaces: str = "") -> Repair:
-    of = f" of {member.name}" if member.chart.spec.is_system else ""
-    text = f"{advice}, set for the action `{action.name}`{of}:"
-    return Repair(text, line, (), ("actions", action.name), replaces)
+def amend(
+    member: Member, advice: str, lines: Mapping[Action, str], replaces: str = ""
+) -> Iterator[Repair]:
+    """Give each action its line. Beside a file in another notation, none is declared yet."""
+    spec, entries = member.chart.spec, []
+    of = f" of {member.name}" if spec.is_system else ""
+    for action, line in lines.items():
+        if action.declared and not spec.foreign:
+            text = f"{advice}, set for the action `{action.name}`{of}:"
+            yield Repair(text, line, (), ("actions", action.name), replaces)
+        else:
+            entries.append(f"{quoted(action.name)}: {{{line}}}")
+    if entries and not spec.foreign and any(a.declared for a in member.machine.actions.values()):
+        yield Repair(f"{advice}, add to the `actions`{of}:", "\n".join(entries), (), ("actions",))
+    elif entries:
+        yield Repair(f"{advice}, add to the top level{of}:", "\n  ".join(("actions:", *entries)))
 
 
 def landings_of(member: Member) -> Mapping[str, list[State]]:
@@ -78,7 +90,10 @@ def _kind(spec: Spec, action: Action) -> str:
 
 
 def _lacks_error_path(member: Member, action: Action, landings: list[State]) -> bool:
-    if action.on_error or (action.type == "human" and not action.deadline):
+    planned = action.on_error or action.attempts or action.backoff
+    if planned or (action.type == "human" and not action.deadline):
+        return False
+    if action.type == "code" and _ASIDES.intersection(words(action.name)[:1]):
         return False
     table = member.table
     ways = {state: table.ways_out[state.index] for state in landings}
@@ -87,13 +102,22 @@ def _lacks_error_path(member: Member, action: Action, landings: list[State]) -> 
         for state, out in ways.items()
         if not any(t.kind == "after" or _is_failure(t.event) for t in out)
     ]
-    if action.actor or action.type != "code" or action.attempts:
+    if action.actor or action.type != "code":
         return bool(exposed)
     # Of a bare name little is known. It matters where the machine then waits for success alone,
     # and in other notations such a name is mostly an assignment or a log line.
-    return not member.chart.spec.foreign and any(
-        not table.is_end(state) and [t.kind for t in ways[state]] == ["on"] for state in exposed
-    )
+    if member.chart.spec.foreign:
+        return False
+    entries = (block for state in member.machine.states for block in state.entry)
+    moves = (block for t in member.machine.transitions if t.targets for block in t.blocks)
+    if not any(action.name in block.actions for block in (*entries, *moves)):
+        return False
+    waits = (ways[state] for state in exposed if not table.is_end(state))
+    return any(len(out) == 1 and _is_success(out[0].event) for out in waits)
+
+
+def _is_success(event: str) -> bool:
+    return any(word.endswith("ed") or word in _SUCCESS for word in words(event))
 
 
 def _is_failure(event: str) -> bool:
@@ -107,14 +131,7 @@ def _error_paths(member: Member, actions: list[Action]) -> Iterator[Repair]:
         while event in machine.events:
             event += "_"
         events[action] = quoted(event)
-    advice = "to hear of it"
-    yield from (amend(member, advice, a, f"on_error: {events[a]}") for a in actions if a.declared)
-    entries = [f"{quoted(a.name)}: {{on_error: {events[a]}}}" for a in actions if not a.declared]
-    of = f" of {member.name}" if member.chart.spec.is_system else ""
-    if entries and any(action.declared for action in machine.actions.values()):
-        yield Repair(f"{advice}, add to the `actions`{of}:", "\n".join(entries), (), ("actions",))
-    elif entries:
-        yield Repair(f"{advice}, add to the top level{of}:", "\n  ".join(("actions:", *entries)))
+    yield from amend(member, "to hear of it", {a: f"on_error: {e}" for a, e in events.items()})
     handlers = [f"{event}: {{do: report_failure}}" for event in dict.fromkeys(events.values())]
     advice = "and handle that event, with a `to` if the failure has a state"
     yield from add(member, advice, [machine.states[ROOT]], "late", handlers)

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import TypeVar
 
 from ...spec.language.claims import ADVICE
 from ...spec.model import Allowance, Named, Spec, State
-from ..finding import Finding, Repair
+from ..finding import Finding, Repair, unused_allowance
 from ..local import Member
 from ..wording import listing, quoted
 
@@ -69,7 +70,11 @@ class Notes:
         states = tuple(sorted({thing.key for thing in things if isinstance(thing, State)}))
         message = f"in {machine}, {message}" if self.spec.is_system else message
         at = min(thing.position for thing in things)
-        self.found.append(Finding(code, "note", machine, subject, message, at, (*repairs,), states))
+        steps = () if member else tuple(dict.fromkeys(thing.name for thing in things))
+        note = Finding(
+            code, "note", machine, subject, message, at, (*repairs,), states, steps=steps
+        )
+        self.found.append(note)
 
     def acceptance(self, code: str, member: Member, because: str) -> Repair:
         machine = f", machine: {quoted(member.name)}" if self.spec.is_system else ""
@@ -80,9 +85,5 @@ class Notes:
 
     def unused(self) -> Iterator[Finding]:
         """Only notes, for `--advice` must not change an exit status."""
-        for entry in self._entries:
-            if entry not in self._used:
-                message = f"this `allow` entry for `{entry.code}` matches no finding"
-                repairs = (Repair("remove it, or mend its `subject`, `machine` or `states`"),)
-                subject, at = entry.subject or entry.code, entry.position
-                yield Finding("unused-allow", "note", entry.machine, subject, message, at, repairs)
+        idle = (entry for entry in self._entries if entry not in self._used)
+        return (replace(unused_allowance(entry), severity="note") for entry in idle)

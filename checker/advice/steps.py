@@ -1,9 +1,10 @@
 """Advice on a pipeline's steps. The `states` of these repairs are the steps to paste into."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from ...spec.pipeline import Pipeline, Step
-from ..finding import Repair
+from ..finding import Finding, Repair
 from ..wording import listing, quoted
 from .actions import fitting_type, mismatch
 from .notes import Notes, named
@@ -22,7 +23,12 @@ def advise(notes: Notes, pipeline: Pipeline) -> None:
     odd = notes.left("actor-mismatch", None, odd)
     message = listing([mismatch(spec, step.name, step.action) for step in odd], 3)
     retyped = (
-        _amend("if the actor is right", [s], f"type: {fitting_type(spec, s.action)}", "type")
+        _amend(
+            "if the actor and its kind are right",
+            [s],
+            f"type: {fitting_type(spec, s.action)}",
+            "type",
+        )
         for s in odd
     )
     notes.add("actor-mismatch", None, odd, message, retyped)
@@ -68,6 +74,20 @@ def _not_undone(pipeline: Pipeline) -> list[Step]:
         and step.action.type == "code"
         and (step.action.actor or not step.output)
     ]
+
+
+def as_overlay(note: Finding, pipeline: Pipeline) -> Finding:
+    """Its repairs as one `stages` section, for a file beside one in another notation."""
+    added: dict[str, list[str]] = {}
+    for repair in note.repairs:
+        for name in repair.states:
+            added.setdefault(name, []).append(repair.snippet)
+    lines = ["stages:"]
+    for stage in pipeline.stages:
+        names = [step.name for step in stage.steps if step.name in added]
+        lines += [f"  - name: {quoted(stage.name)}", "    steps:"] if names else []
+        lines += [f"      - {{name: {quoted(n)}, {', '.join(added[n])}}}" for n in names]
+    return replace(note, repairs=(Repair("add to the top level:", "\n".join(lines)),))
 
 
 def _amend(advice: str, steps: Sequence[Step], line: str, replaces: str = "") -> Repair:

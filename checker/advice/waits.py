@@ -11,6 +11,7 @@ from .notes import Notes, named, words
 TASK_DEADLINE = "deadline: 3d"
 _CLOCK = ("timeout", "timed", "timer", "expir", "deadline", "lapse", "elapse", "overdue", "clock")
 _ENGINE = "step_functions"  # the sender of the moves that such a definition makes by itself
+_INTERRUPTIONS = {"cancel", "abort", "suspend", "pause"}  # nobody waits for these
 _STUCK = ("waits-forever", "cannot-finish")
 
 
@@ -33,9 +34,13 @@ def advise(notes: Notes, member: Member, report: Report) -> None:
         senders = dict.fromkeys(actor for state in waiting for actor in _awaited(member, state))
         parts.append(f"the wait for {listing([*senders])} in {named(waiting)}")
         repairs += deadline_to_an_end(member, "say what happens if nothing comes", waiting)
+        if any(block.sends for block in member.machine.blocks):
+            repairs.append(Repair("if another machine waits for this one, `send` it the news too"))
     if tasks:
         parts.append(f"the task{'s' if tasks[1:] else ''} {named(tasks)}")
-        repairs += (amend(member, "to limit the task", task, TASK_DEADLINE) for task in tasks)
+        repairs += amend(member, "to limit the task", dict.fromkeys(tasks, TASK_DEADLINE))
+        if not all(task.on_error for task in tasks):
+            repairs.append(Repair("the machine hears of an overdue task through its `on_error`"))
     message = f"no deadline ends {', or '.join(parts)}"
     notes.add("no-deadline", member, [*waiting, *tasks], message, repairs)
 
@@ -47,7 +52,8 @@ def _waits(member: Member, state: State) -> bool:
     if not all(_is_outside(member, t) for t in ways) or not (awaited := _awaited(member, state)):
         return False
     # Before its first and only event, a lifecycle has not begun, and holds nothing.
-    idle = state.index in member.chart.start.after and len(ways) == 1 and not state.entry
+    expected = [t for t in ways if t.kind == "on"]
+    idle = state.index in member.chart.start.after and len(expected) == 1 and not state.entry
     return not idle or any(spec.actors[a].kind for a in awaited if a in spec.actors)
 
 
@@ -55,7 +61,8 @@ def _awaited(member: Member, state: State) -> list[str]:
     """Nothing says that `anyone` is a person or another system, unless it has a `kind`."""
     anyone = member.chart.spec.actors.get(ANYONE)
     ways = (t for t in member.table.ways_out[state.index] if t.kind == "on")
-    senders = (actor for t in ways for actor in member.senders.of(t))
+    onward = (t for t in ways if _INTERRUPTIONS.isdisjoint(words(t.event)))
+    senders = (actor for t in onward for actor in member.senders.of(t))
     return [actor for actor in senders if actor != ANYONE or (anyone and anyone.kind)]
 
 

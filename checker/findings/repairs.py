@@ -69,7 +69,8 @@ def placed_beside(finding: Finding, spec: Spec) -> Finding:
         where = Repair("those lines go into a dict that has this object as its `from`")
     else:
         advice = f"those lines go into a YAML file beside {file.name}, that starts with:"
-        where = Repair(advice, f"machine: {quoted(spec.name)}\nfrom: {quoted(file.name)}")
+        kind = "pipeline" if spec.pipeline else "machine"
+        where = Repair(advice, f"{kind}: {quoted(spec.name)}\nfrom: {quoted(file.name)}")
     return replace(finding, repairs=(*finding.repairs, where))
 
 
