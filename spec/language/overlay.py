@@ -1,4 +1,4 @@
-"""`from:` lays a few lines of our language over a machine that stands in another file.
+"""`from:` lays a few lines of our language over a definition that stands in another file.
 
 It works on trees, so every part keeps the position in the file that it came from.
 """
@@ -30,7 +30,9 @@ class _Overlay:
             **dict.fromkeys(("set", "rules", "retry"), self.each(lambda _, new: new)),
             "guards": lambda old, new: named(self.declared(old), self.declared(new)),
             "illegal": lambda old, new: self.joined(self.nested(old), self.nested(new)),
-            "allow": self.joined,
+            **dict.fromkeys(("allow", "inputs"), self.joined),
+            "stages": lambda old, new: self.listed("stage", old, new),
+            "steps": lambda old, new: self.listed("step", old, new),
             "machines": named,
             "states": self.states,
         }
@@ -104,6 +106,30 @@ class _Overlay:
                 (first if _get(move, "when") or _get(move, "within") else last).append(move)
         return Items([*first, *moves, *last], old.position)
 
+    def listed(self, what: str, old: Node, new: Node) -> Node:
+        """A stage or a step is amended by its name, and a step also by its function."""
+        items = [_spelled_out(item, "function") for item in self.fields.items(old)]
+        places: dict[str, dict[str, list[int]]] = {"name": {}, "function": {}}
+        for place, item in enumerate(items):
+            for key, known in places.items():
+                name = _get(item, key) or _get(item, "function")
+                unnamed = f"{what} {place + 1}"
+                known.setdefault(getattr(name, "text", unnamed), []).append(place)
+        for change in (_spelled_out(item, "name") for item in self.fields.items(new)):
+            key = "name" if _get(change, "name") or what == "stage" else "function"
+            if not isinstance(name := _get(change, key), Scalar):
+                message = f"this does not say which {what} it amends"
+                self.fields.error(change.position, message, "add `name: NAME`")
+            elif len(found := places[key].get(name.text, [])) == 1:
+                items[found[0]] = self.body(items[found[0]], change)
+            elif found:
+                message = f"{len(found)} {what}s have the {key} `{name.text}`"
+                fix = "give each a `name` of its own, and use it here"
+                self.fields.error(name.position, message, fix, "unknown-name")
+            else:
+                self.fields.unknown(name, what, places[key])
+        return Items(items, old.position)
+
     def states(self, old: Node, new: Node) -> Node:
         """A state is named as a target is: by its path, or by its name if that is unique."""
         top = Pairs(list(self.fields.pairs(old, "`states`")), old.position)
@@ -142,10 +168,10 @@ def _identity(key: Scalar) -> object:
     return parse_duration(key.text) or key.text
 
 
-def _spelled_out(move: Node) -> Node:
-    if isinstance(move, Scalar):
-        return Pairs([(Scalar("to", "to", move.position), move)], move.position)
-    return move
+def _spelled_out(node: Node, key: str = "to") -> Node:
+    if isinstance(node, Scalar):
+        return Pairs([(Scalar(key, key, node.position), node)], node.position)
+    return node
 
 
 def _amends(new: Node, old: Node) -> bool:

@@ -32,7 +32,8 @@ class Parts:
             return own
         base = self._read(path, reading.name or name, depth)
         if not reading.name and (inherited := Reading(base).name):  # reports name this file
-            kind = "system" if isinstance(base, Pairs) and base.get("system") else "machine"
+            kinds = (k for k in ("system", "pipeline") if isinstance(base, Pairs) and base.get(k))
+            kind = next(kinds, "machine")
             own.pairs[:0] = [
                 (Scalar(kind, kind, path.position), Scalar(inherited, inherited, path.position))
             ]

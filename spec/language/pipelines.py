@@ -87,9 +87,8 @@ def _step(
         fields.error(node.position, "this step has no `name` or `function`", "add `function: NAME`")
     named = [name for name in given if name] or [Scalar("", str(node.position), node.position)]
     action = declarations.action(fields, named[-1], body)
-    if "type" not in body and action.actor:
-        kind = actors[action.actor].kind if action.actor in actors else None
-        action = replace(action, type=_TYPE_OF_KIND.get(kind or action.actor.lower(), "code"))
+    if "type" not in body:
+        action = replace(action, type=usual_type(action.actor, actors))
     for key in ("concurrency", "reduce"):
         if key in body and "map" not in body:
             fields.error(body[key].position, f"`{key}` needs `map`", "add `map: VARIABLE`")
@@ -101,7 +100,7 @@ def _step(
 
     def word(key: str) -> Mention | None:
         name = fields.name(body.get(key), f"`{key}`")
-        return name and Mention(name.text, name.position)
+        return Mention(name.text, name.position) if name else None
 
     over, reduce, undo = word("map"), word("reduce"), word("undo")
     return Step(
@@ -117,6 +116,12 @@ def _step(
         undo=undo and undo.name,
         breaker=_breaker(fields, body),
     )
+
+
+def usual_type(actor: str | None, actors: Mapping[str, Actor]) -> str:
+    """The type of a step that gives none."""
+    kind = actors[actor].kind if actor and actor in actors else None
+    return _TYPE_OF_KIND.get(kind or (actor or "").lower(), "code")
 
 
 def _breaker(fields: Fields, step: Body) -> Breaker | None:

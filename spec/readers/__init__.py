@@ -32,7 +32,7 @@ _SCRIPTS = (".ts", ".tsx", ".mts", ".cts", ".js", ".jsx", ".mjs", ".cjs")
 # Of those that fit a file's suffix, the first that knows its text reads it, or else the last.
 _NOTATIONS = {
     "scxml": _Notation((".scxml", ".xml"), r"\A\s*<(?!<)"),
-    "mdxld": _Notation((*_PAGES, ".mdxld"), r"<State\b|\$type"),
+    "mdxld": _Notation((*_PAGES, ".mdxld"), r"<Sta[tg]e\b|\$type"),
     "markdown": _Notation(_PAGES, r"```|~~~|:::|\|"),
     "plantuml": _Notation((".puml", ".plantuml", ".pu", ".iuml", ".wsd"), r"(?i)@startuml"),
     "mermaid": _Notation((".mmd", ".mermaid"), r"(?i)stateDiagram"),
@@ -40,7 +40,7 @@ _NOTATIONS = {
     "symfony": _Notation((".yaml", ".yml"), r"workflows|\bplaces\b"),
     "winzou": _Notation((".yaml", ".yml"), r"winzou_state_machine|property_path"),
     "xstate": _Notation((".json",), r'"states"'),
-    "typescript": _Notation(_SCRIPTS, r"Machine\b|initialState"),
+    "typescript": _Notation(_SCRIPTS, r"Machine\b|initialState|\bstages\b"),
     "table": _Notation((".csv", ".tsv"), r"[,;\t|]"),
     "json": _Notation((".json",), r'\A\s*\{\s*"'),
     "yaml": _Notation((".yaml", ".yml")),
@@ -62,7 +62,7 @@ def read(text: str, file: str, format: str | None = None) -> list[Reading]:
         raise LoadError(Problem("syntax", message, position_at(text, text.index("`"), file), fix))
     readings = _reader(format).read(text, file) if text.strip() else []
     if not readings:
-        fix = "a definition starts with `machine: NAME` or `system: NAME`"
+        fix = "a definition starts with `machine: NAME`, `system: NAME` or `pipeline: NAME`"
         raise LoadError(Problem("syntax", "the file is empty", Position(file, 1, 1), fix))
     return [reading._replace(foreign=format not in ("yaml", "json")) for reading in readings]
 

@@ -13,18 +13,29 @@ from .text import half_character, is_whole, position_at
 _STEP = re.compile(r'[ \t\n]*([,:]?)[ \t\n]*("[^"\\\x00-\x1f]*"|[-+.\w]+|.|)', re.DOTALL)
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*)((?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?)")
 _WORDS = {"true": True, "false": False, "null": None}
-_OUTLINE = re.compile(r"""(["']?)\b(machine|system)\1\s*:|"(?:[^"\\\n]|\\.)*"?|[][{}]""")
+_OUTLINE = re.compile(
+    r"""(["']?)\b(machine|system|stages|from|pipeline(?=\1\s*+:\s*+["'\w]))\1\s*:"""
+    r"""|"(?:[^"\\\n]|\\.)*"?|[][{}]"""
+)
 
 
 def is_definition(text: str) -> bool:
-    if "machine" not in text and "system" not in text:
+    if not any(word in text for word in ("machine", "system", "pipeline")):
         return False
-    depth = 0
+    depth, keys = 0, set()
     for token in _OUTLINE.finditer(text):
         if token[2] and depth == 1:
-            return True
+            if token[2] in ("machine", "system"):
+                return True
+            keys.add(token[2])
         depth += (token[0] in "[{") - (token[0] in "]}")
-    return False
+    return "pipeline" in keys and ("from" in keys or has_steps(text, "stages" in keys))
+
+
+def has_steps(text: str, has_stages: bool) -> bool:
+    """Other tools name a `pipeline` too. Ours has two of stages, steps and functions at least."""
+    found = {key[1] for key in re.finditer(r"""\b(steps|function)["']?[ \t]*+:""", text)}
+    return has_stages + len(found) >= 2
 
 
 def read(text: str, file: str) -> list[Reading]:

@@ -1,22 +1,34 @@
-"""MDXLD: a page with front matter, `<State>` and `<Action>`, read as a `StateMachine` literal."""
+"""MDXLD: a page with front matter, read as a `StateMachine` or a `Pipeline` literal."""
 
 import re
 from pathlib import PurePath
 
 from ..problems import LoadError, Position, Problem, suggest
 from ..tree import Items, Node, Pairs, Reading, Scalar
-from . import workflow, yaml
+from . import workflow, workflow_pipeline, yaml
 from .common import Errors, duplicate
 from .declared import named
 from .jsx import Element, elements, front_matter, has_element
 from .literals import is_text
 
 _KIND = re.compile(r"""(?mi)^["']?(?:kind|[$@]type)["']?[ \t]*:[ \t]*["']?StateMachine\b""")
+_PIPELINE = re.compile(r"""(?mi)^["']?(?:kind|[$@]type)["']?[ \t]*:[ \t]*["']?Pipeline\b""")
 _WORKFLOW = re.compile(r"""(?m)^["']?(?:initialState\b|[$@]type\b.*Workflow)""")
 
 
 def is_definition(text: str) -> bool:
     front = front_matter(text)
+    return _has_machine(text, front) or _has_pipeline(text, front)
+
+
+def _has_pipeline(text: str, front: str) -> bool:
+    said, is_workflow = bool(_PIPELINE.search(front)), bool(_WORKFLOW.search(front))
+    if not has_element(text, "Stage"):
+        return said and is_workflow
+    return said or ((is_workflow or has_element(text, "Pipeline")) and has_element(text, "Step"))
+
+
+def _has_machine(text: str, front: str) -> bool:
     if _KIND.search(front):
         return True
     return has_element(text, "State") and (
@@ -26,11 +38,56 @@ def is_definition(text: str) -> bool:
 
 def read(text: str, file: str) -> list[Reading]:
     front = next(iter(yaml.parse(front_matter(text), file)), None)
+    has_pipeline = _has_pipeline(text, front_matter(text))
     if not isinstance(front, Pairs):
-        fix = "start it with the lines `---`, `initialState: NAME` and `---`"
+        line = "kind: Pipeline" if has_pipeline else "initialState: NAME"
+        fix = f"start it with the lines `---`, `{line}` and `---`"
         raise LoadError(
             Problem("syntax", "the page has no front matter", Position(file, 1, 1), fix)
         )
+    address = front.get("$id") or front.get("@id")
+    path = address.text.rstrip("/") if isinstance(address, Scalar) else ""
+    hint = re.split("[/#:]", path)[-1] or PurePath(file).stem.strip("<>")
+    readers = [_pipeline] if has_pipeline else []
+    if not has_pipeline or _has_machine(text, front_matter(text)):
+        readers.insert(0, _machine)
+    return [reader(text, file, front, hint) for reader in readers]
+
+
+def _pipeline(text: str, file: str, front: Pairs, hint: str) -> Reading:
+    # `<Steps>` numbers a how-to on many sites, and its `<Step>`s are prose.
+    found, notes = elements(text, file, ("Pipeline", "Stage", "Step", "Steps"))
+    errors, stages, steps = Errors(), Items([], front.position), Items([], front.position)
+    wholes = [element.attributes for element in found if element.tag == "Pipeline"]
+    for whole in wholes[1:]:
+        message, fix = "the page has a second `<Pipeline>`", "give each a page of its own"
+        errors.add(Problem("unsupported", message, whole.position, fix))
+    for tag, attributes, parent in found:
+        at, around = attributes.position, parent.tag if parent else "Pipeline"
+        if (tag, around) == ("Stage", "Pipeline"):
+            steps = Items([], at)
+            stages.items.append(Pairs([(named("steps", at), steps), *attributes.pairs], at))
+        elif (tag, around) == ("Step", "Stage"):
+            steps.items.append(attributes)
+        elif tag == "Stage" or (tag == "Step" and not (parent and _is_prose(parent))):
+            message = f"this `<{tag}>` is out of place"
+            fix = "put each `<Step ... />` directly in a `<Stage>`, and end that with `</Stage>`"
+            errors.add(Problem("syntax", message, at, fix))
+    if not stages.items:
+        fix = 'write `<Stage name="Load"><Step function={load} /></Stage>`, outside code blocks'
+        errors.add(Problem("syntax", "the page has no `<Stage>`", front.position, fix))
+    errors.raise_any()
+    own = [pair for whole in wholes for pair in whole.pairs]
+    pairs = [(named("stages", front.position), stages), *own, *front.pairs]
+    reading = workflow_pipeline.pipeline(Pairs(pairs, front.position), hint)
+    return Reading(reading.tree, (*reading.notes, *notes))
+
+
+def _is_prose(element: Element) -> bool:
+    return element.tag == "Steps" and element.parent is None
+
+
+def _machine(text: str, file: str, front: Pairs, hint: str) -> Reading:
     found, notes = elements(text, file, ("State", "Action"))
     errors = Errors()
     states = _states([element for element in found if element.tag == "State"], errors)
@@ -46,11 +103,8 @@ def read(text: str, file: str) -> list[Reading]:
         _attach(action, by_event, errors)
     errors.raise_any()
     config = Pairs([(named("states", states.position), states), *front.pairs], front.position)
-    address = front.get("$id") or front.get("@id")
-    path = address.text.rstrip("/") if isinstance(address, Scalar) else ""
-    hint = re.split("[/#:]", path)[-1] or PurePath(file).stem.strip("<>")
     reading = workflow.machine(config, hint)
-    return [Reading(reading.tree, (*reading.notes, *notes))]
+    return Reading(reading.tree, (*reading.notes, *notes))
 
 
 def _without(attributes: Pairs, *names: str) -> Pairs:

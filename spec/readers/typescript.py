@@ -1,4 +1,4 @@
-"""Machines in TypeScript or JavaScript: XState's `createMachine` and `StateMachine` literals."""
+"""Machines in TypeScript or JavaScript: XState's `createMachine`, `StateMachine`, `Pipeline`."""
 
 import re
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ..problems import LoadError, Position, Problem
 from ..tree import Node, Pairs, Reading
-from . import workflow, xstate
+from . import workflow, workflow_pipeline, xstate
 from .code import Code
 from .common import Errors
 from .literals import Literals, is_text
@@ -15,8 +15,9 @@ from .script import Script, Syntax, parts, placer, root_of, source, unwrap
 from .typescript_setup import with_implementations
 
 _HINT = re.compile(r"Machine\s*[(<]|\bcreateMachine\b|\bStateMachine\b|\binitialState\b")
+_PIPELINE_HINTS = (re.compile(r"\bstages\b"), re.compile(r"\bsteps\b"))
 _OPENING = re.compile(
-    r"\bcreateMachine\s*\(\s*\{|(?::\s*StateMachine\s*=|=\s*Machine\s*\()\s*\{"
+    r"\bcreateMachine\s*\(\s*\{|(?::\s*(?:StateMachine|Pipeline)\s*=|=\s*Machine\s*\()\s*\{"
 )  # of a machine so broken that the parser makes nothing of it
 _MAKERS = ("createMachine", "Machine")
 
@@ -25,10 +26,11 @@ class _Found(NamedTuple):
     syntax: Syntax  # the call, or the object
     name: Syntax | None
     whole: Syntax  # what must be free of syntax errors
+    is_pipeline: bool = False
 
 
 def is_definition(text: str) -> bool:
-    if not _HINT.search(text):
+    if not _HINT.search(text) and not all(hint.search(text) for hint in _PIPELINE_HINTS):
         return False
     try:
         literals = Literals(Script(text, placer(text, "")))
@@ -50,12 +52,15 @@ def read(text: str, file: str) -> list[Reading]:
         hint = source(found.name) or PurePath(file).name.partition(".")[0].strip("<>") or "machine"
         try:
             if not isinstance(config := _config(literals, found), Pairs):
-                message = "this machine cannot be known without running the program"
+                what = "pipeline" if found.is_pipeline else "machine"
+                message = f"this {what} cannot be known without running the program"
                 fix = "write it as one object; spread only constants of this file"
                 problem = Problem("unsupported", message, config.position, fix)
                 if _is_written_out(found.syntax):
                     raise LoadError(problem)
                 skipped.append(problem)
+            elif found.is_pipeline:
+                readings.append(workflow_pipeline.pipeline(config, hint))
             elif found.syntax.type == "object":
                 readings.append(workflow.machine(config, hint))
             else:
@@ -66,6 +71,7 @@ def read(text: str, file: str) -> list[Reading]:
     errors.raise_any()
     if not readings:
         fix = "write `createMachine({...})`, or an object with `initialState` and `states`"
+        fix += ", or one with `stages` of `steps`"
         nothing = Problem("syntax", "the file holds no machine", Position(file, 1, 1), fix)
         raise LoadError(*skipped or [nothing])
     notes = [
@@ -113,25 +119,33 @@ def _config(literals: Literals, found: _Found) -> Node:
 def _find(literals: Literals) -> Iterator[_Found]:
     script = literals.script
     names: dict[int, tuple[Syntax, Syntax]] = {}  # of a value: its name and its declaration
-    typed: set[int] = set()
+    types: dict[int, str] = {}
     starts = []
     for node in script.nodes:
         if node.type in ("lexical_declaration", "variable_declaration"):
             for declarator in parts(node):
                 if value := declarator.child_by_field_name("value"):
                     names[unwrap(value).id] = parts(declarator)[0], node
-                    if _is_our_type(declarator.child_by_field_name("type")):
-                        typed.add(unwrap(value).id)
+                    if kind := _our_type(declarator.child_by_field_name("type")):
+                        types[unwrap(value).id] = kind
         elif node.type in ("as_expression", "satisfies_expression"):
-            if _is_our_type(parts(node)[-1]):
-                typed.add(unwrap(node).id)
-        elif (node.type == "call_expression" and _is_xstate(script, node)) or (
-            node.type == "object" and _is_workflow(literals, node, node.id in typed)
-        ):
+            if kind := _our_type(parts(node)[-1]):
+                types[unwrap(node).id] = kind
+        elif node.type in ("call_expression", "object"):
+            kind, is_object = types.get(node.id, ""), node.type == "object"
+            is_pipeline = is_object and _is_pipeline(literals, node, kind == "Pipeline")
+            if not is_pipeline and not (
+                _is_workflow(literals, node, kind == "StateMachine")
+                if is_object
+                else _is_xstate(script, node)
+            ):
+                continue
             name, whole = names.get(node.id, (None, node))
             whole = whole if node.type == "object" else node.children[-1]
             starts.append(node)
-            yield _Found(node, name if name and name.type == "identifier" else None, whole)
+            yield _Found(
+                node, name if name and name.type == "identifier" else None, whole, is_pipeline
+            )
     _check_wreckage(script, starts)
 
 
@@ -152,8 +166,9 @@ def _check_wreckage(script: Script, found: list[Syntax]) -> None:
                 raise LoadError(Problem("syntax", message, script.at(brace), fix))
 
 
-def _is_our_type(node: Syntax | None) -> bool:
-    return bool(re.match(r"[:\s]*StateMachine\b(?!\s*[.\[])", source(node)))
+def _our_type(node: Syntax | None) -> str:
+    found = re.match(r"[:\s]*(StateMachine|Pipeline)\b(?!\s*[.\[])", source(node))
+    return found[1] if found else ""
 
 
 def _keys(node: Syntax) -> set[str]:
@@ -176,6 +191,25 @@ def _is_workflow(literals: Literals, node: Syntax, typed: bool) -> bool:
         isinstance(state, Pairs) and isinstance(state.get("on"), Pairs | Code)
         for _, state in states.pairs
     )
+
+
+def _is_pipeline(literals: Literals, node: Syntax, typed: bool) -> bool:
+    """Other code has a `Pipeline` with `stages` too; ours have steps that name a function."""
+    if "stages" not in _keys(node) and not (
+        typed and any(p.type == "spread_element" for p in parts(node))
+    ):
+        return False
+    if node.has_error:
+        return typed or all(
+            re.search(rf"\b{key}\s*:", source(node)) for key in ("steps", "function")
+        )
+    config = literals.value(node)
+    stages = workflow.items_of(config.get("stages")) if isinstance(config, Pairs) else [config]
+    lists = [stage.get("steps") for stage in stages if isinstance(stage, Pairs)]
+    if typed and (any(lists) or any(isinstance(stage, Code) for stage in stages)):
+        return True
+    steps = (step for listed in lists for step in workflow.items_of(listed))
+    return any(isinstance(step, Pairs) and step.get("function") for step in steps)
 
 
 def _is_xstate(script: Script, call: Syntax) -> bool:

@@ -35,17 +35,17 @@ def machine(config: Pairs, name_hint: str) -> Reading:
     return _Workflow(config).read(name_hint)
 
 
-def _items(node: Node | None) -> list[Node]:
+def items_of(node: Node | None) -> list[Node]:
     if isinstance(node, Items):
         return node.items
     return [] if node is None or (type(node) is Scalar and node.value is None) else [node]
 
 
-def _text(node: Node | None) -> str:
+def text_of(node: Node | None) -> str:
     return node.text if isinstance(node, Scalar) and is_text(node) else ""
 
 
-def _name(node: Node | None) -> str:
+def name_of(node: Node | None) -> str:
     """What the author calls a function or an actor."""
     if isinstance(node, Function):
         own = node.syntax and node.syntax.child_by_field_name("name")
@@ -54,10 +54,10 @@ def _name(node: Node | None) -> str:
         return node.name or " ".join(node.text.split())
     if isinstance(node, Constant):
         return node.name
-    return _text(node.get("name") or node.get("id")) if isinstance(node, Pairs) else _text(node)
+    return text_of(node.get("name") or node.get("id")) if isinstance(node, Pairs) else text_of(node)
 
 
-def _results(function: Syntax) -> Iterator[str]:
+def results_of(function: Syntax) -> Iterator[str]:
     """What a function can return, in the order of its text."""
     body = function.child_by_field_name("body")
     stack = [(body, body.type != "statement_block")] if body else []
@@ -96,9 +96,9 @@ class _Workflow:
         self.plain(initial, "`initialState`")
         self.errors.raise_any()
         tree = {
-            "machine": (_text(config.get("id")) or name_hint).replace(".", "_"),
-            "label": _text(config.get("name")),
-            "description": _text(config.get("description")),
+            "machine": (text_of(config.get("id")) or name_hint).replace(".", "_"),
+            "label": text_of(config.get("name")),
+            "description": text_of(config.get("description")),
             "initial": initial,
             "guards": mapping(self.guards.entries, at),
             "actions": mapping(self.name_actions(), at),
@@ -116,7 +116,7 @@ class _Workflow:
     def pairs(self, node: Node | None, what: str) -> list[tuple[Scalar, Node]]:
         if isinstance(node, Pairs):
             return node.pairs
-        if node and _items(node) and self.plain(node, what):
+        if node and items_of(node) and self.plain(node, what):
             message, fix = f"{what} must be an object", "write `{ name: value }`"
             self.errors.add(Problem("syntax", message, node.position, fix))
         return []
@@ -126,19 +126,19 @@ class _Workflow:
         for key in (key for key, _ in pairs if key.text not in keys):
             message = f"unknown key `{key.text}` in {what}"
             self.errors.add(Problem("unknown-name", message, key.position, suggest(key.text, keys)))
-        return {key.text: value for key, value in pairs if _items(value)}
+        return {key.text: value for key, value in pairs if items_of(value)}
 
     def state(self, name: Scalar, node: Node) -> dict[str, object]:
         body = self.body(node, f"state `{name.text}`", _STATE_KEYS)
         events = self.pairs(body.get("on"), "`on`")
-        on = [(e, [t for n in _items(ts) for t in self.moves(e, n)]) for e, ts in events]
+        on = [(e, [t for n in items_of(ts) for t in self.moves(e, n)]) for e, ts in events]
         state: dict[str, object] = {key: body[key] for key in ("final", "terminal") if key in body}
         for key in ("entry", "exit"):
-            work = _items(body.get(key))
+            work = items_of(body.get(key))
             state[key] = [self.routes(n, f"{name.text}_{key}", False)[0].action for n in work]
         return state | {
-            "label": _text(body.get("name")),
-            "description": _text(body.get("description")),
+            "label": text_of(body.get("name")),
+            "description": text_of(body.get("description")),
             "on": mapping([(event, moves) for event, moves in on if moves], name.position),
         }
 
@@ -148,11 +148,11 @@ class _Workflow:
         if not isinstance(node, Scalar):
             body = self.body(node, what, ("target", "guard", "actions", *_NOTES))
         self.plain(body.get("target"), what)
-        move: dict[str, object] = {"description": _text(body.get("description"))}
+        move: dict[str, object] = {"description": text_of(body.get("description"))}
         if "target" in body:
             move["to"] = body["target"]
-        conditions = [self.guard(event, guard) for guard in _items(body.get("guard"))]
-        choices = [self.routes(n, f"on_{event.text}", True) for n in _items(body.get("actions"))]
+        conditions = [self.guard(event, guard) for guard in items_of(body.get("guard"))]
+        choices = [self.routes(n, f"on_{event.text}", True) for n in items_of(body.get("actions"))]
         if prod(map(len, choices)) > MAX_ROUTES:
             message = f"{what} can be routed in more than {MAX_ROUTES} ways"
             fix = "spread its actions over several transitions"
@@ -163,8 +163,8 @@ class _Workflow:
             yield tree_of(move | work | ({"when": when} if when else {}), node.position)
 
     def guard(self, event: Scalar, node: Node) -> str:
-        text = node.text if isinstance(node, Scalar) else _name(node)
-        wish = name if (name := _name(node)).isidentifier() else f"can_{event.text}"
+        text = node.text if isinstance(node, Scalar) else name_of(node)
+        wish = name if (name := name_of(node)).isidentifier() else f"can_{event.text}"
         return self.guards.declare(text, wish, text, node.position)
 
     def routes(self, node: Node, fallback: str, branches: bool) -> list[_Route]:
@@ -173,18 +173,18 @@ class _Workflow:
         if isinstance(node, Pairs) and (node.get("function") or not isinstance(node, Constant)):
             body = self.body(node, "an action", ("type", "actor", "function", *_NOTES))
         self.plain(body.get("type"), "the action's `type`")
-        function = _name(body.get("function")) or _text(body.get("name")) or fallback
-        actor, description = body.get("actor"), _text(body.get("description"))
+        function = name_of(body.get("function")) or text_of(body.get("name")) or fallback
+        actor, description = body.get("actor"), text_of(body.get("description"))
 
         def route(who: str, guard: str = "") -> _Route:
-            kind = _text(body.get("type")) or _TYPES.get(who.lower(), "code")
+            kind = text_of(body.get("type")) or _TYPES.get(who.lower(), "code")
             mention = named(function, at)
             self.actions.setdefault(_Action(function, kind, who, description), []).append(mention)
             return _Route(mention, guard)
 
         if not (isinstance(actor, Function) and actor.syntax):
-            return [route(_name(actor))]
-        actors = list(dict.fromkeys(_results(actor.syntax))) or [""]
+            return [route(name_of(actor))]
+        actors = list(dict.fromkeys(results_of(actor.syntax))) or [""]
         if len(actors) > 1 and not branches:
             self.unrouted(function, actor.position)
             description = actor.text

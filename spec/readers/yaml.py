@@ -45,7 +45,8 @@ def is_definition(text: str) -> bool:
     return (
         has("machine|system", r"[ \t]*[^\s#]")
         or (has("machine|system") and has("states|machines"))
-        or (has("from", r"[ \t]*[^\s#]") and has("actors|states|late|illegal"))
+        or (has("from", r"[ \t]*[^\s#]") and has("actors|states|late|illegal|stages|pipeline"))
+        or (has("pipeline", r"[ \t]*[^\s#{[&*!|>]") and json.has_steps(text, has("stages")))
     )
 
 

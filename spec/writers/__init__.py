@@ -17,6 +17,11 @@ _ONE_MACHINE = ("scxml", "xstate")
 def convert(specs: list[Spec], target: str, name: str | None = None) -> tuple[str, list[Problem]]:
     """`name` picks a definition or, for a target that holds one machine, a machine of a system."""
     if target in _ONE_MACHINE:
+        asked = [spec for spec in specs if name in (None, spec.name)]
+        if refused := next((spec for spec in asked if spec.pipeline), None):
+            message = f"`{refused.name}` is a pipeline, and {target} holds a state machine"
+            fix = "convert it to yaml or json" + ", or pick a machine with --name" * bool(asked[1:])
+            raise LoadError(Problem("unsupported", message, refused.position, fix))
         specs = [
             replace(spec, name=key, machines={key: machine}, is_system=False)
             for spec in specs

@@ -5,6 +5,7 @@ from keyword import iskeyword
 from typing import Any
 
 from ..durations import format_duration
+from ..language.pipelines import CONCURRENCY, usual_type
 from ..model import (
     FAULTS,
     ROOT,
@@ -20,6 +21,7 @@ from ..model import (
     Transition,
     Value,
 )
+from ..pipeline import Pipeline, Step
 from .terms import spell
 
 Data = dict[str, Any]
@@ -38,9 +40,52 @@ def data(spec: Spec) -> Data:
         )
         for actor in spec.actors.values()
     }
+    if spec.pipeline:
+        head = {"pipeline": spec.name, **_naming(spec)}
+        return head | _given(actors=actors) | _pipeline(spec, spec.pipeline) | _claims(spec)
     body = {"machines": machines} if spec.is_system else machines[next(iter(machines))]
     first = {"initial": body["initial"]} if "initial" in body else {}
     return head | first | _given(actors=actors) | body | _claims(spec)
+
+
+def _pipeline(spec: Spec, pipeline: Pipeline) -> Data:
+    guards = {guard.name: _naming(guard) for guard in pipeline.guards}
+    return _given(
+        inputs=[variable.name for variable in pipeline.inputs],
+        guards=guards if any(guards.values()) else list(guards),
+        on_failure=pipeline.rolls_back and "rollback",
+        stages=[
+            {"name": stage.name, **_naming(stage)}
+            | _given(type=stage.type != "sequential" and stage.type)
+            | {"steps": [_step(spec, step) for step in stage.steps]}
+            for stage in pipeline.stages
+        ],
+    )
+
+
+def _step(spec: Spec, step: Step) -> Data:
+    action, breaker = step.action, step.breaker
+    return (
+        _given(name=step.name != action.name and step.name, function=action.name)
+        | _naming(step)
+        | _given(
+            actor=action.actor,
+            type=action.type != usual_type(action.actor, spec.actors) and action.type,
+            input=_short([variable.name for variable in step.inputs]),
+            output=step.output and step.output.name,
+        )
+        | ({"when": _expression(spec, None, step.when)} if step.when else {})
+        | _given(
+            map=step.over and step.over.name,
+            concurrency=step.over and step.concurrency != CONCURRENCY and step.concurrency,
+            reduce=step.reduce,
+            retry=_given(attempts=action.attempts, backoff=_duration(action.backoff)),
+            breaker=breaker and {"failures": breaker.failures, "reset": _duration(breaker.reset)},
+            undo=step.undo,
+            deadline=_duration(action.deadline),
+        )
+        | ({} if action.ui is None else {"ui": action.ui})
+    )
 
 
 def _claims(spec: Spec) -> Data:

@@ -9,7 +9,7 @@ from ..problems import Problem
 from .data import data
 
 WIDTH = 100
-_SECTIONS = ("machines", "states", "actors", "events", "data", "actions", "rules", "allow")
+_SECTIONS = ("machines", "states", "actors", "events", "data", "actions", "rules", "allow", "steps")
 _PLAIN = re.compile(r"[^\W\d][\w ./()<>=!+*%'-]*|\d+[a-df-np-wyz][a-z\d]*")
 _WORDS = re.compile(r"(?i)null|true|false|yes|no|off")  # the last few for YAML 1.1 tools
 _RAW = re.compile("[\x7f-\xa0\u2028\u2029\ufeff\ufffe\uffff]")
