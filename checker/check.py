@@ -7,11 +7,11 @@ from typing import Any
 
 from ..spec.language.claims import ADVICE
 from ..spec.load import Source, load
-from ..spec.model import FAULTS
+from ..spec.model import FAULTS, Spec
 from ..spec.problems import suggest
 from .advice import advised
 from .closure import TooLargeError
-from .finding import Finding, Repair, Report
+from .finding import Finding, Report, in_order, unused_allowance
 from .findings import coverage, delivery, progress, repairs, rules, steps, table
 from .local import MAX_COMBINATIONS
 from .plain import PlainSearch
@@ -24,7 +24,6 @@ INTERRUPTED = "it was interrupted"
 MAX_PLAIN_STATES = 3_000_000  # about 2 GB
 _FIRST_LOOK = 1_500  # states
 _WIDE = 8  # states for each value of a slot: beyond it, they are mostly combinations
-_ORDER = {"error": 0, "warning": 1, "note": 2}
 
 
 def check(
@@ -44,8 +43,16 @@ def check(
     if in_flight < 1:
         raise ValueError("`in_flight` must be at least 1")
     loaded, faults = load(spec), parse_faults(assume)
-    report = explore(World(loaded, faults, in_flight), Budget(max_states, timeout))
+    report = examine(loaded, faults, in_flight, Budget(max_states, timeout))
     return advised(report, loaded, faults, in_flight) if advice else report
+
+
+def examine(spec: Spec, faults: frozenset[str], in_flight: int, budget: Budget) -> Report:
+    if spec.pipeline:
+        from .flow import check_flow  # networkx is slow to import
+
+        return check_flow(spec, spec.pipeline)
+    return explore(World(spec, faults, in_flight), budget)
 
 
 def parse_faults(names: Iterable[str] | str) -> frozenset[str]:
@@ -91,7 +98,7 @@ def explore(
     return Report(
         world.spec.position.file,
         world.spec.name,
-        tuple(sorted(found, key=lambda f: (_ORDER[f.severity], f.position, f.code, f.subject))),
+        in_order(found),
         complete=not stopped,
         bounded=bool(review.space.held),
         approximate=any(a.kind == "value" for row in review.space.fired for a in row.assumed),
@@ -150,18 +157,7 @@ def _unused_allowances(review: Review) -> Iterator[Finding]:
     assumed = {note.position for note in review.spec.notes}  # entries that a reader made
     for entry in review.spec.allow:
         if entry not in review.used and entry.position not in assumed and entry.code not in ADVICE:
-            message = f"this `allow` entry for `{entry.code}` matches no finding"
-            repair = Repair("remove it, or mend its `subject`, `machine` or `states`")
-            subject = entry.subject or entry.code
-            yield Finding(
-                "unused-allow",
-                "warning",
-                entry.machine,
-                subject,
-                message,
-                entry.position,
-                (repair,),
-            )
+            yield unused_allowance(entry)
 
 
 @contextmanager

@@ -1,12 +1,14 @@
 """What a check reports."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ..spec.model import Value
+from ..spec.model import Allowance, Value
 from ..spec.problems import Position, Problem, Severity
 from ..spec.script import Script
+
+_ORDER = {"error": 0, "warning": 1, "note": 2}
 
 
 @dataclass(frozen=True)
@@ -70,6 +72,7 @@ class Finding:
     repairs: tuple[Repair, ...] = ()
     states: tuple[str, ...] = ()
     run: Trace | None = None
+    steps: tuple[str, ...] = ()  # of a pipeline
 
     @classmethod
     def of(cls, problem: Problem) -> "Finding":
@@ -102,6 +105,7 @@ class Finding:
         return {name: getattr(self, name) for name in names} | {
             "file": self.position.file,
             "states": list(self.states),
+            **({"steps": list(self.steps)} if self.steps else {}),
             "trace": [step.to_json() for step in self.trace],
             "assumes": list(self.assumes),
             "inputs": dict(self.run.inputs) if self.run else {},
@@ -109,6 +113,21 @@ class Finding:
 
     def __str__(self) -> str:
         return f"{self.position}: {self.severity}[{self.code}]: {self.message}"
+
+
+def in_order(findings: Iterable[Finding]) -> tuple[Finding, ...]:
+    return tuple(
+        sorted(findings, key=lambda f: (_ORDER[f.severity], f.position, f.code, f.subject))
+    )
+
+
+def unused_allowance(entry: Allowance) -> Finding:
+    message = f"this `allow` entry for `{entry.code}` matches no finding"
+    repairs = (Repair("remove it, or mend its `subject`, `machine` or `states`"),)
+    subject = entry.subject or entry.code
+    return Finding(
+        "unused-allow", "warning", entry.machine, subject, message, entry.position, repairs
+    )
 
 
 @dataclass(frozen=True)
@@ -124,6 +143,7 @@ class Report:
     faults: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # for each sender
     assumed_reliable: tuple[str, ...] = ()  # the senders that declare no `delivery`, and got none
     allowed: int = 0  # findings that `allow` accepted
+    steps: int = 0  # of a pipeline, which has no states
 
     @property
     def ok(self) -> bool:
@@ -142,6 +162,7 @@ class Report:
             "allowed",
         )
         return {name: getattr(self, name) for name in names} | {
+            **({"steps": self.steps} if self.steps else {}),
             "faults": {sender: list(faults) for sender, faults in self.faults.items()},
             "assumed_reliable": list(self.assumed_reliable),
             "findings": [finding.to_json() for finding in self.findings],

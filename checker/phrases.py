@@ -53,6 +53,13 @@ def assumed(step: TraceStep) -> str:
     return given and f"assuming {given}"
 
 
+def extent(report: Report) -> str:
+    if report.steps:
+        return f"data flow of {count(report.steps, 'step')} checked"
+    every = "all " if report.complete and report.states > 1 else ""
+    return f"{every}{count(report.states, 'state')} explored"
+
+
 def coverage(report: Report, failed: bool) -> Iterator[str]:
     if report.stopped:
         yield f"the search is incomplete, so there may be more to find: {report.stopped}"

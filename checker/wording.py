@@ -2,15 +2,10 @@
 
 import json
 import re
-from collections.abc import Sequence
 
+from ..spec.problems import listing
 
-def listing(names: Sequence[str], most: int = 6) -> str:
-    """`a`, `a and b`, `a, b and c`, or the first few and how many more."""
-    shown = (
-        [*names] if len(names) <= most else [*names[: most - 1], f"{len(names) - most + 1} more"]
-    )
-    return " and ".join(filter(None, (", ".join(shown[:-1]), *shown[-1:])))
+__all__ = ["listing", "quoted"]
 
 
 def quoted(name: str) -> str:

@@ -7,10 +7,9 @@ from pathlib import Path
 import click
 
 from ..checker.advice import advised
-from ..checker.check import INTERRUPTED, explore, parse_faults
+from ..checker.check import INTERRUPTED, examine, parse_faults
 from ..checker.finding import Finding, Report
 from ..checker.space import Budget
-from ..checker.world import World
 from ..spec.discover import discover
 from ..spec.load import PartlyLoadedError
 from ..spec.problems import LoadError
@@ -102,9 +101,7 @@ def check(
                 specs = loaded
             for spec in specs:
                 with progress(spec.name, "states") as show:
-                    report = explore(
-                        World(spec, assume, in_flight), Budget(max_states, timeout, show)
-                    )
+                    report = examine(spec, assume, in_flight, Budget(max_states, timeout, show))
                 add(advised(report, spec, assume, in_flight) if advice else report, spec.is_system)
                 if report.stopped == INTERRUPTED:
                     raise KeyboardInterrupt

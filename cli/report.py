@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import click
 
 from ..checker.finding import Finding, Report, TraceStep
-from ..checker.phrases import cause_of, count, coverage, effect_of
+from ..checker.phrases import cause_of, count, coverage, effect_of, extent
 from ..checker.wording import listing
 from .common import plain
 
@@ -94,8 +94,6 @@ def report_lines(
         else ("incomplete", "yellow")
     )
     tally += [f"{count(report.allowed, 'finding')} allowed"] if report.allowed else []
-    every = "all " if report.complete and report.states > 1 else ""
-    explored = f"{every}{count(report.states, 'state')} explored"
-    summary = plain(f": {report.name} ({report.file}): {', '.join((*tally, explored))}")
+    summary = plain(f": {report.name} ({report.file}): {', '.join((*tally, extent(report)))}")
     yield click.style(verdict, colour, bold=True) + summary
     yield from (plain(f"  {line}") for line in coverage(report, bool(failed)))

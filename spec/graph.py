@@ -3,6 +3,8 @@
 import networkx as nx
 
 from .model import Machine, Spec
+from .origins import Flow
+from .pipeline import Pipeline
 from .table import Table
 
 
@@ -11,7 +13,10 @@ def graph(spec: Spec) -> "nx.MultiDiGraph[str]":
 
     A node is a state's path (`machine.path` in a system), with the attributes machine, name,
     parent, initial, final and terminal. An edge has event, kind, by, when and actions.
+    Of a pipeline, the nodes are its steps, and an edge hands a `variable` from one to another.
     """
+    if spec.pipeline:
+        return data_graph(spec.pipeline, Flow(spec.pipeline), spec.name)
     result: nx.MultiDiGraph[str] = nx.MultiDiGraph(name=spec.name)
     for machine in spec.machines.values():
         nodes = [spec.qualified(machine, state.path) for state in machine.states]
@@ -36,6 +41,24 @@ def graph(spec: Spec) -> "nx.MultiDiGraph[str]":
                 when=t.when.text if t.when else None,
                 actions=[action for block in t.blocks for action in block.actions],
             )
+    return result
+
+
+def data_graph(pipeline: Pipeline, flow: Flow, name: str = "") -> "nx.MultiDiGraph[str]":
+    result: nx.MultiDiGraph[str] = nx.MultiDiGraph(name=name)
+    for stage in pipeline.stages:
+        for step in stage.steps:
+            result.add_node(
+                step.name,
+                stage=stage.name,
+                function=step.action.name,
+                actor=step.action.actor,
+                type=step.action.type,
+                when=step.when.text if step.when else None,
+            )
+    for read in flow.reads:
+        for maker in filter(None, (*read.makers, *read.rivals)):
+            result.add_edge(maker.name, read.step.name, variable=read.variable.name)
     return result
 
 

@@ -1,7 +1,7 @@
 """What is wrong with a file, and where."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
 Severity = Literal["error", "warning", "note"]
@@ -41,6 +41,14 @@ class LoadError(ValueError):
 
     def __str__(self) -> str:
         return "\n".join(map(str, self.problems))
+
+
+def listing(names: Sequence[str], most: int = 6) -> str:
+    """`a`, `a and b`, `a, b and c`, or the first few and how many more."""
+    shown = (
+        [*names] if len(names) <= most else [*names[: most - 1], f"{len(names) - most + 1} more"]
+    )
+    return " and ".join(filter(None, (", ".join(shown[:-1]), *shown[-1:])))
 
 
 def suggest(word: str, known: Iterable[str], otherwise: str = "") -> str:

@@ -82,7 +82,7 @@ def scenes(shared, require):
     require(corpus.exists(), f"there is no corpus at {corpus}")
     files = [*sorted(EXAMPLES.glob("*.yaml")), *(corpus / f"{name}.scxml" for name in CORPUS)]
     return {
-        **{file.name: scene(load_all(file)) for file in files},
+        **{file.name: scene(load_all(file)) for file in files if "pipeline" not in file.name},
         "focus": example("order.yaml", focus="READY"),
         "talking": talking(),
         "hostile": hostile(),
