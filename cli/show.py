@@ -9,6 +9,7 @@ from ..spec.describe import Data, Description
 from ..spec.load import load_all
 from .common import from_option, print_problems
 from .page import Markdown, Text
+from .show_pipeline import blocks, described
 
 MAX_MATRIX = 30
 _CELLS = {True: "x", False: ".", None: ""}
@@ -28,7 +29,7 @@ _VERDICTS = {
 )
 @from_option
 def show(file: str, format: str, from_format: str | None) -> None:
-    """List the states, moves and illegal pairs of a definition.
+    """List the states, moves and illegal pairs of a machine, or the steps and data of a pipeline.
 
     For each state it also answers four questions: what can happen, who sends it, what if it
     comes twice, and what if it never comes.
@@ -36,11 +37,14 @@ def show(file: str, format: str, from_format: str | None) -> None:
     specs = load_all(file, from_format)
     print_problems(note for spec in specs for note in spec.notes)
     machines = [Description(spec, machine) for spec in specs for machine in spec.machines.values()]
+    pipelines = [(spec, spec.pipeline) for spec in specs if spec.pipeline]
     if format == "json":
-        click.echo(json.dumps({"version": 1, "machines": [m.data() for m in machines]}))
+        more = {"pipelines": [described(*pair) for pair in pipelines]} if pipelines else {}
+        click.echo(json.dumps({"version": 1, "machines": [m.data() for m in machines], **more}))
     else:
         page = Markdown() if format == "markdown" else Text()
-        click.echo("\n\n".join(block for machine in machines for block in _blocks(page, machine)))
+        parts = [*(_blocks(page, m) for m in machines), *(blocks(page, *p) for p in pipelines)]
+        click.echo("\n\n".join(block for part in parts for block in part))
 
 
 def _blocks(page: Text, machine: Description) -> Iterator[str]:

@@ -8,7 +8,8 @@ from unicodedata import east_asian_width
 
 from graphviz import Digraph
 
-from .dot import FONT, html
+from .dot import FONT
+from .labels import html
 from .text import visible, wrapped
 
 Point = tuple[float, float]

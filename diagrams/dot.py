@@ -1,11 +1,12 @@
 """A scene as Graphviz DOT. Users' text stands only in HTML-like labels, escaped."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from html import escape
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from graphviz import Digraph
 
+from .flowchart_dot import paint
+from .labels import html, rows_of, table
 from .scene import Edge, Label, Node, Panel, Scene
 from .text import visible, wrapped
 from .theme import Theme
@@ -14,11 +15,6 @@ FONT = "Helvetica,Arial,sans-serif"
 _SHARED = 3  # states with the same move, from which on it is drawn once
 _CROWDED = 150  # edges, from which on the layout takes short cuts
 _MOST_FINDINGS = 20
-
-
-def html(text: str) -> str:
-    """Graphviz would expand a backslash, as in `\\N`, even here."""
-    return escape(text).replace("\\", "\\\\").replace("]", "&#93;") or " "
 
 
 def write(scene: Scene, theme: Theme) -> str:
@@ -42,8 +38,11 @@ def write(scene: Scene, theme: Theme) -> str:
     if edges > _CROWDED:
         graph.attr(nslimit="1", nslimit1="2", mclimit="0.2", splines="polyline")
     painter = _Painter(theme, floating=edges > _CROWDED)
+    framed = len(scene.panels) + len(scene.charts) > 1
     for panel in scene.panels:
-        painter.panel(graph, panel, framed=len(scene.panels) > 1)
+        painter.panel(graph, panel, framed)
+    for chart in scene.charts:
+        paint(graph, chart, theme, framed)
     for edge in scene.sends:
         painter.send(graph, edge)
     if scene.findings:
@@ -51,27 +50,14 @@ def write(scene: Scene, theme: Theme) -> str:
     return str(graph.source)
 
 
-def _text(lines: Iterable[str], colour: str, size: int) -> list[str]:
-    return [f'<FONT COLOR="{colour}" POINT-SIZE="{size}">{html(line)}</FONT>' for line in lines]
-
-
-def _table(rows: Iterable[str], align: str = "CENTER", padding: int = 1) -> str:
-    cells = "".join(f'<TR><TD ALIGN="{align}">{row}</TD></TR>' for row in rows)
-    return (
-        f'<<TABLE BORDER="0" CELLSPACING="0" CELLPADDING="{padding}">{cells}</TABLE>>'
-        if cells
-        else ""
-    )
-
-
 def _legend(scene: Scene, theme: Theme) -> str:
     rows = [" "]
     for number, finding in enumerate(scene.findings[:_MOST_FINDINGS], 1):
-        rows += _text([f"! {number}: {finding.code}"], theme.fault, 11)
-        rows += _text(wrapped(visible(finding.message), 80), theme.ink, 11)
+        rows += rows_of([f"! {number}: {finding.code}"], theme.fault, 11)
+        rows += rows_of(wrapped(visible(finding.message), 80), theme.ink, 11)
     if (more := len(scene.findings) - _MOST_FINDINGS) > 0:
-        rows += _text([f"and {more} more"], theme.faint, 11)
-    return _table(rows, "LEFT")
+        rows += rows_of([f"and {more} more"], theme.faint, 11)
+    return table(rows, "LEFT")
 
 
 class _Painter:
@@ -90,7 +76,7 @@ class _Painter:
             for e in panel.edges
             if e.source.children and e.source.state.holds(e.target.state.index)
         ]
-        heading = _table([f"<B>{html(root.title)}</B>", *self._notes(root, "any state: ")], "LEFT")
+        heading = table([f"<B>{html(root.title)}</B>", *self._notes(root, "any state: ")], "LEFT")
         with graph.subgraph(name=f"cluster_{root.id}") as frame:
             frame.attr(
                 id=root.id,
@@ -117,9 +103,9 @@ class _Painter:
         """The messages stand in a note above the two machines, with an arrow through it."""
         name, colour = f"{edge.source.id}{edge.target.id}", self._theme.send
         events = wrapped(", ".join(label.event for label in edge.labels))
-        rows = _text([f"{edge.source.title} → {edge.target.title}"], self._theme.faint, 9)
+        rows = rows_of([f"{edge.source.title} → {edge.target.title}"], self._theme.faint, 9)
         graph.node(
-            name, _table(rows + _text(events, colour, 11)), shape="note", color=colour, tooltip=" "
+            name, table(rows + rows_of(events, colour, 11)), shape="note", color=colour, tooltip=" "
         )
         for end, direction in ((edge.source, "none"), (edge.target, "forward")):
             look = {"color": colour, "style": "dotted", "penwidth": "1.5", "dir": direction}
@@ -159,12 +145,12 @@ class _Painter:
         theme, state = self._theme, node.state
         words = [word for word in ("parallel", "final", "terminal") if getattr(state, word)]
         title = f"<B>{html(node.title)}</B>" + "".join(
-            _text((f"  {word}" for word in words), theme.faint, 10)
+            rows_of((f"  {word}" for word in words), theme.faint, 10)
         )
         with graph.subgraph(name=f"cluster_{node.id}") as cluster:
             cluster.attr(
                 id=node.id,
-                label=_table([title, *self._notes(node)], "LEFT"),
+                label=table([title, *self._notes(node)], "LEFT"),
                 labelloc="t",
                 margin="12",
             )
@@ -196,12 +182,14 @@ class _Painter:
             look["peripheries"] = "2"
         elif kind == "terminal":
             look["penwidth"] = "2.5"
-            rows[len(rows) - len(self._notes(node)) : 0] = _text(["may rest here"], theme.faint, 9)
+            rows[len(rows) - len(self._notes(node)) : 0] = rows_of(
+                ["may rest here"], theme.faint, 9
+            )
         if node.flags:
             look |= {"color": theme.fault, "fillcolor": theme.fault_fill}
         graph.node(
             node.id,
-            _table(rows),
+            table(rows),
             **look,
             **({"group": self._prefix} if node in self._happy else {}),
         )
@@ -210,19 +198,20 @@ class _Painter:
         theme, rows = self._theme, []
         for note in node.notes:
             colour = theme.late if note.startswith("late ") else theme.faint
-            rows += _text(wrapped(prefix + note, 60 if node.children else 40), colour, 10)
+            rows += rows_of(wrapped(prefix + note, 60 if node.children else 40), colour, 10)
         return rows + [
-            f"<B>{row}</B>" for row in _text((f"! {flag}" for flag in node.flags), theme.fault, 10)
+            f"<B>{row}</B>"
+            for row in rows_of((f"! {flag}" for flag in node.flags), theme.fault, 10)
         ]
 
     def _hub(self, graph: Digraph, name: str, edges: Sequence[Edge], caption: str) -> None:
         """One arrow, from a list of the states that share it."""
         theme, names = self._theme, ", ".join(edge.source.title for edge in edges[:24])
         names += f" and {len(edges) - 24} more" * (len(edges) > 24)
-        rows = _text([caption], theme.faint, 9) + _text(wrapped(names, 26), theme.ink, 10)
+        rows = rows_of([caption], theme.faint, 9) + rows_of(wrapped(names, 26), theme.ink, 10)
         graph.node(
             name,
-            _table(rows),
+            table(rows),
             shape="box",
             style="rounded,dotted",
             color=theme.faint,
@@ -247,19 +236,20 @@ class _Painter:
         colour = {"late": theme.late, "after": theme.deadline}.get(edge.kind, theme.ink)
         rows = []
         for event, by, guard, actions in edge.labels:
-            rows += _text(
+            rows += rows_of(
                 wrapped(event) if event else (),
                 colour,
                 11,
             )
             details = (by and f"by {by}", guard and f"[{guard}]", actions and f"/ {actions}")
-            rows += _text(
+            rows += rows_of(
                 (line for text in details if text for line in wrapped(text)), theme.faint, 9
             )
         rows += [
-            f"<B>{row}</B>" for row in _text((f"! {flag}" for flag in edge.flags), theme.fault, 10)
+            f"<B>{row}</B>"
+            for row in rows_of((f"! {flag}" for flag in edge.flags), theme.fault, 10)
         ]
-        label = _table((f"  {row}  " for row in rows), "LEFT", padding=0)
+        label = table((f"  {row}  " for row in rows), "LEFT", padding=0)
         style = {
             "color": theme.fault if edge.flags else colour,
             "style": "dashed" if edge.kind == "late" else "solid",

@@ -6,9 +6,11 @@ from typing import Any, Literal, overload
 
 from ..checker.check import check
 from ..spec.load import Source, load_all
+from ..spec.model import Spec
 from ..spec.problems import suggest
-from . import dot
+from . import dot, flowchart_text
 from . import matrix as matrices
+from .flowchart import flowcharts
 from .formats import FORMATS, IMAGES
 from .render import TOO_LARGE, render
 from .scene import Scene, scene
@@ -59,7 +61,16 @@ def draw(  # type: ignore[misc]
         )
     sources: Any = spec if isinstance(spec, list | tuple) else [spec]
     specs = [one for source in sources for one in load_all(source)]
+    asked = {
+        "--focus": focus is not None,
+        "--matrix": matrix,
+        "--trace": trace is not None,
+        "--assume": assume,
+    }
+    _refuse_for_pipelines(specs, format, [option for option, given in asked.items() if given])
+    charted = [] if focus or matrix else specs
     picture = scene(specs, terse=terse, focus=focus, depth=depth)
+    picture = picture._replace(charts=flowcharts(charted, terse))
     if format in (*IMAGES, "html") and not matrix and trace is None:
         _refuse_if_large(picture)
     wanted, faults = (
@@ -71,7 +82,7 @@ def draw(  # type: ignore[misc]
     if found:
         picture = scene(
             specs, terse=terse, focus=focus, depth=depth, findings=[f for _, f in found]
-        )
+        )._replace(charts=flowcharts(charted, terse, found))
     if trace is not None:
         from . import sequence
 
@@ -91,7 +102,10 @@ def draw(  # type: ignore[misc]
 
 def _written(picture: Scene, format: str, theme: Theme, matrix: bool) -> str | bytes:
     if format in _WRITERS:
-        return str(import_module(f".{_WRITERS[format]}", __package__).write(picture, theme))
+        writer = import_module(f".{_WRITERS[format]}", __package__)
+        machines = [writer.write(picture, theme)] if picture.panels else []
+        charts = (getattr(flowchart_text, format)(chart, theme) for chart in picture.charts)
+        return "\n".join([*machines, *charts])
     return _laid_out((matrices if matrix else dot).write(picture, theme), format)
 
 
@@ -102,7 +116,26 @@ def _laid_out(source: str, format: str, placed: bool = False) -> str | bytes:
     return image.decode() if format == "svg" else image
 
 
+def _refuse_for_pipelines(specs: Sequence[Spec], format: str, options: Sequence[str]) -> None:
+    pipelines = [spec.name for spec in specs if spec.pipeline]
+    if pipelines and options and len(pipelines) == len(specs):
+        raise DrawError(
+            f"{options[0]} is for state machines, and `{pipelines[0]}` is a pipeline; leave it out"
+        )
+    if pipelines and format == "mermaid" and len(specs) > 1:
+        raise DrawError(
+            f"the pipeline `{pipelines[0]}` needs a Mermaid diagram of its own; "
+            "draw it alone, or use another format"
+        )
+
+
 def _refuse_if_large(picture: Scene) -> None:
+    steps = sum(len(band.boxes) for chart in picture.charts for band in chart.bands)
+    if steps > MAX_STATES:
+        raise DrawError(
+            f"{steps:,} steps are more than Graphviz can lay out ({MAX_STATES:,}); "
+            "use --format text or mermaid"
+        )
     states = sum(len(panel.nodes) - 1 for panel in picture.panels)
     moves = sum(len(panel.edges) for panel in picture.panels)
     if states > MAX_STATES or moves > MAX_MOVES:

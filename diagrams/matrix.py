@@ -3,7 +3,8 @@
 from graphviz import Digraph
 
 from ..spec.table import Table
-from .dot import FONT, html
+from .dot import FONT
+from .labels import html
 from .scene import Panel, Scene
 from .text import DrawError, visible
 from .theme import Theme

@@ -25,28 +25,31 @@ def write(scene: Scene, theme: Theme) -> str:
         lines = list(_inside(first, ids))
     # A state belongs to the last block that mentions it, so arrows stay outside all blocks.
     for edge in edges(scene):
-        arrow, text = f"{ids[edge.source]} --> {ids[edge.target]}", _text(captions(edge))
+        arrow, text = f"{ids[edge.source]} --> {ids[edge.target]}", escaped(captions(edge))
         lines.append(f"{arrow} : {text}" if text else arrow)
     if first not in ids:
         lines += _finals(first, ids)
         if first.notes and first.children:
             beside = ids[(first.starts or first.children)[0]]
-            lines.append(f"note left of {beside} : {_text(['In every state', *first.notes])}")
+            lines.append(f"note left of {beside} : {escaped(['In every state', *first.notes])}")
     for node in nodes(scene):
         if node.children and details(node):  # Mermaid refuses a description of a composite state
-            lines.append(f"note right of {ids[node]} : {_text(details(node))}")
+            lines.append(f"note right of {ids[node]} : {escaped(details(node))}")
     if flagged := ",".join(ids[node] for node in ids if node.flags):
         colours = f"fill:{theme.fault_fill},stroke:{theme.fault},color:{theme.ink}"
         lines += [f"classDef finding {colours},stroke-width:2px", f"class {flagged} finding"]
     lines.append(f"%% {LEGEND}")
-    # With no theme named, a page such as GitHub's follows its reader's.
-    head = ["---", "config:", "  theme: dark", "---"] * (theme == THEMES["dark"])
-    return "\n".join([*head, "stateDiagram-v2", *_indented(lines), ""])
+    return "\n".join([*front_matter(theme), "stateDiagram-v2", *_indented(lines), ""])
+
+
+def front_matter(theme: Theme) -> list[str]:
+    """With no theme named, a page such as GitHub's follows its reader's."""
+    return ["---", "config:", "  theme: dark", "---"] * (theme == THEMES["dark"])
 
 
 def _state(node: Node, ids: dict[Node, str]) -> Iterator[str]:
     name = ids[node]
-    named = f'state "{_text([title(node)]) or "#32;"}" as {name}'
+    named = f'state "{escaped([title(node)]) or "#32;"}" as {name}'
     if node.children:
         yield f"state {name} {{" if title(node) == name else f"{named} {{"
         yield from _indented([*_inside(node, ids), *_finals(node, ids)])
@@ -55,7 +58,7 @@ def _state(node: Node, ids: dict[Node, str]) -> Iterator[str]:
         yield f"state {name} <<choice>>"
     elif details(node) or title(node) != name:
         yield named
-        yield from (f"{name} : {_text([line])}" for line in details(node))
+        yield from (f"{name} : {escaped([line])}" for line in details(node))
     else:
         yield name
 
@@ -78,5 +81,5 @@ def _indented(lines: Iterable[str]) -> list[str]:
     return [f"    {line}" for line in lines]
 
 
-def _text(lines: Iterable[str]) -> str:
+def escaped(lines: Iterable[str]) -> str:
     return "<br>".join(_SYNTAX.sub(lambda found: f"#{ord(found[0])};", line) for line in lines)

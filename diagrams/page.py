@@ -11,7 +11,7 @@ from importlib.resources import files
 from pathlib import PurePath
 
 from ..checker.finding import Finding, Report
-from ..checker.phrases import cause_of, count, coverage, effect_of
+from ..checker.phrases import cause_of, count, coverage, effect_of, extent
 from ..spec.model import Spec
 from ..spec.table import Table
 from . import dot, sequence
@@ -28,7 +28,7 @@ _STAGE = """<section id="stage" aria-label="Diagram"><div class="bar">
 <button id="in" aria-label="Zoom in">+</button>
 <button id="out" aria-label="Zoom out">&minus;</button>
 <button id="fit">Fit</button><small>Drag or Shift+arrows to pan; wheel, + or &minus; to zoom</small>
-</div><div id="diagram" tabindex="0" role="img" aria-label="State diagram">{}</div>
+</div><div id="diagram" tabindex="0" role="img" aria-label="{} diagram">{}</div>
 <div id="player" hidden><div class="bar"><button id="back">&larr; Back</button>
 <button id="next">Next &rarr;</button><b id="position"></b><small>or the arrow keys</small></div>
 <dl aria-live="polite"><dt>Step</dt><dd id="step"></dd><dt>State</dt><dd id="states"></dd>
@@ -47,11 +47,11 @@ def write(scene: Scene, reports: Sequence[tuple[Spec, Report]]) -> str:
         f'<meta http-equiv="Content-Security-Policy" content="{policy}">',
         '<meta name="viewport" content="width=device-width, initial-scale=1">',
         f"<title>{title} - stateward</title><style>{style}</style></head><body><main>",
-        _STAGE.format(_svg(dot.write(scene, _LIGHT))),
+        _STAGE.format("State" if scene.panels else "Pipeline", _svg(dot.write(scene, _LIGHT))),
         f'<div id="report"><h1>{title}</h1>',
         *(_verdict(spec, report) for spec, report in reports),
         *_findings(scene, reports),
-        "<h2>Pairs of states</h2>",
+        "<h2>Pairs of states</h2>" * bool(scene.panels),
         *map(_matrix, scene.panels),
         f"</div></main><script>{script}</script></body></html>\n",
     ]
@@ -91,8 +91,7 @@ def _verdict(spec: Spec, report: Report) -> str:
     verdict = "failed" if counts["error"] else "ok" if report.ok else "incomplete"
     tally = [count(counts[kind], kind) for kind in ("error", "warning") if counts[kind]]
     tally += [f"{count(report.allowed, 'finding')} allowed"] * bool(report.allowed)
-    every = "all " if report.complete and report.states > 1 else ""
-    tally.append(f"{every}{count(report.states, 'state')} explored")
+    tally.append(extent(report))
     notes = "".join(f"<li>{_text(line)}</li>" for line in coverage(report, verdict == "failed"))
     summary = _text(f"{spec.name}: {', '.join(tally)}")
     return f'<div class="verdict {verdict}"><b>{verdict}</b> {summary}<ul>{notes}</ul></div>'

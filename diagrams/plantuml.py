@@ -17,21 +17,21 @@ _SYNTAX = re.compile(
 
 def write(scene: Scene, theme: Theme) -> str:
     ids, first = identifiers(scene), scene.panels[0].root
-    lines = ["@startuml", "hide empty description", *_skin(theme)]
+    lines = ["@startuml", "hide empty description", *skin(theme)]
     if first in ids:
         lines += [line for panel in scene.panels for line in _state(panel.root, ids, theme)]
     else:
         lines += _inside(first, ids, theme)
         if first.notes:
-            lines.append(f"caption {_text(['In every state', *first.notes])}")
+            lines.append(f"caption {escaped(['In every state', *first.notes])}")
     for edge in edges(scene):
         arrow = f"{ids[edge.source]} -{_style(edge, theme)}-> {ids[edge.target]}"
-        text = _text(captions(edge))
+        text = escaped(captions(edge))
         lines.append(f"{arrow} : {text}" if text else arrow)
     return "\n".join([*lines, f"' {LEGEND}", "@enduml", ""])
 
 
-def _skin(theme: Theme) -> list[str]:
+def skin(theme: Theme) -> list[str]:
     settings = {
         "shadowing": "false",
         "backgroundColor": theme.paper,
@@ -49,7 +49,7 @@ def _skin(theme: Theme) -> list[str]:
 
 def _state(node: Node, ids: dict[Node, str], theme: Theme, region: bool = False) -> Iterator[str]:
     name = ids[node]
-    line = "state " + (name if title(node) == name else f'"{_text([title(node)])}" as {name}')
+    line = "state " + (name if title(node) == name else f'"{escaped([title(node)])}" as {name}')
     if is_diamond(node):
         line = f"state {name} <<choice>>"
     elif node.flags:
@@ -62,7 +62,7 @@ def _state(node: Node, ids: dict[Node, str], theme: Theme, region: bool = False)
         yield from (f"{line} {{", *(f"  {inner}" for inner in _inside(node, ids, theme)), "}")
     else:
         yield line
-    yield from (f"{name} : {_text([detail])}" for detail in details(node))
+    yield from (f"{name} : {escaped([detail])}" for detail in details(node))
 
 
 def _inside(node: Node, ids: dict[Node, str], theme: Theme) -> Iterator[str]:
@@ -83,5 +83,5 @@ def _style(edge: Edge, theme: Theme) -> str:
     return style and f"[{style}]"
 
 
-def _text(lines: Iterable[str]) -> str:
+def escaped(lines: Iterable[str]) -> str:
     return r"\n".join(_SYNTAX.sub(lambda found: f"<U+{ord(found[0]):04X}>", line) for line in lines)

@@ -9,6 +9,7 @@ from ..spec.durations import format_duration
 from ..spec.model import ROOT, Block, Machine, Spec, State, Transition
 from ..spec.problems import Position
 from ..spec.table import Table
+from .flowchart import Flowchart
 from .paths import happy_path, near
 from .text import visible
 
@@ -71,6 +72,7 @@ class Scene(NamedTuple):
     panels: list[Panel]
     sends: list[Edge]
     findings: Sequence[Finding]
+    charts: Sequence[Flowchart] = ()  # of the pipelines
 
 
 def scene(
