@@ -30,7 +30,7 @@ def blocks(language):
 DEFINITIONS = [
     pytest.param(text, id=place)
     for place, text in blocks("yaml")
-    if re.search(r"^(machine|system):", text, re.MULTILINE)
+    if re.search(r"^(machine|system|pipeline):", text, re.MULTILINE)
 ]
 COMMANDS = [
     pytest.param(*session.partition("\n")[::2], id=place)
