@@ -15,7 +15,18 @@ if TYPE_CHECKING:
         UnknownInstanceError,
     )
     from stateward.executor.executor import Executor
-    from stateward.executor.results import Context, HistoryRow, PendingAction, Result, Snapshot
+    from stateward.executor.pipelines.calls import StepContext
+    from stateward.executor.pipelines.executor import PipelineExecutor, Run
+    from stateward.executor.results import (
+        Completion,
+        Context,
+        HistoryRow,
+        PendingAction,
+        Result,
+        Snapshot,
+        Task,
+    )
+    from stateward.executor.workers import Inbox, TerminalWorker, Worker
     from stateward.fuzzer.adapters.http import http_target
     from stateward.fuzzer.adapters.objects import object_target
     from stateward.fuzzer.examples import histories
@@ -28,23 +39,31 @@ if TYPE_CHECKING:
     from stateward.spec.step import Outcome
 
 __all__ = [
+    "Completion",
     "Context",
     "Executor",
     "FakeClock",
     "Finding",
     "FuzzError",
     "HistoryRow",
+    "Inbox",
     "IncompatibleError",
     "InstanceExistsError",
     "LoadError",
     "Outcome",
     "PendingAction",
+    "PipelineExecutor",
     "Report",
     "Result",
+    "Run",
     "Snapshot",
     "Spec",
+    "StepContext",
     "StoreError",
+    "Task",
+    "TerminalWorker",
     "UnknownInstanceError",
+    "Worker",
     "check",
     "draw",
     "fuzz",
@@ -57,23 +76,31 @@ __all__ = [
 
 # Names are loaded on first use, so that each command imports only what it needs.
 _HOMES = {
+    "Completion": "executor.results",
     "Context": "executor.results",
     "Executor": "executor.executor",
     "FakeClock": "executor.clock",
     "Finding": "checker.finding",
     "FuzzError": "fuzzer.failure",
     "HistoryRow": "executor.results",
+    "Inbox": "executor.workers",
     "IncompatibleError": "executor.errors",
     "InstanceExistsError": "executor.errors",
     "LoadError": "spec.problems",
     "Outcome": "spec.step",
     "PendingAction": "executor.results",
+    "PipelineExecutor": "executor.pipelines.executor",
     "Report": "checker.finding",
     "Result": "executor.results",
+    "Run": "executor.pipelines.executor",
     "Snapshot": "executor.results",
     "Spec": "spec.model",
+    "StepContext": "executor.pipelines.calls",
     "StoreError": "executor.errors",
+    "Task": "executor.results",
+    "TerminalWorker": "executor.workers",
     "UnknownInstanceError": "executor.errors",
+    "Worker": "executor.workers",
     "check": "checker.check",
     "draw": "diagrams.draw",
     "fuzz": "fuzzer.fuzz",

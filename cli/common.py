@@ -1,10 +1,10 @@
 """What every command shares: the `--from` option, and how problems and users' text are shown."""
 
-import re
 from collections.abc import Iterable
 
 import click
 
+from ..spec.printing import printable
 from ..spec.problems import Problem
 from ..spec.readers import FORMATS
 
@@ -15,15 +15,7 @@ from_option = click.option(
     help="The notation of the definition, if its suffix or its text does not tell.",
 )
 
-# Controls, line and paragraph separators, marks that reorder text, and halves of surrogate pairs.
-_UNSAFE = re.compile(
-    r"[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
-)
-
-
-def plain(text: str) -> str:
-    """`text` as one line that a terminal will only print: what it would obey is escaped."""
-    return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text)
+plain = printable
 
 
 def problem_lines(problem: Problem) -> list[str]:

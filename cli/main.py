@@ -19,7 +19,7 @@ from ..executor.errors import StoreError
 from ..spec.problems import LoadError, Position, Problem, suggest
 from .common import plain, print_problems, problem_json
 
-COMMANDS = ("check", "show", "draw", "run", "fuzz", "convert")
+COMMANDS = ("check", "show", "draw", "run", "fuzz", "convert", "tasks")
 UNUSABLE, INTERRUPTED, PIPE_CLOSED = 2, 130, 141  # the last two as a shell reports those signals
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from ..spec.model import Machine, Spec
 from ..spec.problems import suggest
-from .results import Context
+from .results import Completion, Context, Task
 
 Function = Callable[[Context], Any]
 
@@ -18,10 +18,29 @@ calling_loop: ContextVar[asyncio.AbstractEventLoop | None] = ContextVar("loop", 
 
 
 class Bindings:
+    """With `workers`, even none, `agentic` and `human` actions are tasks. Without, they are not."""
+
     def __init__(
-        self, spec: Spec, actions: Mapping[str, Function], guards: Mapping[str, Function]
+        self,
+        spec: Spec,
+        actions: Mapping[str, Function],
+        guards: Mapping[str, Function],
+        workers: Mapping[str, Any] | None = None,
+        routes: Mapping[str, Function] | None = None,
     ) -> None:
         self._actions = _bind(spec, "action", actions, lambda machine: machine.actions)
+        self._routes = _bind(spec, "action", routes or {}, lambda machine: machine.actions)
+        self._workers = {name: _doer(name, worker) for name, worker in (workers or {}).items()}
+        self._tasks = {
+            (machine.name, name): action.actor or name
+            for machine in spec.machines.values()
+            for name, action in machine.actions.items()
+            if (action.is_task and workers is not None) or (machine.name, name) in self._routes
+        }
+        unrouted = (who for task, who in self._tasks.items() if task not in self._routes)
+        if absent := dict.fromkeys(who for who in unrouted if who not in self._workers):
+            example = ", ".join(f"{name!r}: WORKER" for name in absent)
+            raise ValueError(f"every task needs a worker or a route; pass workers={{{example}}}")
         self._guards = _bind(spec, "guard", guards, lambda machine: machine.guards)
         declared = ((m, name) for m in spec.machines.values() for name in m.guards)
         if missing := [
@@ -32,6 +51,25 @@ class Bindings:
 
     def action(self, machine: str, name: str) -> Function | None:
         return self._actions.get((machine, name))
+
+    def performs(self, machine: str, name: str) -> bool:
+        return (machine, name) in self._actions or (machine, name) in self._tasks
+
+    def assign(self, name: str, context: Context) -> str | None:
+        """The name of the worker for an action, if it is a task."""
+        key = context.machine, name
+        if key not in self._routes:
+            return self._tasks.get(key)
+        if not isinstance(who := self._routes[key](context), str) or who not in self._workers:
+            fix = suggest(str(who), self._workers)
+            raise ValueError(f"the route gave {who!r}, which is not the name of a worker; {fix}")
+        return who
+
+    def offer(self, task: Task) -> Any:
+        return self._workers[task.worker](task)
+
+    def completion(self, name: str, returned: Any) -> Completion:
+        return returned if isinstance(returned, Completion) else Completion(returned)
 
     def ask(self, name: str, context: Context) -> bool:
         verdict = self._guards[context.machine, name](context)
@@ -45,6 +83,13 @@ class Bindings:
         if loop := calling_loop.get():
             return bool(asyncio.run_coroutine_threadsafe(awaited(verdict), loop).result())
         return bool(asyncio.run(awaited(verdict)))
+
+
+def _doer(name: str, worker: Any) -> Callable[[Task], Any]:
+    do: Callable[[Task], Any] = getattr(worker, "do", worker)
+    if isinstance(worker, type) or not callable(do):
+        raise TypeError(f"the worker `{name}` must be a function, or an object with a method `do`")
+    return do
 
 
 def running_loop() -> asyncio.AbstractEventLoop | None:

@@ -18,7 +18,7 @@ from . import leases
 from .bindings import Bindings
 from .clock import Clock
 from .errors import InstanceExistsError, UnknownInstanceError
-from .records import Job, Record, wake_time
+from .records import Job, Record, Work, wake_time
 from .results import Context
 from .stores import Store
 
@@ -26,8 +26,7 @@ log = logging.getLogger("stateward")
 
 MAX_NAME = 255  # characters in an id or a key; PostgreSQL indexes the two in at most 2,704 bytes
 
-Outbox = tuple[Job, ...]
-Edit = Callable[[Instance, Outbox, float], Outbox]
+Edit = Callable[[Work], None]
 
 
 class Done(NamedTuple):
@@ -47,40 +46,48 @@ class Core:
     ) -> None:
         self.charts, self.store, self.clock, self.bindings = charts, store, clock, bindings
         self.relay = True
-        self._lease_seconds = lease_seconds
+        self.lease_seconds = lease_seconds
 
-    def create(self, id: str, data: Mapping[str, Value]) -> Done:
+    def create(
+        self, id: str, data: Mapping[str, Value], claim: bool = True, first: Request | None = None
+    ) -> Done:
         if flaw := unstorable("an id", id, MAX_NAME):
             raise ValueError(flaw)
-        now, instance = self.clock.now(), self._instance(id, {})
-        instance.create(copy_of(data), now)
-        done = self._write(Record(id, -1, {}, math.inf, now), instance, (), now, claim=True)
-        if done is None:
+        work = self._work(blank := Record(id, -1, {}, math.inf, self.clock.now()))
+        work.now = blank.created
+        work.instance.create(copy_of(data), work.now)
+        if first:
+            work.instance.handle(first, work.now)
+        if (done := self._write(blank, work, claim)) is None:
             raise InstanceExistsError(id)
         return done
 
-    def send(self, id: str, request: Request) -> Done:
+    def send(
+        self, id: str, request: Request, claim: bool = True, before: Edit | None = None
+    ) -> Done:
         request, flaw = _storable(request)
         while True:
             record, receipt = self.load(id, None if flaw else request.key)
-            now, instance = self.clock.now(), self._instance(id, record.parts)
-            answer = instance.handle(request, now, receipt, flaw)
+            work = self._work(record)
+            if before:
+                before(work)
+            answer = work.instance.handle(request, work.now, receipt, flaw)
             keeps = (
                 request.key is not None and not receipt and answer.outcome is not Outcome.INVALID
             )
             fresh = (request.key or "", Receipt(request.content(), answer)) if keeps else None
-            if done := self._write(record, instance, record.outbox, now, True, fresh):
+            if done := self._write(record, work, claim, fresh):
                 return done._replace(answer=answer)
 
     def update(self, id: str, edit: Edit | None = None, *, claim: bool = True) -> Done:
         """Apply `edit`, or with none fire the deadlines that are due."""
         while True:
-            record, _ = self.load(id)
-            now, instance = self.clock.now(), self._instance(id, record.parts)
-            if edit is None:
-                instance.advance(now)
-            outbox = edit(instance, record.outbox, now) if edit else record.outbox
-            if done := self._write(record, instance, outbox, now, claim):
+            work = self._work(record := self.load(id)[0])
+            if edit:
+                edit(work)
+            else:
+                work.instance.advance(work.now)
+            if done := self._write(record, work, claim):
                 return done
 
     def load(self, id: str, key: str | None = None) -> tuple[Record, Receipt | None]:
@@ -88,35 +95,37 @@ class Core:
             raise UnknownInstanceError(id)
         return record
 
-    def _instance(self, id: str, parts: Mapping[str, Value]) -> Instance:
+    def _work(self, record: Record) -> Work:
+        results = dict(record.results)
+
         def guard(chart: Chart, name: str, data: Sequence[Value], request: Request | None) -> bool:
-            context = Context(id, chart.machine.name, copy_of(named(chart, data)), request)
+            values, known = copy_of(named(chart, data)), copy_of(results)
+            context = Context(record.id, chart.machine.name, values, request, results=known)
             return self.bindings.ask(name, context)
 
-        return Instance(self.charts, parts, guard, self.relay)
+        instance = Instance(self.charts, record.parts, guard, self.relay)
+        return Work(instance, self.clock.now(), record.outbox, record.tasks, results)
 
     def _write(
-        self,
-        old: Record,
-        instance: Instance,
-        outbox: Outbox,
-        now: float,
-        claim: bool,
-        receipt: tuple[str, Receipt] | None = None,
+        self, old: Record, work: Work, claim: bool, receipt: tuple[str, Receipt] | None = None
     ) -> Done | None:
         """None if another writer came first."""
+        instance, now = work.instance, work.now
+        for task in work.tasks:
+            if task.is_overdue(now):
+                work.close(task, {"error": f"`{task.worker}` did not finish it by its deadline"})
         jobs = self._jobs(old.jobs, instance.changes)
-        outbox, lease = outbox + jobs, None
+        outbox, lease = work.outbox + jobs, None
         if claim and outbox and self._is_free(outbox[0], now):
             lease = leases.acquire()
-            outbox = (outbox[0]._replace(lease=lease, due=now + self._lease_seconds), *outbox[1:])
+            outbox = (outbox[0]._replace(lease=lease, due=now + self.lease_seconds), *outbox[1:])
         deadline = instance.next_deadline()
-        wake = wake_time(deadline[0] if deadline else math.inf, outbox)
+        wake = wake_time(deadline[0] if deadline else math.inf, outbox, work.tasks)
         if not (instance.changes or receipt) and outbox == old.outbox and wake == old.wake:
             return Done(old, instance)
         new = Record(
             old.id, old.revision + 1, instance.parts, wake, old.created, outbox,
-            old.jobs + len(jobs), old.foreign,
+            old.jobs + len(jobs), old.foreign, work.tasks, work.results,
         )  # fmt: skip
         written = False
         try:
@@ -133,19 +142,18 @@ class Core:
                 log.warning("`%s`: %s was %s in %s", old.id, what, step.outcome, state)
         return Done(new, instance, None, lease)
 
-    def _jobs(self, count: int, changes: Sequence[Change]) -> Outbox:
+    def _jobs(self, count: int, changes: Sequence[Change]) -> tuple[Job, ...]:
         jobs: list[Job] = []
         for chart, step, at, _, request in changes:
+            machine, batch = chart.machine.name, count + len(jobs) + 1
             for action in step.actions:
-                if self.bindings.action(chart.machine.name, action):
-                    data = named(chart, step.after.data)
-                    jobs.append(
-                        Job(count + len(jobs) + 1, chart.machine.name, action, data, request, at)
-                    )
+                if self.bindings.performs(machine, action):
+                    data, number = named(chart, step.after.data), count + len(jobs) + 1
+                    jobs.append(Job(number, machine, action, data, request, at, batch=batch))
         return tuple(jobs)
 
     def _is_free(self, job: Job, now: float) -> bool:
-        if job.parked or not self.bindings.action(job.machine, job.action):
+        if job.parked or not self.bindings.performs(job.machine, job.action):
             return False
         if job.lease:
             return job.due <= now or leases.abandoned(job.lease)

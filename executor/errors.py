@@ -9,6 +9,14 @@ class IncompatibleError(StoreError):
     """The store, or an instance in it, does not fit this release or this definition."""
 
 
+class TaskError(Exception):
+    """A task was failed, or ran out of time. Unless its action has a `retry`, that is final."""
+
+
+class FinalError(Exception):
+    """An action's failure that no further attempt can mend."""
+
+
 class UnknownInstanceError(KeyError):
     def __str__(self) -> str:
         return f"there is no instance `{self.args[0]}`; create it first"

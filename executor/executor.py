@@ -5,18 +5,20 @@ import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
-from ..spec.instance import Charts, Instance
+from ..spec.instance import Charts
 from ..spec.load import Source, load
 from ..spec.model import Value
 from ..spec.requests import NOTHING, Request
+from . import tasks
 from .bindings import Bindings, Function
 from .clock import Clock, SystemClock
-from .core import Core, Done, Outbox, copy_of, log, named
+from .core import Core, Done, copy_of, log, named
 from .errors import IncompatibleError, StoreError
 from .outbox import Runner, idempotency_key, in_thread
-from .results import HistoryRow, PendingAction, Result, Snapshot
+from .records import Work
+from .results import Completion, HistoryRow, PendingAction, Result, Snapshot, Task
 from .shortcuts import Shortcuts
 from .stores import open_store
 
@@ -41,10 +43,13 @@ class Executor:
         clock: Clock | None = None,
         actions: Mapping[str, Function] | None = None,
         guards: Mapping[str, Function] | None = None,
+        workers: Mapping[str, Any] | None = None,
+        routes: Mapping[str, Function] | None = None,
         lease: float = 300,
     ) -> None:
         self.spec = load(spec)
-        charts, bindings = Charts(self.spec), Bindings(self.spec, actions or {}, guards or {})
+        charts = Charts(self.spec)
+        bindings = Bindings(self.spec, actions or {}, guards or {}, workers, routes)
         self._store = open_store(store, charts)
         self._core = Core(charts, self._store, clock or SystemClock(), bindings, lease)
         self._runner, self._shortcuts = Runner(self._core), Shortcuts(self._core)
@@ -75,7 +80,7 @@ class Executor:
         ):
             return known
         request = Request(event, by, payload or NOTHING, key, seen, reason)
-        result = _result(done := self._core.send(str(id), request))
+        result = result_of(done := self._core.send(str(id), request))
         if plain:
             shortcuts.learn(request, done, result)
         self._runner.run(done)
@@ -93,7 +98,7 @@ class Executor:
         """Fire due deadlines and run due actions. Gives the number of instances that had some."""
         worked = 0
         for id in self._store.due(self._core.clock.now()):
-            with _carrying_on(id):
+            with carrying_on(id):
                 self._runner.run(done := self._core.update(id))
                 worked += bool(done.lease or done.instance.changes)
         return worked
@@ -123,6 +128,29 @@ class Executor:
     def discard(self, id: str) -> None:
         """Drop an instance's parked action, and run those behind it."""
         self._runner.run(self._core.update(str(id), partial(_unpark, False)))
+
+    def tasks(self, id: str | None = None, *, worker: str | None = None) -> list[Task]:
+        """The open tasks, of one instance or worker or of all."""
+        return tasks.open_tasks(self._core, None if id is None else str(id), worker)
+
+    def complete(
+        self,
+        task_id: str,
+        result: Value = None,
+        *,
+        event: str | None = None,
+        payload: Mapping[str, Value] | None = None,
+        by: str | None = None,
+    ) -> bool:
+        """Close a task with its result, and send `event`. False if it was no longer open."""
+        ending = Completion(result, event, payload or {})
+        self._runner.run(done := tasks.close(self._core, task_id, ending, by))
+        return done is not None
+
+    def fail(self, task_id: str, reason: str) -> bool:
+        """Close a task as a failure of its action. False if it was no longer open."""
+        self._runner.run(done := tasks.close(self._core, task_id, str(reason), None))
+        return done is not None
 
     def prune(self, older_than: float) -> int:
         """Forget the answers to keys older than so many seconds. A resend of one is then new."""
@@ -155,7 +183,7 @@ class Executor:
         reason: str | None = None,
     ) -> Result:
         request = Request(event, by, payload or NOTHING, key, seen, reason)
-        return _result(await self._runner.after(partial(self._core.send, str(id), request)))
+        return result_of(await self._runner.after(partial(self._core.send, str(id), request)))
 
     async def aget(self, id: str) -> Snapshot:
         return await in_thread(partial(self.get, id))
@@ -169,7 +197,7 @@ class Executor:
         async def work() -> int:
             worked = 0
             for id in due:
-                with _carrying_on(id):
+                with carrying_on(id):
                     done = await self._runner.after(partial(self._core.update, id))
                     worked += bool(done.lease or done.instance.changes)
             return worked
@@ -190,23 +218,25 @@ class Executor:
         return Snapshot(
             done.record.id, ",".join(instance.state()), instance.states(), sum(versions.values()),
             versions, copy_of(data), deadline[0] if deadline else None,
+            copy_of(done.record.results),
         )  # fmt: skip
 
 
-def _result(done: Done) -> Result:
+def result_of(done: Done) -> Result:
     assert done.answer
     outcome, state, states, version, detail, replayed = done.answer
     return Result(outcome, ",".join(state), states, version, done.actions, detail, replayed)
 
 
-def _unpark(again: bool, instance: Instance, outbox: Outbox, now: float) -> Outbox:
-    if not outbox or not outbox[0].parked:
+def _unpark(again: bool, work: Work) -> None:
+    if not work.outbox or not work.outbox[0].parked:
         raise ValueError("the instance has no parked action")
-    return (outbox[0]._replace(parked=False, failures=0, due=now),) * again + outbox[1:]
+    first, *rest = work.outbox
+    work.outbox = (*[first._replace(parked=False, failures=0, due=work.now)] * again, *rest)
 
 
 @contextmanager
-def _carrying_on(id: str) -> Iterator[None]:
+def carrying_on(id: str) -> Iterator[None]:
     """One instance that cannot be advanced must not hold up the others."""
     try:
         yield

@@ -4,16 +4,17 @@ import asyncio
 import inspect
 from collections.abc import Awaitable, Callable
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
-from ..spec.instance import Instance
 from ..spec.model import Action
 from ..spec.requests import Request
 from . import leases
 from .bindings import awaited, calling_loop, running_loop
-from .core import Core, Done, Outbox, copy_of, log
-from .records import Job
-from .results import Context
+from .core import Core, Done, copy_of, log
+from .errors import FinalError, TaskError
+from .records import Job, Work
+from .results import Completion, Context, Task
+from .tasks import task_of
 
 T = TypeVar("T")
 
@@ -21,15 +22,20 @@ DEFAULT_ATTEMPTS = 10
 _LONGEST_WAIT = 365 * 86400.0
 
 
+class _Assigned(NamedTuple):
+    worker: str
+
+
 def idempotency_key(core: Core, id: str, job: Job) -> str:
     return f"{core.charts.spec.name}:{id}:{job.number}:{job.action}"
 
 
-def attempts(action: Action) -> int:
+def attempts(action: Action, error: Exception) -> int:
     """With no `retry`, an action that has an error path takes it at once."""
-    return action.attempts or (
-        1 if action.on_error and action.backoff is None else DEFAULT_ATTEMPTS
-    )
+    if isinstance(error, FinalError):
+        return 1
+    once = action.backoff is None and (action.on_error or isinstance(error, TaskError))
+    return action.attempts or (1 if once else DEFAULT_ATTEMPTS)
 
 
 def wait_after(action: Action, failures: int) -> float:
@@ -55,33 +61,33 @@ class Runner:
     def run(self, done: Done | None) -> None:
         """Run the action that `done` has claimed, and those behind it."""
         while done and done.lease:
-            error = None
+            result, error = None, None
             try:
                 if inspect.isawaitable(result := self._call(done)):
                     if loop := running_loop():  # it must not be blocked: go on in a task
                         self._spawn(loop, done, result)
                         return
-                    asyncio.run(awaited(result))
+                    result = asyncio.run(awaited(result))
             except Exception as failure:  # noqa: BLE001  (whatever the user's action raises)
                 error = failure
             except BaseException:
                 leases.release(done.lease)
                 raise
-            done = self._finish(done, error)
+            done = self._finish(done, result, error)
 
     async def run_async(self, done: Done | None, started: Awaitable[Any] | None = None) -> None:
         while done and done.lease:
-            error = None
+            result, error = None, None
             try:
                 result = started or await in_thread(partial(self._call, done))
                 if inspect.isawaitable(result):
-                    await result
+                    result = await result
             except Exception as failure:  # noqa: BLE001
                 error = failure
             except BaseException:
                 leases.release(done.lease)
                 raise
-            done, started = await in_thread(partial(self._finish, done, error)), None
+            done, started = await in_thread(partial(self._finish, done, result, error)), None
 
     async def after(self, transaction: Callable[[], Done]) -> Done:
         """Do a transaction off the loop, then its actions, even if the caller is cancelled."""
@@ -104,34 +110,55 @@ class Runner:
         task.add_done_callback(self._tasks.discard)
 
     def _call(self, done: Done) -> Any:
-        core, id, job = self._core, done.record.id, done.record.outbox[0]
-        function, key = (
-            core.bindings.action(job.machine, job.action),
-            idempotency_key(core, id, job),
-        )
-        assert function
+        core, record, job = self._core, done.record, done.record.outbox[0]
+        if job.answer and "error" in job.answer:
+            raise TaskError(job.answer["error"])
+        if job.answer:
+            return Completion(None, job.answer["event"], job.answer["payload"])
+        if job.stage == "offer":
+            tasks = [task_of(core, record, t) for t in record.tasks if t.job.number == job.number]
+            return core.bindings.offer(tasks[0]) if tasks else None
         request = job.request and job.request._replace(payload=copy_of(job.request.payload))
-        return function(Context(id, job.machine, copy_of(job.data), request, key, job.failures + 1))
+        context = Context(
+            record.id, job.machine, copy_of(job.data), request,
+            idempotency_key(core, record.id, job), job.failures + 1, copy_of(record.results),
+        )  # fmt: skip
+        if worker := core.bindings.assign(job.action, context):
+            return _Assigned(worker)
+        function = core.bindings.action(job.machine, job.action)
+        assert function
+        return function(context)
 
-    def _finish(self, done: Done, error: Exception | None) -> Done | None:
+    def _finish(self, done: Done, returned: Any, error: Exception | None) -> Done | None:
         """Record how the action ended, and claim the next one."""
         id, ran = done.record.id, done.record.outbox[0]
+        action = self._core.charts[ran.machine].machine.actions[ran.action]
 
-        def edit(instance: Instance, outbox: Outbox, now: float) -> Outbox:
-            if not outbox or outbox[0].number != ran.number:
-                return outbox  # its lease ran out, and another process has finished it
-            if error is None:
-                return outbox[1:]
-            return (
-                self._failed(instance, outbox, now, error)
-                if outbox[0].lease == ran.lease
-                else outbox
-            )
+        def edit(work: Work) -> None:
+            first = work.outbox[0] if work.outbox else None
+            if not first or (first.number, first.stage) != (ran.number, ran.stage):
+                return  # its lease ran out, and another process has finished it
+            if error and first.lease != ran.lease:
+                return
+            by = first.answer.get("by") if first.answer else action.actor
+            if ran.stage == "offer":
+                task = work.task(ran.number)
+                if not task or isinstance(returned, Task) or task.is_overdue(work.now):
+                    work.outbox = work.outbox[1:]
+                    return
+                work.forget(task)
+                work.outbox, by = (first, *task.then, *work.outbox[1:]), task.worker
+            if error:
+                self._failed(work, action, error)
+            elif isinstance(returned, _Assigned):
+                work.open(returned.worker, action.deadline and work.now + action.deadline)
+            else:
+                self._succeeded(work, id, self._core.bindings.completion(ran.action, returned), by)
 
         if error:
-            log.warning("action `%s` of `%s` failed", ran.action, id, exc_info=error)
-        action = self._core.charts[ran.machine].machine.actions[ran.action]
-        retries = error is not None and ran.failures + 1 < attempts(action)  # at a later call
+            trace = None if isinstance(error, TaskError | FinalError) else error
+            log.warning("action `%s` of `%s` failed: %s", ran.action, id, error, exc_info=trace)
+        retries = error and ran.failures + 1 < attempts(action, error)  # at a later call
         try:
             return self._core.update(id, edit, claim=not retries)
         except Exception:  # noqa: BLE001  (the request is committed, so it must be answered)
@@ -140,26 +167,42 @@ class Runner:
         finally:
             leases.release(done.lease or "")
 
-    def _failed(self, instance: Instance, outbox: Outbox, now: float, error: Exception) -> Outbox:
-        job, machine = outbox[0], instance.charts[outbox[0].machine].machine
-        action, failures = machine.actions[job.action], job.failures + 1
-        cause = (
-            f"{type(error).__name__}: {error}"[:1000]
-            .encode(errors="replace")
-            .decode()
-            .replace("\0", "")
-        )
-        parked = failures >= attempts(action)
+    def _succeeded(self, work: Work, id: str, completion: Completion, by: str | None) -> None:
+        job, work.outbox = work.outbox[0], work.outbox[1:]
+        if job.stage != "settle":  # closing the task has stored its result
+            try:
+                work.keep(job, copy_of({"result": completion.result})["result"])
+            except ValueError as error:  # the action has had its effect, and must not run again
+                work.keep(job, None)
+                log.info("the result of `%s` of `%s` is not stored: %s", job.action, id, error)
+        if completion.event:
+            instance, key = work.instance, idempotency_key(self._core, id, job)
+            machine = instance.charts[job.machine].machine
+            event = instance.charts.spec.qualified(machine, completion.event)
+            seen, payload = instance.parts[job.machine].version, copy_of(completion.payload)
+            request = Request(event, by or job.machine, payload, key, seen)
+            if not (answer := instance.handle(request, work.now)).outcome.ok:
+                log.warning("`%s`: after `%s`, %s", id, job.action, answer.detail)
+
+    def _failed(self, work: Work, action: Action, error: Exception) -> None:
+        job, rest, instance = work.outbox[0], work.outbox[1:], work.instance
+        machine, failures = instance.charts[job.machine].machine, job.failures + 1
+        cause, parked = cause_of(error), failures >= attempts(action, error)
         if parked and action.on_error:
             event = instance.charts.spec.qualified(machine, action.on_error)
             answer = instance.handle(
-                Request(event, machine.name, reason=f"{job.action} failed: {cause}"), now
+                Request(event, machine.name, reason=f"{job.action} failed: {cause}"), work.now
             )
             if answer.outcome in ("applied", "ignored"):
-                return outbox[1:]
+                work.outbox = rest
+                return
             cause += f"; then {answer.detail or f'`{event}` changed nothing'}"
-        due = now + wait_after(action, failures)
-        return (
-            job._replace(failures=failures, error=cause, parked=parked, lease=None, due=due),
-            *outbox[1:],
-        )
+        due = work.now + wait_after(action, failures)
+        again = job.at_stage("")._replace(failures=failures, error=cause, parked=parked, due=due)
+        work.outbox = (again, *rest)
+
+
+def cause_of(error: Exception) -> str:
+    """An error as text that any store can hold."""
+    kind = "" if isinstance(error, TaskError | FinalError) else f"{type(error).__name__}: "
+    return f"{kind}{error}"[:1000].encode(errors="replace").decode().replace("\0", "")

@@ -71,7 +71,7 @@ class Player:
                 return self._reply(None, self.core.create(self.id, script.data))
         self.resumed = True
         self.look()
-        return self._reply(None, self.core.update(self.id, lambda _, outbox, now: outbox))
+        return self._reply(None, self.core.update(self.id, lambda work: None))
 
     def look(self) -> Instance:
         """A copy of the instance. The clock catches up with it, and in a store with real time."""

@@ -1,9 +1,10 @@
 """What a store keeps of an instance."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from typing import NamedTuple
 
-from ..spec.instance import Change, Part
+from ..spec.instance import TOLERANCE, Change, Instance, Part
 from ..spec.model import Value
 from ..spec.requests import NOTHING, Request
 from .results import HistoryRow
@@ -24,6 +25,23 @@ class Job(NamedTuple):
     error: str | None = None
     parked: bool = False
     lease: str | None = None
+    batch: int = 0  # shared by the jobs of one step
+    stage: str = ""  # for a task: `offer` it to its worker, or `settle` it with `answer`
+    answer: Mapping[str, Value] | None = None
+
+    def at_stage(self, stage: str, answer: Mapping[str, Value] | None = None) -> "Job":
+        return self._replace(stage=stage, answer=answer, lease=None, due=0.0)
+
+
+class OpenTask(NamedTuple):
+    job: Job
+    worker: str
+    opened: float
+    deadline: float | None
+    then: tuple[Job, ...]  # the rest of its step's actions
+
+    def is_overdue(self, now: float) -> bool:
+        return self.deadline is not None and self.deadline <= now + TOLERANCE
 
 
 class Record(NamedTuple):
@@ -37,9 +55,48 @@ class Record(NamedTuple):
     outbox: tuple[Job, ...] = ()
     jobs: int = 0  # how many there have been
     foreign: Mapping[str, Value] = NOTHING  # stored variables that this definition does not know
+    tasks: tuple[OpenTask, ...] = ()
+    results: Mapping[str, Value] = NOTHING
 
 
-def wake_time(deadline: float, outbox: tuple[Job, ...]) -> float:
+@dataclass(slots=True)
+class Work:
+    """A working copy of a record, for one transaction."""
+
+    instance: Instance
+    now: float
+    outbox: tuple[Job, ...]
+    tasks: tuple[OpenTask, ...]
+    results: dict[str, Value]
+
+    def keep(self, job: Job, result: Value) -> None:
+        machine = self.instance.charts[job.machine].machine
+        name = self.instance.charts.spec.qualified(machine, job.action)
+        self.results.pop(name, None)
+        if result is not None:
+            self.results[name] = result
+
+    def task(self, number: int) -> OpenTask | None:
+        return next((task for task in self.tasks if task.job.number == number), None)
+
+    def open(self, worker: str, deadline: float | None) -> None:
+        """Make a task of the first job."""
+        job, *rest = self.outbox
+        then = tuple(other for other in rest if other.batch == job.batch)
+        self.tasks += (OpenTask(job.at_stage(""), worker, self.now, deadline, then),)
+        self.outbox = (job.at_stage("offer"), *(j for j in rest if j.batch != job.batch))
+
+    def close(self, task: OpenTask, answer: Mapping[str, Value]) -> None:
+        self.forget(task)
+        self.outbox += (task.job.at_stage("settle", answer), *task.then)
+
+    def forget(self, task: OpenTask) -> None:
+        self.tasks = tuple(other for other in self.tasks if other is not task)
+
+
+def wake_time(deadline: float, outbox: tuple[Job, ...], tasks: tuple[OpenTask, ...]) -> float:
+    for task in tasks:
+        deadline = deadline if task.deadline is None else min(deadline, task.deadline)
     if not outbox or outbox[0].parked:
         return deadline
     # A leased action is looked at by every tick, in case its process has died.

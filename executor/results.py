@@ -1,7 +1,7 @@
 """What the executor hands to its caller, and to the caller's actions and guards."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ..spec.model import Value
 from ..spec.requests import Request
@@ -40,6 +40,7 @@ class Snapshot:
     versions: Mapping[str, int]  # for each machine
     data: Mapping[str, Value]
     deadline: float | None  # when the next one is due
+    results: Mapping[str, Value] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,10 +70,37 @@ class Context:
     request: Request | None  # None after a deadline or at creation
     idempotency_key: str | None = None  # for an action: the same on every attempt
     attempt: int = 1
+    results: Mapping[str, Value] = field(default_factory=dict)  # the latest of each action
 
     @property
     def id(self) -> str:
         return self.instance_id
+
+
+@dataclass(frozen=True, slots=True)
+class Completion:
+    """What an action or a worker returns to give a result and also send its machine an event."""
+
+    result: Value = None
+    event: str | None = None
+    payload: Mapping[str, Value] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class Task:
+    """An `agentic` or `human` action, as its worker gets it."""
+
+    id: str
+    instance_id: str  # in a pipeline, the run's
+    type: str  # the action's name; in a pipeline, the step's function
+    description: str
+    data: Mapping[str, Value]
+    results: Mapping[str, Value]
+    ui: Value
+    worker: str
+    opened: float
+    deadline: float | None
+    events: tuple[str, ...] = ()  # those that the worker may send now
 
 
 @dataclass(frozen=True, slots=True)

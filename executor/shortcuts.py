@@ -55,10 +55,10 @@ class Shortcuts:
 
     def send(self, record: Record, event: str, by: str | None) -> Result | None:
         """None if the request has to take the long way."""
-        id, revision, parts, wake, created, outbox, jobs, foreign = record
+        id, revision, parts, wake, created, outbox, jobs, foreign, tasks, results = record
         situation, version, entered, at = parts[self._name]
         known, now = self._known.get((situation, event, by)), self._clock.now()
-        if known is None or outbox or now + 1e-6 >= wake or now < at:
+        if known is None or outbox or tasks or now + 1e-6 >= wake or now < at:
             return None
         result, step, request, kept, deadlines = known
         if step:
@@ -71,7 +71,19 @@ class Shortcuts:
                 if (due := due_time(part, deadline)) is not None and due < wake:
                     wake = due
             new = _make(
-                Record, (id, revision + 1, {self._name: part}, wake, created, (), jobs, foreign)
+                Record,
+                (
+                    id,
+                    revision + 1,
+                    {self._name: part},
+                    wake,
+                    created,
+                    (),
+                    jobs,
+                    foreign,
+                    (),
+                    results,
+                ),
             )
             if not self._store.commit(
                 new, (_make(Change, (self._chart, step, now, version, request)),), None, now

@@ -37,6 +37,7 @@ class Flow:
         self._made_under = defaultdict(set, {name: {_ALWAYS} for name in self._makers})
         self._writes = Counter[str]()
         self._premises: dict[Hashable, int] = {(_ALWAYS, None): _ALWAYS}
+        self._opposites: dict[int, int] = {}  # the premises of `x` and `not x`
         for stage, wave in pipeline.waves:
             self._follow(stage, wave)
         self.results = {name: self._makers[name] for name in made_by(pipeline.waves[-1][1])}
@@ -50,6 +51,9 @@ class Flow:
         for step in wave:
             condition = self._condition(step)
             own, whole = self._premise(_ALWAYS, condition), self._premise(before, condition)
+            if isinstance(condition, tuple) and condition[0].kind == "not":
+                other = self._premise(_ALWAYS, (condition[0].parts[0], condition[1]))
+                self._opposites |= {own: other, other: own}
             before = whole if is_choice else _ALWAYS
             for name, variable in {v.name: v for v in reversed(step.reads)}.items():
                 rivals = () if is_choice else tuple(s for s in made.get(name, ()) if s is not step)
@@ -64,7 +68,10 @@ class Flow:
                 self.overwrites.append(Overwrite(name, kept, last))
                 kept = ()
             self._makers[name] = (*kept, *steps)
-            self._made_under[name] |= promises[name]
+            under = self._made_under[name]
+            under |= promises[name]
+            if any(self._opposites.get(premise) in under for premise in promises[name]):
+                under.add(_ALWAYS)
             self._writes[name] += 1
 
     def _condition(self, step: Step) -> Hashable:

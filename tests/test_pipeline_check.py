@@ -293,3 +293,16 @@ def test_convert_loses_nothing(target):
 def test_a_notation_of_machines_refuses_a_pipeline(target):
     done = run("convert", EXAMPLE, "--to", target)
     assert (done.exit_code, "is a pipeline" in done.output) == (2, True)
+
+
+def test_a_condition_and_its_opposite_together_make_a_variable_sure():
+    def codes(other):
+        steps = [
+            {"function": "a", "when": "urgent", "output": "x"},
+            {"function": "b", "when": other, "output": "x"},
+            {"function": "c", "input": "x"},
+        ]
+        definition = {"pipeline": "p", "inputs": ["urgent", "cheap"], "stages": {"steps": steps}}
+        return [finding.code for finding in stateward.check(definition).findings]
+
+    assert (codes("not urgent"), codes("not cheap")) == ([], ["missing-input"])

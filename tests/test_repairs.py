@@ -157,8 +157,9 @@ def test_several_findings_in_one_file_are_each_repaired():
 def codes_in(folder, assume):
     codes = set()
     for path in sorted(folder.rglob("*.yaml")):
-        machines = yaml.safe_load(path.read_text()).get("machines", {})
-        if not any(isinstance(body, str) for body in machines.values()):
+        definition = yaml.safe_load(path.read_text())
+        parts = [definition.get("from"), *definition.get("machines", {}).values()]
+        if not any(isinstance(part, str) for part in parts):
             codes |= repaired_codes(path.read_text(), assume)
     return codes
 

@@ -36,7 +36,7 @@ class Store(Protocol):
 
 
 def open_store(where: Any, charts: Charts) -> Store:
-    if where is None or where in ("memory", "memory://"):
+    if where is None or isinstance(where, MemoryStore) or where in ("memory", "memory://"):
         return MemoryStore()
     from .sql import SqlStore  # SQLAlchemy is slow to import
 

@@ -9,7 +9,7 @@ from ...spec.instance import Answer, Charts, Part, Receipt
 from ...spec.requests import Request
 from ...spec.step import Outcome, Situation
 from ..errors import IncompatibleError
-from ..records import Job, Record
+from ..records import Job, OpenTask, Record
 
 dumps = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
@@ -41,17 +41,14 @@ class Codec:
         machines = {}
         for name, part in record.parts.items():
             machines[name] = _encode_part(self._charts[name], part, record.foreign.get(name, {}))
-        outbox = [
-            job._asdict()
-            | {
-                "request": job.request
-                and job.request._asdict() | {"payload": dict(job.request.payload)}
-            }
-            for job in record.outbox
+        outbox = list(map(_encode_job, record.outbox))
+        raw = {"created": record.created, "machines": machines, "jobs": record.jobs}
+        tasks = [
+            task._asdict() | {"job": _encode_job(task.job), "then": [*map(_encode_job, task.then)]}
+            for task in record.tasks
         ]
-        return dumps(
-            {"created": record.created, "machines": machines, "jobs": record.jobs, "outbox": outbox}
-        )
+        rare = {"tasks": tasks, "results": record.results}
+        return dumps(raw | {"outbox": outbox} | {key: kept for key, kept in rare.items() if kept})
 
     def decode(self, id: str, revision: int, wake: float | None, text: str) -> Record:
         try:
@@ -62,12 +59,18 @@ class Codec:
                 raise _MisfitError(f"the definition {has} machine `{name}`")
             for name, chart in self._charts.items():
                 parts[name], foreign[name] = self._part(chart, stored[name])
-            outbox = tuple(
-                Job(**job | {"request": job["request"] and Request(**job["request"])})
-                for job in raw["outbox"]
+            outbox, wake = _jobs(raw["outbox"]), math.inf if wake is None else wake
+            tasks = tuple(
+                OpenTask(**task | {"job": _jobs([task["job"]])[0], "then": _jobs(task["then"])})
+                for task in raw.get("tasks", ())
             )
-            wake = math.inf if wake is None else wake
-            return Record(id, revision, parts, wake, raw["created"], outbox, raw["jobs"], foreign)
+            for job in (task.job for task in tasks):
+                if job.action not in self._charts[job.machine].machine.actions:
+                    raise _MisfitError(f"it has an open task for `{job.action}`, which is gone")
+            return Record(
+                id, revision, parts, wake, raw["created"], outbox, raw["jobs"], foreign, tasks,
+                raw.get("results", {}),
+            )  # fmt: skip
         except _MisfitError as misfit:
             fix = "put that back, or move the instance on under the old definition first"
             raise IncompatibleError(
@@ -125,6 +128,17 @@ class Codec:
                 f"it would resume in the state `{path}`, which `{machine}` no longer has"
             )
         return True
+
+
+def _encode_job(job: Job) -> dict[str, Any]:
+    request = job.request and job.request._asdict() | {"payload": dict(job.request.payload)}
+    return job._asdict() | {"request": request}
+
+
+def _jobs(raw: list[Any]) -> tuple[Job, ...]:
+    return tuple(
+        Job(**job | {"request": job["request"] and Request(**job["request"])}) for job in raw
+    )
 
 
 def _encode_part(chart: Chart, part: Part, foreign: dict[str, Any]) -> dict[str, Any]:

@@ -72,7 +72,9 @@ class MemoryStore:
 
     def unfinished(self) -> list[str]:
         with self._lock:
-            return sorted(id for id, record in self._records.items() if record.outbox)
+            return sorted(
+                id for id, record in self._records.items() if record.outbox or record.tasks
+            )
 
     def prune(self, before: float) -> int:
         with self._lock:

@@ -41,11 +41,17 @@ PRUNE = "DELETE FROM stateward_receipts WHERE definition = ? AND at <= ?"
 
 
 class SqlStore:
+    """`where` may be another store, whose connections it then shares."""
+
     def __init__(self, where: Any, charts: Charts) -> None:
-        self._database, self._charts, self._codec = Database(where), charts, Codec(charts)
+        self._database: Database = (
+            where._database if isinstance(where, SqlStore) else Database(where)
+        )
+        self._charts, self._codec = charts, Codec(charts)
         self._name = charts.spec.name
         try:
-            prepare(self._database)
+            if not isinstance(where, SqlStore):
+                prepare(self._database)
         except BaseException:
             self.close()
             raise
@@ -70,7 +76,8 @@ class SqlStore:
             for name in self._charts[machine].names(part.situation.active)
         )
         wake = None if record.wake == math.inf else record.wake
-        row = ",".join(sorted(names)), self._codec.encode(record), wake, len(record.outbox), *which
+        pending = len(record.outbox) + len(record.tasks)
+        row = ",".join(sorted(names)), self._codec.encode(record), wake, pending, *which
         moves = enumerate(move for change in changes for move in history_rows(change))
         rest = [(LOG, (*which, place, *_columns(move))) for place, move in moves]
         if receipt:

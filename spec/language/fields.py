@@ -10,9 +10,10 @@ from ..tree import Items, Node, Pairs, Scalar
 _FLAGS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 # What other notations call our keys.
 _ALIASES = {
-    "target": "to", "guard": "when", "cond": "when", "if": "when", "condition": "when", "actions": "do", "action": "do",
+    "target": "to", "guard": "when", "cond": "when", "if": "when", "actions": "do", "action": "do",
     "actor": "by", "from": "by", "transitions": "on", "timeout": "after", "start": "initial",
     "name": "machine", "id": "machine", "context": "data", "payload": "with", "assign": "set",
+    "condition": "when",
 }  # fmt: skip
 
 Body = Mapping[str, Node]

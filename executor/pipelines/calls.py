@@ -1,0 +1,172 @@
+"""Calls a step's function: once, or for each item of a collection, and through its breaker."""
+
+import asyncio
+import inspect
+from collections import deque
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeVar
+
+from ...spec.model import Value
+from ...spec.pipeline import Step
+from ...spec.requests import Request
+from ..bindings import awaited
+from ..core import Core, copy_of
+from ..errors import FinalError, InstanceExistsError, UnknownInstanceError
+from ..outbox import attempts, cause_of
+from ..results import Completion
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, slots=True)
+class StepContext:
+    """The one argument of a step's function, and of its route, guards, `reduce` and `undo`."""
+
+    run_id: str
+    step: str
+    input: Value  # its one input, or a dict of several; an item of a `map`; the list to `reduce`
+    data: Mapping[str, Value]  # the run's inputs and the step's
+    idempotency_key: str  # the same on every attempt, and after a retry of the run
+    attempt: int = 1
+    output: Value = None  # for `undo`: what the step returned
+    _warnings: list[str] = field(default_factory=list, repr=False)
+
+    def warn(self, message: str) -> None:
+        """Say that a part of the work failed. The step will end `completed_with_warnings`."""
+        self._warnings.append(str(message))
+
+
+StepFunction = Callable[[StepContext], Any]
+
+
+def context_for(pipeline: str, run: str, step: Step, data: Mapping[str, Value]) -> StepContext:
+    inputs = {name: data.get(name) for name, _ in step.inputs}
+    given = next(iter(inputs.values())) if len(inputs) == 1 else inputs or None
+    return StepContext(run, step.name, given, data, f"{pipeline}:{run}:{step.name}")
+
+
+def call(function: Callable[[T], Any], argument: T) -> Any:
+    result = function(argument)
+    return asyncio.run(awaited(result)) if inspect.isawaitable(result) else result
+
+
+class Fuse:
+    """The breaker of one step, shared by all runs in the store."""
+
+    def __init__(self, core: Core, id: str) -> None:
+        self._core, self._id = core, id
+
+    def through(self, function: StepFunction, context: StepContext) -> Any:
+        state, failures = self._look()
+        if state != "closed" and self._send("try") != "applied":
+            raise ConnectionRefusedError("the circuit breaker is open")
+        try:
+            result = call(function, context)
+        except Exception:
+            self._send("failure")
+            raise
+        if state != "closed" or failures or self._look()[1]:  # else there is nothing to write
+            self._send("success")
+        return result
+
+    def _look(self) -> tuple[str, bool]:
+        try:
+            instance = self._core.update(self._id).instance
+        except UnknownInstanceError:
+            with suppress(InstanceExistsError):
+                self._core.create(self._id, {})
+            return self._look()
+        (part,), left = instance.parts.values(), self._core.charts.first.machine.variables[0]
+        return instance.state()[0], part.situation.data[left.index] != left.initial
+
+    def _send(self, event: str) -> str:
+        answer = self._core.send(self._id, Request(event)).answer
+        return answer.outcome if answer else ""
+
+
+class Call:
+    """The `perform` action of a step that is not a task."""
+
+    def __init__(
+        self, step: Step, functions: Mapping[str, StepFunction], core: Core, fuse: Fuse | None
+    ) -> None:
+        self._step, self._functions, self._core, self._fuse = step, functions, core, fuse
+
+    def __call__(self, context: StepContext) -> Completion:
+        result = self._map(context) if self._step.over else self._once(context)
+        if context._warnings:
+            return Completion(result, "complete_with_warnings", {"warnings": context._warnings})
+        return Completion(result, "complete")
+
+    def _once(self, context: StepContext) -> Value:
+        function = self._functions[self._step.action.name]
+        result = self._fuse.through(function, context) if self._fuse else call(function, context)
+        return storable(result)
+
+    def _map(self, context: StepContext) -> Value:
+        step, name = self._step, self._step.over.name if self._step.over else ""
+        if not isinstance(items := context.data.get(name), list):
+            raise FinalError(f"`map` needs a list, and `{name}` is {items!r:.60}")
+        history = self._core.store.history(context.run_id)
+        saved = {
+            n: kept for row in history if row.event == "save" for n, *kept in row.payload["items"]
+        }
+        fresh: dict[int, list[Value]] = {}
+        errors: dict[int, Exception] = {}
+
+        def one(n: int) -> None:
+            key = f"{context.idempotency_key}:{n}"
+            own = replace(context, input=items[n], idempotency_key=key, _warnings=[])
+            try:
+                fresh[n] = [self._once(own), own._warnings]
+            except Exception as error:  # noqa: BLE001  (whatever the user's function raises)
+                errors[n] = error.with_traceback(None)
+
+        each(one, [n for n in range(len(items)) if n not in saved], step.concurrency)
+        done, first = saved | fresh, errors[min(errors)] if errors else None
+        again = first and context.attempt < attempts(replace(step.action, on_error="fail"), first)
+        if fresh and (again or step.reduce):  # so that a further attempt does only the rest
+            payload = {"items": [[n, *kept] for n, kept in fresh.items()]}
+            self._core.send(context.run_id, Request("save", payload=payload), claim=False)
+        if first and (again or not done):
+            raise first
+        for n in range(len(items)):
+            for warning in done[n][1] if n in done else [cause_of(errors[n])]:
+                context.warn(f"item {n}: {warning}")
+        results = [done[n][0] for n in sorted(done)]
+        if not step.reduce:
+            return results
+        return storable(call(self._functions[step.reduce], replace(context, input=results)))
+
+
+def storable(result: Any) -> Value:
+    try:
+        return copy_of({"result": result})["result"]
+    except ValueError as error:
+        raise FinalError(f"its result cannot be stored: {error}") from None
+
+
+def each(function: Callable[[T], Any], items: list[T], at_once: int) -> list[Any]:
+    """What `function` gives for every item, in any order, from at most so many threads."""
+    if min(at_once, len(items)) <= 1:
+        return [function(item) for item in items]
+    waiting, results = deque(items), []
+
+    def work() -> None:
+        while True:
+            try:
+                item = waiting.popleft()
+            except IndexError:
+                return
+            results.append(function(item))
+
+    with ThreadPoolExecutor(at_once) as pool:
+        try:
+            for future in [pool.submit(work) for _ in items[:at_once]]:
+                future.result()
+        finally:  # after Ctrl-C, begin no more
+            waiting.clear()
+    return results

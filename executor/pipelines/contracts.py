@@ -1,0 +1,45 @@
+"""The definitions that ship here, fitted to one pipeline."""
+
+import json
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+from ...spec.durations import format_duration
+from ...spec.instance import Charts
+from ...spec.load import load
+from ...spec.model import Spec
+from ...spec.pipeline import Breaker, Step
+from ...spec.writers.data import data
+
+
+@cache
+def shipped(name: str) -> Spec:
+    return load(Path(__file__).with_name(f"{name}.yaml"))
+
+
+def for_run(pipeline: str) -> Charts:
+    return Charts(replace(shipped("run"), name=pipeline))
+
+
+def for_step(pipeline: str, step: Step, is_task: bool) -> Charts:
+    spec = shipped("step")
+    (machine,) = spec.machines.values()
+    kind = "human" if is_task else "code"
+    perform = replace(
+        step.action,
+        name="perform",
+        actor=step.action.actor or step.action.name,
+        type=kind,
+        on_error="fail",
+    )
+    machine = replace(machine, actions={**machine.actions, "perform": perform})
+    return Charts(replace(spec, name=f"{pipeline}/{step.name}", machines={machine.name: machine}))
+
+
+def for_breaker(name: str, breaker: Breaker) -> Charts:
+    text = json.dumps(data(shipped("breaker")))
+    body = json.loads(text.replace('"30s"', json.dumps(format_duration(breaker.reset))))
+    body["data"]["left"] = {"range": [1, breaker.failures], "initial": breaker.failures}
+    body["states"]["closed"]["entry"] = {"set": {"left": breaker.failures}}
+    return Charts(replace(load(body), name=name))

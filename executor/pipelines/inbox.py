@@ -1,0 +1,42 @@
+"""A pipeline's tasks, by the ids `RUN:STEP:NUMBER`. They need no function of the application."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from ...spec.pipeline import Step
+from .. import tasks
+from ..core import Core, Done
+from ..results import Completion, Task
+
+
+def shown(step: Step, task: Task) -> Task:
+    """A task of the step machine, in the pipeline's words."""
+    return replace(
+        task,
+        id=f"{task.instance_id}:{step.name}:{task.id.rpartition(':')[2]}",
+        type=step.action.name,
+        description=step.description or step.label or step.name,
+        data=task.data["given"],
+        results={},
+        events=(),
+    )
+
+
+def open_tasks(cores: Mapping[Step, Core], run: str | None, worker: str | None) -> list[Task]:
+    return [
+        shown(step, task)
+        for step, core in cores.items()
+        if run is None or core.store.load(run, None)
+        for task in tasks.open_tasks(core, run, worker)
+    ]
+
+
+def close_task(
+    cores: Mapping[Step, Core], task_id: str, ending: Completion | str, by: str | None
+) -> Done | None:
+    head, _, number = task_id.rpartition(":")
+    for step in sorted(cores, key=lambda step: -len(step.name)):
+        run = head.removesuffix(f":{step.name}")
+        if run != head and cores[step].store.load(run, None):
+            return tasks.close(cores[step], f"{run}:{number}", ending, by, claim=False)
+    raise ValueError(f"there is no task `{task_id}`; list the tasks to see their ids")

@@ -1,0 +1,171 @@
+"""What a run does next. Its history is all that it goes by, so any process can take it up."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from ...spec.evaluate import compile_condition
+from ...spec.model import Value
+from ...spec.pipeline import Pipeline, Stage, Step
+from ..core import Core, copy_of
+from ..outbox import cause_of
+from ..results import Completion, Context, HistoryRow
+from .calls import StepContext, StepFunction, call, context_for
+from .steps import Steps
+
+DONE = ("completed", "completed_with_warnings")
+
+
+class Log:
+    """A run's history, summed up."""
+
+    def __init__(self, rows: Sequence[HistoryRow]) -> None:
+        self.state, self.version = rows[-1].target, rows[-1].version
+        self.ended: dict[str, str] = {}  # since the last retry, for a step that failed
+        self.steps: dict[str | None, list[str]] = {"skip": [], "undo": [], "undone": []}
+        for row in rows:
+            if row.event == "step_ended":
+                self.ended[row.payload["step"]] = row.payload["state"]
+            elif row.event == "retry":
+                self.ended = {step: end for step, end in self.ended.items() if end in DONE}
+            elif row.event in self.steps:
+                self.steps[row.event].append(row.payload["step"])
+        self.skipped = set(self.steps["skip"])
+
+    def is_done(self, step: Step) -> bool:
+        return self.ended.get(step.name) in DONE
+
+
+class Progress:
+    def __init__(
+        self,
+        pipeline: Pipeline,
+        steps: Mapping[str, Steps],
+        functions: Mapping[str, StepFunction],
+        guards: Mapping[str, StepFunction],
+    ) -> None:
+        self._pipeline, self._steps = pipeline, steps
+        self._functions, self._guards = functions, guards
+        self.runs: Core
+
+    def log(self, run: str) -> Log:
+        self.runs.load(run)
+        return Log(self.runs.store.history(run))
+
+    def current(self, log: Log) -> tuple[Stage | None, list[Step]]:
+        """The first steps that are not behind the run, without those that it skips."""
+        for stage, wave in self._pipeline.waves:
+            steps = [step for step in wave if step.name not in log.skipped]
+            if not all(map(log.is_done, steps)):
+                return stage, steps
+        return None, []
+
+    def values(
+        self, run: str, log: Log, before: Sequence[Step], wanted: set[str] | None = None
+    ) -> dict[str, Value]:
+        """The run's inputs, and what the steps `before` have made; or of that, the `wanted`."""
+        (part,) = self.runs.load(run)[0].parts.values()
+        values = copy_of(part.situation.data[0])
+        makers = {s.output.name if s.output else s.name: s for s in before if log.is_done(s)}
+        for name, step in makers.items():
+            if wanted is None or (step.output and name in wanted):
+                result = self._steps[step.name].result(run)
+                values |= {name: result} if step.output or result is not None else {}
+        return values
+
+    def advance(self, job: Context) -> Completion | None:
+        log = self.log(job.id)
+        if log.state == "in_progress":
+            return self._forward(job.id, log)
+        return self._backward(job.id, log) if log.state == "compensating" else None
+
+    def undo(self, job: Context) -> Completion:
+        assert job.request
+        steps = self._steps[job.request.payload["step"]]
+        context = self._context(job.id, steps.step, steps.given(job.id))
+        key, output = f"{context.idempotency_key}:undo", steps.result(job.id)
+        call(
+            self._functions[steps.step.undo or ""],
+            replace(context, idempotency_key=key, output=output),
+        )
+        return Completion(None, "undone", job.request.payload)
+
+    def _forward(self, run: str, log: Log) -> Completion | None:
+        stage, wave = self.current(log)
+        if stage is None:
+            return Completion(None, "complete")
+        given: dict[Step, dict[str, Value]] = {}
+        for step in (s for s in wave if not self._steps[s.name].record(run)):
+            given[step] = self._given(run, log, stage, step)
+            try:
+                beaten = stage.type == "choice" and step is not wave[0]
+                if beaten or not self._holds(self._context(run, step, given[step]), step):
+                    return Completion(None, "skip", {"step": step.name})
+            except Exception as error:  # noqa: BLE001  (whatever the user's guard raises)
+                return self._give_up(f"the condition of `{step.name}` failed: {cause_of(error)}")
+        for step, values in given.items():
+            self._steps[step.name].create(run, values)
+        running = [self._steps[step.name] for step in wave if step.name not in log.ended]
+        for steps in running:
+            # The key lets each turn of the run start a step once, whichever event does it.
+            event = "retry" if steps.state(run) == "failed" else "initial_start"
+            steps.send(run, event, f"turn {log.version}")
+        if running:
+            return None
+        failed = ", ".join(f"`{step.name}`" for step in wave if not log.is_done(step))
+        return self._give_up(f"{failed} failed")
+
+    def _give_up(self, cause: str) -> Completion:
+        if self._pipeline.rolls_back:
+            return Completion(None, "begin_compensation")
+        return Completion(None, "fail", {"cause": cause})
+
+    def _backward(self, run: str, log: Log) -> Completion | None:
+        unfinished = [self._steps[s.name] for s in self.current(log)[1] if not log.is_done(s)]
+        if busy := [s for s in unfinished if s.state(run) in ("in_progress", *DONE)]:
+            for steps in busy:  # each will report its end, which brings the run here again
+                steps.withdraw(run)
+            return None
+        for name in reversed(log.ended):
+            step = self._steps[name].step if name in self._steps else None
+            if step and step.undo and log.is_done(step) and name not in log.steps["undone"]:
+                return (
+                    None if name in log.steps["undo"] else Completion(None, "undo", {"step": name})
+                )
+        for steps in unfinished:
+            if steps.state(run) == "failed":
+                steps.send(run, "compensate")
+        return Completion(None, "finish_compensation")
+
+    def _given(self, run: str, log: Log, stage: Stage, step: Step) -> dict[str, Value]:
+        """A step that names no input is given all that there is."""
+        everything, first = (
+            self._pipeline.steps,
+            step if stage.type == "sequential" else stage.steps[0],
+        )
+        wanted = {name for name, _ in step.reads} if step.inputs or step.over else None
+        return self.values(run, log, everything[: everything.index(first)], wanted)
+
+    def _context(self, run: str, step: Step, given: Mapping[str, Value]) -> StepContext:
+        return context_for(self.runs.charts.spec.name, run, step, given)
+
+    def _holds(self, context: StepContext, step: Step) -> bool:
+        scope: Any = _Scope(context, self._guards)
+        return not step.when or compile_condition(step.when.term, "")(scope)
+
+
+@dataclass
+class _Scope:
+    context: StepContext
+    guards: Mapping[str, StepFunction]
+
+    def field(self, dotted: str) -> Value:
+        value: Value = self.context.data
+        for name in dotted.split("."):
+            if not isinstance(value, Mapping) or name not in value:
+                raise LookupError(f"`{dotted}` has no value")
+            value = value[name]
+        return value
+
+    def guard(self, name: str) -> bool:
+        return bool(call(self.guards[name], self.context))

@@ -1,0 +1,140 @@
+"""The instances of one step: one for each run that has come to it, under the run's id."""
+
+import hashlib
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from ...spec.instance import Charts
+from ...spec.model import Value
+from ...spec.pipeline import Step
+from ...spec.requests import Request
+from .. import tasks
+from ..bindings import Bindings
+from ..core import Core, copy_of
+from ..errors import FinalError, InstanceExistsError
+from ..outbox import Runner
+from ..records import Record
+from ..results import Completion, Context, Task
+from ..stores import open_store
+from . import contracts, inbox
+from .calls import Call, Fuse, StepContext, StepFunction, call, context_for, storable
+
+_ROLLED_BACK = "the run is rolled back"
+_ENDS = {
+    "complete": "completed",
+    "complete_with_warnings": "completed_with_warnings",
+    "fail": "failed",
+}
+
+
+class Steps(Bindings):
+    """It binds the two actions of the step machine."""
+
+    def __init__(
+        self,
+        runs: Core,
+        step: Step,
+        functions: Mapping[str, StepFunction],
+        workers: Mapping[str, Any],
+        route: StepFunction | None,
+    ) -> None:
+        self.step, self._runs, self._pipeline = step, runs, runs.charts.spec.name
+        charts = contracts.for_step(self._pipeline, step, is_task(step, workers, route))
+        routes: dict[str, Callable[[Context], Any]] = {}
+        if route:
+            routes["perform"] = lambda job: call(route, self._context(job))
+        actions = {"perform": self._perform, "report": self._report}
+        super().__init__(charts.spec, actions, {}, workers, routes)
+        self.core = self._beside(charts, self)
+        self._runner, fuse = Runner(self.core), None
+        if breaker := step.breaker:
+            charts = contracts.for_breaker(f"{charts.spec.name}/breaker", breaker)
+            # Other settings are another breaker, so that they never meet a stored count.
+            fuse = Fuse(
+                self._beside(charts, Bindings(charts.spec, {}, {})), "{}/{}".format(*breaker)
+            )
+        self._call = Call(step, functions, self.core, fuse)
+
+    def record(self, run: str) -> Record | None:
+        found = self.core.store.load(run, None)
+        return found[0] if found else None
+
+    def state(self, run: str) -> str | None:
+        if (record := self.record(run)) is None:
+            return None
+        (part,) = record.parts.values()
+        return self.core.charts.first.names(part.situation.active)[0]
+
+    def given(self, run: str) -> dict[str, Value]:
+        (part,) = self.core.load(run)[0].parts.values()
+        return copy_of(part.situation.data[0])
+
+    def result(self, run: str) -> Value:
+        return copy_of(self.core.load(run)[0].results).get("perform")
+
+    def create(self, run: str, given: Mapping[str, Value]) -> None:
+        with suppress(InstanceExistsError):
+            self.core.create(run, {"given": given}, claim=False)
+
+    def send(self, run: str, event: str, key: str | None = None) -> None:
+        self.core.send(run, Request(event, key=key), claim=False)
+
+    def work(self, run: str) -> bool:
+        """Do all that is due now, and say whether there was any."""
+        worked = False
+        while self.record(run) and (done := self.core.update(run)).lease:
+            self._runner.run(done)
+            worked = True
+        return worked
+
+    def withdraw(self, run: str) -> None:
+        for task in self.core.load(run)[0].tasks:
+            tasks.close(self.core, f"{run}:{task.job.number}", _ROLLED_BACK, None, claim=False)
+
+    def assign(self, name: str, context: Context) -> str | None:
+        # A step is started before this look, and a rollback begins before it looks at the steps,
+        # so one of the two sees the other.
+        if name == "perform":
+            state = self._runs.update(context.id, lambda _: None, claim=False).instance.state()
+            if state != ("in_progress",):
+                raise FinalError(
+                    _ROLLED_BACK if state == ("compensating",) else "the run has ended"
+                )
+        return super().assign(name, context)
+
+    def offer(self, task: Task) -> Any:
+        answer = call(super().offer, inbox.shown(self.step, task))
+        if isinstance(answer, Task):
+            return answer
+        return storable(answer.result if isinstance(answer, Completion) else answer)
+
+    def completion(self, name: str, returned: Any) -> Completion:
+        found = super().completion(name, returned)
+        return replace(found, event=found.event or "complete") if name == "perform" else found
+
+    def _beside(self, charts: Charts, bindings: Bindings) -> Core:
+        runs = self._runs
+        return Core(
+            charts, open_store(runs.store, charts), runs.clock, bindings, runs.lease_seconds
+        )
+
+    def _context(self, job: Context) -> StepContext:
+        context = context_for(self._pipeline, job.id, self.step, job.data["given"])
+        return replace(context, attempt=job.attempt)
+
+    def _perform(self, job: Context) -> Completion:
+        return self._call(self._context(job))
+
+    def _report(self, job: Context) -> None:
+        state = _ENDS[job.request.event if job.request else "fail"]
+        payload, key = {"step": self.step.name, "state": state}, job.idempotency_key or ""
+        key = hashlib.sha256(key.encode()).hexdigest()[:32]  # names may be longer than a key
+        self._runs.send(job.id, Request("step_ended", payload=payload, key=key), claim=False)
+
+
+def is_task(step: Step, workers: Mapping[str, Any], route: StepFunction | None) -> bool:
+    """A file may not say what kind an actor is; giving it a worker does."""
+    plain = step.over or step.breaker
+    return step.action.is_task or (not plain and bool(route or step.action.actor in workers))

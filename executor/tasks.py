@@ -1,0 +1,79 @@
+"""Tasks: actions that a worker takes on, and that may stay open for days.
+
+An open task leaves the outbox together with the actions that follow it in its step, so that it
+holds back only those. Closing it stores the result and puts them back, behind a job that sends its
+event. So a process with none of the application's functions can close a task and lose nothing.
+"""
+
+from collections.abc import Mapping
+
+from ..spec.chart import Chart
+from ..spec.model import Value
+from ..spec.problems import suggest
+from ..spec.requests import Request, flaw
+from .core import Core, Done, copy_of, unstorable
+from .records import OpenTask, Record, Work
+from .results import Completion, Task
+
+
+def task_of(core: Core, record: Record, task: OpenTask) -> Task:
+    job, chart = task.job, core.charts[task.job.machine]
+    action, active = chart.machine.actions[job.action], record.parts[job.machine].situation.active
+    handlers = (t for state in sorted(active) for t in chart.states[state].handlers)
+    events = (t.event for t in handlers if t.kind == "on" and t.open_to(task.worker))
+    return Task(
+        f"{record.id}:{job.number}", record.id, job.action, action.description or action.label,
+        copy_of(job.data), copy_of(record.results), action.ui, task.worker, task.opened,
+        task.deadline, tuple(dict.fromkeys(events)),
+    )  # fmt: skip
+
+
+def open_tasks(core: Core, id: str | None, worker: str | None) -> list[Task]:
+    records = (core.load(one)[0] for one in (core.store.unfinished() if id is None else [id]))
+    now = core.clock.now()
+    return [
+        task_of(core, record, task)
+        for record in records
+        for task in record.tasks
+        if worker in (None, task.worker) and not task.is_overdue(now)
+    ]
+
+
+def close(
+    core: Core, task_id: str, ending: Completion | str, by: str | None, claim: bool = True
+) -> Done | None:
+    """Complete a task, or with a text fail it. None if it is no longer open."""
+    id, _, digits = task_id.rpartition(":")
+    if not (id and digits.isascii() and digits.isdigit() and len(digits) < 20):
+        raise ValueError(f"`{task_id}` is not the id of a task; list the tasks to see theirs")
+    if not 0 < (number := int(digits)) <= core.load(id)[0].jobs:
+        raise ValueError(f"`{id}` has never had a task `{task_id}`")
+    if problem := unstorable("`by`", by):
+        raise ValueError(problem)
+    closed = False
+
+    def edit(work: Work) -> None:
+        nonlocal closed
+        task = work.task(number)
+        closed = bool(task and not task.is_overdue(work.now))
+        if task and closed and isinstance(ending, str):
+            work.close(task, {"error": ending})
+        elif task and closed and isinstance(ending, Completion):
+            _check_event(core.charts[task.job.machine], ending)
+            answer: Mapping[str, Value] = {"event": ending.event, "by": by or task.worker}
+            work.keep(task.job, copy_of({"result": ending.result})["result"])
+            work.close(task, {**answer, "payload": copy_of(ending.payload)})
+
+    done = core.update(id, edit, claim=False)
+    return (core.update(id) if claim else done) if closed else None
+
+
+def _check_event(chart: Chart, ending: Completion) -> None:
+    """Now, while somebody can still be told."""
+    if ending.event is None:
+        return
+    if (event := chart.event(ending.event)) is None:
+        fix = suggest(ending.event, chart.machine.events)
+        raise ValueError(f"unknown event `{ending.event}`; {fix}")
+    if problem := flaw(chart, event, Request(ending.event, None, ending.payload, "key", 0)):
+        raise ValueError(problem)
