@@ -19,7 +19,10 @@ from ..executor.errors import StoreError
 from ..spec.problems import LoadError, Position, Problem, suggest
 from .common import plain, print_problems, problem_json
 
-COMMANDS = ("check", "show", "draw", "run", "fuzz", "convert", "tasks")
+COMMANDS = (
+    "check", "show", "draw", "run", "fuzz", "convert", "diff", "audit", "tasks", "init", "explain",
+    "schema",
+)  # fmt: skip
 UNUSABLE, INTERRUPTED, PIPE_CLOSED = 2, 130, 141  # the last two as a shell reports those signals
 
 

@@ -15,6 +15,7 @@ FONT = "Helvetica,Arial,sans-serif"
 _SHARED = 3  # states with the same move, from which on it is drawn once
 _CROWDED = 150  # edges, from which on the layout takes short cuts
 _MOST_FINDINGS = 20
+_MARKED = {"faint": {"style": "dotted"}, "bad": {"penwidth": "2"}, "good": {"penwidth": "2"}}
 
 
 def write(scene: Scene, theme: Theme) -> str:
@@ -157,7 +158,7 @@ class _Painter:
             cluster.attr(
                 style="rounded,filled" + ",dashed" * region,
                 fillcolor=theme.group,
-                color=theme.fault if node.flags else theme.faint,
+                color=self._colour(node, theme.faint),
             )
             self._inside(cluster, node)
 
@@ -185,8 +186,9 @@ class _Painter:
             rows[len(rows) - len(self._notes(node)) : 0] = rows_of(
                 ["may rest here"], theme.faint, 9
             )
-        if node.flags:
-            look |= {"color": theme.fault, "fillcolor": theme.fault_fill}
+        if node.flags or node.mark:
+            look["color"] = self._colour(node, theme.ink)
+            look |= {"fillcolor": theme.fault_fill} if look["color"] == theme.fault else {}
         graph.node(
             node.id,
             table(rows),
@@ -199,10 +201,17 @@ class _Painter:
         for note in node.notes:
             colour = theme.late if note.startswith("late ") else theme.faint
             rows += rows_of(wrapped(prefix + note, 60 if node.children else 40), colour, 10)
-        return rows + [
-            f"<B>{row}</B>"
-            for row in rows_of((f"! {flag}" for flag in node.flags), theme.fault, 10)
-        ]
+        return rows + self._remarks(node)
+
+    def _remarks(self, part: Node | Edge) -> list[str]:
+        rows = rows_of((f"! {flag}" for flag in part.flags), self._theme.fault, 10)
+        if part.mark:
+            rows += rows_of(wrapped(part.mark[1]), self._colour(part, self._theme.ink), 10)
+        return [f"<B>{row}</B>" for row in rows]
+
+    def _colour(self, part: Node | Edge, usual: str) -> str:
+        theme, style = self._theme, "bad" if part.flags else part.mark[0] if part.mark else ""
+        return {"bad": theme.fault, "good": theme.send, "faint": theme.faint}.get(style, usual)
 
     def _hub(self, graph: Digraph, name: str, edges: Sequence[Edge], caption: str) -> None:
         """One arrow, from a list of the states that share it."""
@@ -245,15 +254,12 @@ class _Painter:
             rows += rows_of(
                 (line for text in details if text for line in wrapped(text)), theme.faint, 9
             )
-        rows += [
-            f"<B>{row}</B>"
-            for row in rows_of((f"! {flag}" for flag in edge.flags), theme.fault, 10)
-        ]
+        rows += self._remarks(edge)
         label = table((f"  {row}  " for row in rows), "LEFT", padding=0)
         style = {
-            "color": theme.fault if edge.flags else colour,
+            "color": self._colour(edge, colour),
             "style": "dashed" if edge.kind == "late" else "solid",
-        }
+        } | _MARKED.get(edge.mark[0] if edge.mark else "", {})
         return style | {"xlabel" if self._floating else "label": label, "tooltip": " "}
 
 
@@ -277,7 +283,7 @@ def _shared(panel: Panel, inward: Sequence[Edge]) -> Iterator[list[Edge]]:
     straight = set(pairwise(panel.happy))
     for edge in panel.edges:
         if (
-            not edge.flags
+            not (edge.flags or edge.mark)
             and edge not in inward
             and (edge.source, edge.target) not in straight
             and any(label.event for label in edge.labels)

@@ -100,6 +100,14 @@ def draw(  # type: ignore[misc]
     return _written(picture, format, THEMES[theme], matrix)
 
 
+def picture_of(picture: Scene, format: str, theme: str) -> str | bytes:
+    if format == "html":
+        raise DrawError("this picture has no html page; choose svg, png, pdf or mermaid")
+    if format in IMAGES:
+        _refuse_if_large(picture)
+    return _written(picture, format, THEMES[theme], False)
+
+
 def _written(picture: Scene, format: str, theme: Theme, matrix: bool) -> str | bytes:
     if format in _WRITERS:
         writer = import_module(f".{_WRITERS[format]}", __package__)

@@ -56,10 +56,14 @@ def is_diamond(node: Node) -> bool:
 def details(node: Node) -> list[str]:
     """The lines under a state's name."""
     resumable = ["terminal, resumable"] * (node.kind == "terminal")
-    return [*resumable, *node.notes, *(f"finding {flag}" for flag in node.flags)]
+    return [*resumable, *node.notes, *_remarks(node)]
 
 
 def captions(edge: Edge) -> list[str]:
     """The lines beside an arrow."""
     labels = [f"send {label}" if edge.kind == "send" else str(label) for label in edge.labels]
-    return [*filter(None, labels), *(f"finding {flag}" for flag in edge.flags)]
+    return [*filter(None, labels), *_remarks(edge)]
+
+
+def _remarks(part: Node | Edge) -> list[str]:
+    return [*(f"finding {flag}" for flag in part.flags), *(part.mark or ())[1:]]

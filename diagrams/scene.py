@@ -37,6 +37,7 @@ class Node:
     flags: list[str] = field(default_factory=list)  # findings
     children: list["Node"] = field(default_factory=list)
     starts: list["Node"] = field(default_factory=list)  # where its `initial` leads
+    mark: tuple[str, str] | None = None  # a style and a text; see marks.py
 
     def walk(self) -> Iterator["Node"]:
         """Every node inside this one."""
@@ -54,6 +55,7 @@ class Edge:
     kind: str  # on, late, after, always, done; or between machines, send
     labels: list[Label] = field(default_factory=list)
     flags: list[str] = field(default_factory=list)
+    mark: tuple[str, str] | None = None
 
 
 @dataclass(eq=False)
