@@ -31,6 +31,7 @@ DEFINITIONS = [
     pytest.param(text, id=place)
     for place, text in blocks("yaml")
     if re.search(r"^(machine|system|pipeline):", text, re.MULTILINE)
+    and Path(place).parent.name != "findings"  # some must not load; test_explain.py runs them
 ]
 COMMANDS = [
     pytest.param(*session.partition("\n")[::2], id=place)
