@@ -29,6 +29,7 @@ class TraceStep:
     failed: tuple[str, ...] = ()  # the actions that go on to fail
     stale: bool = False
     sent_at: int | None = None  # for what was in flight or is a copy: the index of its first step
+    position: Position | None = field(default=None, compare=False)  # of its transition or state
 
     def to_json(self) -> dict[str, Value]:
         head = {"kind": self.kind, "machine": self.machine}

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from ..spec.chart import Message
 from ..spec.durations import format_duration
 from ..spec.model import Value
+from ..spec.problems import Position
 from ..spec.script import Line, Script
 from ..spec.step import Outcome
 from .channels import Age, Channel
@@ -170,4 +171,12 @@ class _Narrator:
             failed=row.failed,
             stale=row.trigger.stale,
             sent_at=sent.step if sent and row.trigger.kind != "send" else None,
+            position=_position(row),
         )
+
+
+def _position(row: Row) -> Position:
+    """Of the transition taken; failing that, of the state that the machine is in."""
+    if row.step and (taken := row.step.chosen or [t for h in row.step.hops for t in h.transitions]):
+        return taken[0].position
+    return row.trigger.member.machine.states[max(row.situation.active)].position

@@ -1,8 +1,9 @@
 """`stateward check`"""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -12,16 +13,23 @@ from ..checker.finding import Finding, Report
 from ..checker.space import Budget
 from ..spec.discover import discover
 from ..spec.load import PartlyLoadedError
-from ..spec.problems import LoadError
+from ..spec.problems import LoadError, Position
 from .common import from_option
+from .files import deliver
+from .github import annotations, inert
 from .progress import progress
-from .report import report_lines
+from .results import CUT_SHORT, Result, Results
+from .settings import MOST_IN_FLIGHT, Settings, read_settings
 from .traces import TraceFolder
 
+_DOCUMENTS = {"sarif": (".sarif", ".sarif.json"), "json": (".json",), "junit": (".xml",)}
 
-def _faults(ctx: click.Context, param: click.Parameter, value: Sequence[str]) -> frozenset[str]:
+
+def _faults(
+    ctx: click.Context, param: click.Parameter, value: Sequence[str]
+) -> frozenset[str] | None:
     try:
-        return parse_faults(value)
+        return parse_faults(value) if value else None
     except ValueError as error:
         raise click.BadParameter(str(error)) from None
 
@@ -33,14 +41,13 @@ def _faults(ctx: click.Context, param: click.Parameter, value: Sequence[str]) ->
     multiple=True,
     callback=_faults,
     metavar="FAULT,..",
-    help="Faults of the senders that declare no `delivery`: twice, late, unordered, lost.",
+    help="Faults of the senders that declare no `delivery`: twice, late, unordered, lost; none.",
 )
-@click.option("--strict", is_flag=True, help="Fail on warnings too.")
-@click.option("--advice", is_flag=True, help="Add notes on design. They never fail the check.")
+@click.option("--strict/--no-strict", default=None, help="Fail on warnings too.")
+@click.option("--advice/--no-advice", default=None, help="Add notes on design.")
 @click.option(
     "--in-flight",
-    type=click.IntRange(1, 64),
-    default=2,
+    type=click.IntRange(1, MOST_IN_FLIGHT),
     metavar="N",
     help="Messages that one channel can hold at once.  [default: 2]",
 )
@@ -57,67 +64,109 @@ def _faults(ctx: click.Context, param: click.Parameter, value: Sequence[str]) ->
     metavar="DIR",
     help="Write each finding's trace to DIR, as a script for `stateward run`.",
 )
-@click.option("--format", "output", type=click.Choice(["text", "json"]), default="text")
+@click.option("--format", type=click.Choice(["text", "github", *_DOCUMENTS]), default="text")
+@click.option(
+    "-o",
+    "--output",
+    type=click.Path(dir_okay=False, allow_dash=True, path_type=Path),
+    metavar="PATH",
+    help="Write the report to PATH, by --format or by its suffix, and still print the log.",
+)
 @from_option
 def check(
     *,
     paths: Sequence[str],
-    assume: frozenset[str],
-    strict: bool,
-    advice: bool,
-    in_flight: int,
-    max_states: int | None,
-    timeout: float | None,
     save_traces: Path | None,
-    output: str,
+    format: str,
+    output: Path | None,
     from_format: str | None,
+    **flags: Any,
 ) -> None:
     """Explore every run of the definitions in files and folders, and report what goes wrong.
 
+    Defaults come from [tool.stateward] in the nearest pyproject.toml.
+
     Exit status: 0 clean, 1 errors found, 2 a file cannot be loaded, 3 the search is incomplete.
     """
-    reports: list[Report] = []
-    results: list[dict[str, object]] = []
+    output = None if str(output) == "-" else output
+    document = _document_format(format, output)
     folder = TraceFolder(save_traces) if save_traces else None
-
-    def add(report: Report, is_system: bool) -> None:
-        scripts = [folder.save(report, finding) if folder else {} for finding in report.findings]
-        if output == "text":
-            gap = [""] if reports and (report.findings or reports[-1].findings) else []
-            lines = (*gap, *report_lines(report, is_system, strict, scripts))
-            click.echo("\n".join(lines), err=report.name is None)
-        else:
-            result = report.to_json()
-            findings = [f | script for f, script in zip(result["findings"], scripts, strict=True)]
-            results.append(result | {"findings": findings})
-        reports.append(report)
-
+    given = {name: value for name, value in flags.items() if value is not None}
     try:
-        for path, loaded in discover(paths or ["."], from_format):
-            if isinstance(loaded, LoadError):
-                add(Report(path, None, tuple(map(Finding.of, loaded.problems))), False)
-                specs = loaded.specs if isinstance(loaded, PartlyLoadedError) else []
-            else:
-                specs = loaded
-            for spec in specs:
-                with progress(spec.name, "states") as show:
-                    report = examine(spec, assume, in_flight, Budget(max_states, timeout, show))
-                add(advised(report, spec, assume, in_flight) if advice else report, spec.is_system)
-                if report.stopped == INTERRUPTED:
-                    raise KeyboardInterrupt
-        interrupted = False
+        settings = read_settings()._replace(**given)
+        found = _examined(paths or settings.paths, from_format, settings)
+    except LoadError as error:  # as a result, so that it shows in every format
+        settings, found = Settings(), iter([_unloaded(error.problems[0].position.file, error)])
+    results = Results(settings)
+    try:
+        for raw in found:
+            result = raw.graded(settings.severity)
+            scripts = [
+                folder.save(result.report, f) if folder else {} for f in result.report.findings
+            ]
+            results.each.append(result._replace(scripts=scripts))
+            if output or not document:
+                _print_last(results, format == "github")
     except KeyboardInterrupt:
-        interrupted = True
-        click.echo("interrupted: any further definitions were not checked", err=True)
-    if output == "json":
-        click.echo(json.dumps({"version": 1, "results": results}))
-    raise SystemExit(_status(reports, strict) or (3 if interrupted else 0))
+        results.interrupted = True
+        click.echo(CUT_SHORT, err=True)
+    if document:
+        deliver(_document(document, results) + "\n", output)
+    raise SystemExit(results.status)
 
 
-def _status(reports: Sequence[Report], strict: bool) -> int:
-    failing = ("error", "warning") if strict else ("error",)
-    if any(report.name is None for report in reports):
-        return 2
-    if any(finding.severity in failing for report in reports for finding in report.findings):
-        return 1
-    return 0 if all(report.complete for report in reports) else 3
+def _document_format(format: str, output: Path | None) -> str | None:
+    if format in _DOCUMENTS:
+        return format
+    if output is None:
+        return None
+    for name, suffixes in _DOCUMENTS.items():
+        if output.name.lower().endswith(suffixes):
+            return name
+    message = "end it in .sarif, .json or .xml, or give --format sarif, json or junit"
+    raise click.BadParameter(message, param_hint="-o")
+
+
+def _examined(paths: Sequence[str], format: str | None, settings: Settings) -> Iterator[Result]:
+    assume, in_flight = settings.assume, settings.in_flight
+    for path, loaded in discover(paths, format, settings.exclude):
+        if isinstance(loaded, LoadError):
+            yield _unloaded(path, loaded)
+            specs = loaded.specs if isinstance(loaded, PartlyLoadedError) else []
+        else:
+            specs = loaded
+        for spec in specs:
+            with progress(spec.name, "states") as show:
+                budget = Budget(settings.max_states, settings.timeout, show)
+                report = examine(spec, assume, in_flight, budget)
+            if settings.advice:
+                report = advised(report, spec, assume, in_flight)
+            yield Result(report, spec.position, spec.is_system)
+            if report.stopped == INTERRUPTED:
+                raise KeyboardInterrupt
+
+
+def _unloaded(path: str, error: LoadError) -> Result:
+    return Result(Report(path, None, tuple(map(Finding.of, error.problems))), Position(path))
+
+
+def _print_last(results: Results, annotate: bool) -> None:
+    *before, last = results.each[-2:]
+    gap = [""] if before and (last.report.findings or before[0].report.findings) else []
+    lines = (*gap, *map(inert, last.lines(results.settings)))
+    if annotate:
+        click.echo("\n".join((*lines, *annotations(last))))
+    else:
+        click.echo("\n".join(lines), err=last.report.name is None)
+
+
+def _document(format: str, results: Results) -> str:
+    if format == "sarif":
+        from .sarif import sarif
+
+        return sarif(results)
+    if format == "junit":
+        from .check_junit import check_junit
+
+        return check_junit(results)
+    return json.dumps({"version": 1, "results": [result.to_json() for result in results.each]})

@@ -13,22 +13,32 @@ class Case(NamedTuple):
     kind: str | None = None  # of the failure, if it is one
     message: str = ""
     lines: Sequence[str] = ()
+    is_error: bool = False  # it failed by not running to its end
 
 
 def junit(suite: str, cases: Sequence[Case]) -> str:
-    failures = str(sum(case.kind is not None for case in cases))
-    counts = {"tests": str(len(cases)), "failures": failures, "errors": "0"}
-    root = ElementTree.Element("testsuites", counts)
-    parent = ElementTree.SubElement(root, "testsuite", counts, name=_text(suite))
-    for case in cases:
-        element = ElementTree.SubElement(
-            parent, "testcase", classname=_text(suite), name=_text(case.name)
-        )
-        about = {} if case.kind is None else {"type": case.kind, "message": _text(case.message)}
-        body = ElementTree.SubElement(element, "failure" if about else "system-out", about)
-        body.text = "\n".join(map(_text, case.lines))
+    return junit_suites([(suite, cases)])
+
+
+def junit_suites(suites: Sequence[tuple[str, Sequence[Case]]]) -> str:
+    root = ElementTree.Element("testsuites", _counts([c for _, cases in suites for c in cases]))
+    for suite, cases in suites:
+        parent = ElementTree.SubElement(root, "testsuite", _counts(cases), name=_text(suite))
+        for case in cases:
+            element = ElementTree.SubElement(
+                parent, "testcase", classname=_text(suite), name=_text(case.name)
+            )
+            about = {} if case.kind is None else {"type": case.kind, "message": _text(case.message)}
+            tag = "error" if case.is_error else "failure" if about else "system-out"
+            ElementTree.SubElement(element, tag, about).text = "\n".join(map(_text, case.lines))
     ElementTree.indent(root)
     return bytes(ElementTree.tostring(root, encoding="us-ascii", xml_declaration=True)).decode()
+
+
+def _counts(cases: Sequence[Case]) -> dict[str, str]:
+    errors = sum(case.is_error for case in cases)
+    failures = sum(case.kind is not None for case in cases) - errors
+    return {"tests": str(len(cases)), "failures": str(failures), "errors": str(errors)}
 
 
 def _text(text: str) -> str:

@@ -1,7 +1,7 @@
 """Finds the definitions in files and folders."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from . import readers
@@ -13,7 +13,9 @@ from .problems import LoadError, Position, Problem
 Loaded = tuple[str, list[Spec] | LoadError]
 
 
-def discover(paths: Sequence[str], format: str | None = None) -> Iterator[Loaded]:
+def discover(
+    paths: Sequence[str], format: str | None = None, excluded: Callable[[str], bool] | None = None
+) -> Iterator[Loaded]:
     """Each file with its definitions, or why it has none. A folder with none is an error too."""
     for path in dict.fromkeys(paths):
         if not os.path.isdir(path):  # noqa: PTH112 (`Path.is_dir` raises on an overlong name)
@@ -21,19 +23,24 @@ def discover(paths: Sequence[str], format: str | None = None) -> Iterator[Loaded
                 yield path, load_all(path, format)
             except LoadError as error:
                 yield readers.STDIN if path == "-" else path, error
-        elif found := _in_folder(path, format):
+        elif found := _in_folder(path, format, excluded):
             yield from found
         else:
             fix = (
-                "name a file to learn why it is passed over; hidden and git-ignored ones always are"
+                "name a file to learn why it is passed over; "
+                "hidden, git-ignored and excluded ones always are"
             )
             problem = Problem("unsupported", "the folder holds no definition", Position(path), fix)
             yield path, LoadError(problem)
 
 
-def _in_folder(folder: str, format: str | None) -> list[Loaded]:
+def _in_folder(
+    folder: str, format: str | None, excluded: Callable[[str], bool] | None
+) -> list[Loaded]:
     found: list[Loaded] = []
     for path in files_in(folder, readers.SUFFIXES):
+        if excluded and excluded(path):
+            continue
         try:
             text = readers.read_file(path)
         except LoadError as error:  # too large or not text: that matters only in a definition
