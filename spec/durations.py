@@ -2,7 +2,7 @@
 
 import re
 
-_UNITS = {
+UNITS = {
     spelling: seconds
     for seconds, spellings in {
         604800: "w week weeks",
@@ -23,9 +23,9 @@ def parse_duration(text: str) -> float | None:
     """The seconds that `text` names, or None. A capital `M` could be months, so it is not read."""
     text, total, at = text.strip(), 0.0, 0
     while part := _PART.match(text, at):
-        if part[2] == "M" or part[2].lower() not in _UNITS:
+        if part[2] == "M" or part[2].lower() not in UNITS:
             return None
-        total += float(part[1]) * _UNITS[part[2].lower()]
+        total += float(part[1]) * UNITS[part[2].lower()]
         at = part.end()
     return round(total, 6) if at and at == len(text) else None
 
@@ -33,6 +33,6 @@ def parse_duration(text: str) -> float | None:
 def format_duration(seconds: float) -> str:
     rest, text = round(seconds * 1_000_000), ""
     for unit in ("d", "h", "m", "s"):
-        count, rest = divmod(rest, int(_UNITS[unit]) * 1_000_000)
+        count, rest = divmod(rest, int(UNITS[unit]) * 1_000_000)
         text += f"{count}{unit}" if count else ""
     return text + (f"{rest / 1000:g}ms" if rest else "") or "0s"

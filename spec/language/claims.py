@@ -9,6 +9,8 @@ from .fields import Fields
 from .names import Names
 
 RULE_KINDS = ("always", "never", "eventually", "possible")
+RULE_KEYS = ("once", *RULE_KINDS)
+ALLOW_KEYS = ("code", "subject", "machine", "states", "because")
 ADVICE = ("actor-mismatch", "no-error-path", "no-deadline", "vague-event", "multiplied-states")
 CODES = (
     "unreachable-state", "dead-end", "exit-from-final", "illegal-pair", "ambiguous-move",
@@ -26,7 +28,7 @@ class Claims:
     def rules(self, node: Node | None) -> Iterator[Rule]:
         fields = self.fields
         for name, value in fields.pairs(node, "`rules`"):
-            body = fields.body(value, f"rule `{name.text}`", ("once", *RULE_KINDS))
+            body = fields.body(value, f"rule `{name.text}`", RULE_KEYS)
             kinds = [kind for kind in RULE_KINDS if kind in body]
             if len(kinds) != 1:
                 fix = "give it one of `always`, `never`, `eventually` and `possible`"
@@ -58,8 +60,7 @@ class Claims:
     def allow(self, node: Node | None) -> Iterator[Allowance]:
         fields = self.fields
         for item in fields.items(node):
-            keys = ("code", "subject", "machine", "states", "because")
-            body = fields.body(item, "an `allow` entry", keys)
+            body = fields.body(item, "an `allow` entry", ALLOW_KEYS)
             for key, example in (("code", "fact-dropped"), ("because", "why this is acceptable")):
                 if not fields.text(body, key):
                     message = f"an `allow` entry needs `{key}`"

@@ -15,13 +15,17 @@ ACTOR_KINDS = ("human", "service", "model", "agent")
 ACTION_TYPES = ("code", "generative", "agentic", "human")
 ACTION_KEYS = ("type", "actor", "on_error", "retry", "deadline", "ui")
 _TRAITS = ("fact", "keyed", "fenced")
-MAX_SENDERS = 64
+ACTOR_KEYS = ("kind", "delivery", "count", *_TRAITS)
+EVENT_KEYS = ("by", "with", "sent_in", *_TRAITS)
+VARIABLE_KEYS = (*DOMAIN_KEYS, "initial")
+RETRY_KEYS = ("attempts", "backoff")
+MAX_SENDERS, MAX_ATTEMPTS = 64, 10_000
 
 
 def actors(fields: Fields, node: Node | None) -> dict[str, Actor]:
     found = {}
     for name, value in fields.pairs(node, "`actors`"):
-        body = fields.body(value, f"actor `{name.text}`", ("kind", "delivery", "count", *_TRAITS))
+        body = fields.body(value, f"actor `{name.text}`", ACTOR_KEYS)
         found[name.text] = Actor(
             **fields.naming(name, body),
             kind=fields.choice(body.get("kind"), "kind of actor", ACTOR_KINDS),
@@ -72,7 +76,7 @@ def _domain(fields: Fields, body: Body, name: str, at: Position) -> Domain:
 def variables(fields: Fields, node: Node | None) -> dict[str, Variable]:
     found: dict[str, Variable] = {}
     for name, value in fields.pairs(node, "`data`"):
-        body = fields.body(value, f"variable `{name.text}`", (*DOMAIN_KEYS, "initial"))
+        body = fields.body(value, f"variable `{name.text}`", VARIABLE_KEYS)
         domain, start = _domain(fields, body, name.text, name.position), body.get("initial")
         initial = start.value if isinstance(start, Scalar) else None
         if start and is_empty(start):
@@ -93,7 +97,7 @@ def variables(fields: Fields, node: Node | None) -> dict[str, Variable]:
 def events(fields: Fields, node: Node | None, outline: Outline) -> dict[str, Event]:
     found = {}
     for name, value in fields.pairs(node, "`events`"):
-        body = fields.body(value, f"event `{name.text}`", ("by", "with", "sent_in", *_TRAITS))
+        body = fields.body(value, f"event `{name.text}`", EVENT_KEYS)
         payload = {}
         for key, domain in fields.pairs(body.get("with"), "`with`"):
             keys = fields.body(domain, f"field `{key.text}`", DOMAIN_KEYS)
@@ -136,7 +140,7 @@ def actions(fields: Fields, node: Node | None) -> dict[str, Action]:
 
 
 def action(fields: Fields, name: Scalar, body: Body) -> Action:
-    retry = fields.body(body.get("retry"), "`retry`", ("attempts", "backoff"))
+    retry = fields.body(body.get("retry"), "`retry`", RETRY_KEYS)
     actor = fields.name(body.get("actor"), "`actor`")
     on_error = fields.name(body.get("on_error"), "`on_error`")
     return Action(
@@ -144,7 +148,7 @@ def action(fields: Fields, name: Scalar, body: Body) -> Action:
         type=fields.choice(body.get("type"), "type of action", ACTION_TYPES) or "code",
         actor=actor.text if actor else None,
         on_error=on_error.text if on_error else None,
-        attempts=fields.count(retry, "attempts", 10_000),
+        attempts=fields.count(retry, "attempts", MAX_ATTEMPTS),
         backoff=fields.duration(retry.get("backoff")),
         deadline=fields.duration(body.get("deadline")),
         ui=plain(body["ui"]) if "ui" in body else None,

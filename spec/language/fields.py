@@ -7,7 +7,7 @@ from ..durations import HOW_TO_WRITE, parse_duration
 from ..problems import Position, Problem, suggest
 from ..tree import Items, Node, Pairs, Scalar
 
-_FLAGS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+FLAGS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 # What other notations call our keys.
 _ALIASES = {
     "target": "to", "guard": "when", "cond": "when", "if": "when", "actions": "do", "action": "do",
@@ -103,8 +103,8 @@ class Fields:
 
     def flag(self, body: Body, key: str) -> bool:
         node = body.get(key)
-        if isinstance(node, Scalar) and node.text.lower() in _FLAGS:
-            return _FLAGS[node.text.lower()]
+        if isinstance(node, Scalar) and node.text.lower() in FLAGS:
+            return FLAGS[node.text.lower()]
         if node:
             message = f"`{key}` must be true or false, not {kind_of(node)}"
             self.error(node.position, message, f"write `{key}: true`")

@@ -18,6 +18,7 @@ MACHINE_KEYS = (
     "initial", "states", "events", "data", "guards", "actions", "on", "late", "ignore", "entry",
     "parallel", "match",
 )  # fmt: skip
+MATCHES = ("exact", "prefix")
 
 
 def draft(fields: Fields, name: Scalar, body: Body, own_name: str) -> Draft:
@@ -50,8 +51,7 @@ def build(fields: Fields, drafts: Mapping[str, Draft], draft: Draft) -> Machine:
         variables=tuple(draft.variables.values()),
         guards=draft.guards,
         actions=draft.actions,
-        match_prefix=fields.choice(draft.body.get("match"), "match", ("exact", "prefix"))
-        == "prefix",
+        match_prefix=fields.choice(draft.body.get("match"), "match", MATCHES) == "prefix",
     )
     for name in () if machine.match_prefix else reader.raised:
         if name.text not in draft.events and not any(

@@ -10,6 +10,7 @@ STATE_KEYS = (
     "on", "late", "ignore", "after", "always", "entry", "exit", "final", "terminal", "states",
     "initial", "parallel", "history", "done", "synthetic",
 )  # fmt: skip
+HISTORIES = ("shallow", "deep")
 
 
 @dataclass(slots=True)
@@ -90,7 +91,7 @@ class Outline:
         self.states.append(state)
         self._by_path[path] = state.index
         self._by_name.setdefault(name.text, []).append(state.index)
-        history = self._fields.choice(body.get("history"), "kind of history", ("shallow", "deep"))
+        history = self._fields.choice(body.get("history"), "kind of history", HISTORIES)
         if history and "states" in body:
             # A state that remembers is one whose `initial` is a history state of its own.
             pseudo = {

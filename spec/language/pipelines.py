@@ -15,6 +15,9 @@ from .names import Names
 
 MAX_STEPS, MAX_CONCURRENCY, CONCURRENCY = 1000, 256, 8
 PIPELINE_KEYS = ("pipeline", "inputs", "stages", "actors", "guards", "on_failure", "allow")
+ON_FAILURE = ("fail", "rollback")
+BREAKER_KEYS, MAX_FAILURES = ("failures", "reset"), 10_000
+STAGE_KEYS = ("name", "type", "steps")
 STAGE_TYPES = ("sequential", "parallel", "choice")
 STEP_KEYS = (
     "name", "function", "actor", "type", "input", "output", "when", "map", "concurrency", "reduce",
@@ -34,8 +37,7 @@ def build(fields: Fields, tree: Pairs) -> Spec:
         stages=tuple(_stages(fields, top.get("stages"), actors, guards)),
         inputs=_mentions(fields, top.get("inputs")),
         guards=tuple(guards.values()),
-        rolls_back=fields.choice(top.get("on_failure"), "`on_failure`", ("fail", "rollback"))
-        == "rollback",
+        rolls_back=fields.choice(top.get("on_failure"), "`on_failure`", ON_FAILURE) == "rollback",
     )
     if not pipeline.stages:
         fix = "add `stages: [{name: NAME, steps: [{function: NAME}]}]`"
@@ -62,7 +64,7 @@ def _stages(
     fields: Fields, node: Node | None, actors: Mapping[str, Actor], guards: Mapping[str, Named]
 ) -> Iterator[Stage]:
     for number, item in enumerate(fields.items(node), 1):
-        body = fields.body(item, "a stage", ("name", "type", "steps"))
+        body = fields.body(item, "a stage", STAGE_KEYS)
         unnamed = Scalar(None, f"stage {number}", item.position)
         name = fields.name(body.get("name"), "a stage's `name`") or unnamed
         steps = tuple(_step(fields, s, actors, guards) for s in fields.items(body.get("steps")))
@@ -127,8 +129,11 @@ def usual_type(actor: str | None, actors: Mapping[str, Actor]) -> str:
 def _breaker(fields: Fields, step: Body) -> Breaker | None:
     if not isinstance(node := step.get("breaker"), Pairs):
         return Breaker() if fields.flag(step, "breaker") else None
-    body, usual = fields.body(node, "`breaker`", ("failures", "reset")), Breaker()
-    failures, reset = fields.count(body, "failures", 10_000), fields.duration(body.get("reset"))
+    body, usual = fields.body(node, "`breaker`", BREAKER_KEYS), Breaker()
+    failures, reset = (
+        fields.count(body, "failures", MAX_FAILURES),
+        fields.duration(body.get("reset")),
+    )
     return Breaker(failures or usual.failures, reset or usual.reset)
 
 

@@ -14,7 +14,8 @@ from .names import Draft, Names
 from .parts import Include, Parts
 
 SHARED_KEYS = ("actors", "illegal", "rules", "allow")
-_MACHINE_KEYS = ("machine", "from", *machine.MACHINE_KEYS, *SHARED_KEYS)
+TOP_KEYS = ("machine", "from", *machine.MACHINE_KEYS, *SHARED_KEYS)
+SYSTEM_KEYS = ("system", "machines", *SHARED_KEYS)
 MAX_PROBLEMS = 100
 
 
@@ -47,11 +48,7 @@ def build(reading: Reading, include: Include) -> Spec:
 
 def _system(fields: Fields, tree: Pairs) -> Spec:
     is_system = tree.get("system") is not None or tree.get("machines") is not None
-    kind, keys = (
-        ("system", ("system", "machines", *SHARED_KEYS))
-        if is_system
-        else ("machine", _MACHINE_KEYS)
-    )
+    kind, keys = ("system", SYSTEM_KEYS) if is_system else ("machine", TOP_KEYS)
     top = fields.body(tree, f"a {kind}", keys)
     if kind not in top:
         fields.error(tree.position, f"the {kind} has no name", f"add `{kind}: NAME` at the top")
@@ -85,7 +82,7 @@ def _members(fields: Fields, system: Scalar, top: Body) -> Iterator[Draft]:
     if not entries:
         fields.error(system.position, "the system has no machines", "add `machines: {NAME: ...}`")
     for name, tree in entries:
-        body = fields.body(tree, f"machine `{name.text}`", _MACHINE_KEYS)
+        body = fields.body(tree, f"machine `{name.text}`", TOP_KEYS)
         yield machine.draft(fields, name, body, fields.text(body, "machine") or name.text)
 
 

@@ -10,10 +10,10 @@ from .fields import Body, Fields, is_empty
 from .names import Draft, Names
 
 BLOCK_KEYS = ("set", "do", "send", "raise")
-_COMMON = ("to", "when", "reason", "internal", "then", *BLOCK_KEYS)
-_KEYS: dict[str, Sequence[str]] = {
-    "on": (*_COMMON, "by", "within"),
-    "late": (*_COMMON, "by", "within"),
+MOVE_KEYS = ("to", "when", "reason", "internal", "then", *BLOCK_KEYS)
+KEYS_BY_KIND: dict[str, Sequence[str]] = {
+    "on": (*MOVE_KEYS, "by", "within"),
+    "late": (*MOVE_KEYS, "by", "within"),
     "initial": ("to", "then", *BLOCK_KEYS),
 }
 
@@ -59,7 +59,7 @@ class Transitions:
         body: Body = {"to": node}
         if isinstance(node, Pairs):
             body = fields.body(
-                node, f"the transition for `{blank.event}`", _KEYS.get(kind, _COMMON)
+                node, f"the transition for `{blank.event}`", KEYS_BY_KIND.get(kind, MOVE_KEYS)
             )
         names = Names(self.names.machines, self.draft, event.fields) if event else self.names
         if "within" in body and kind != "late":
