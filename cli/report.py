@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import click
 
 from ..checker.finding import Finding, Report, TraceStep
+from ..checker.pages import EXPLAINED
 from ..checker.phrases import cause_of, count, coverage, effect_of, extent
 from ..checker.wording import listing
 from .common import plain
@@ -84,6 +85,7 @@ def report_lines(
     ]
     if report.name is None:
         yield plain(f"{report.file}: cannot be loaded, {tally[0]}")
+        yield from _pointer(report)
         return
     failed = counts["error"] or (strict and counts["warning"])
     verdict, colour = (
@@ -97,3 +99,11 @@ def report_lines(
     summary = plain(f": {report.name} ({report.file}): {', '.join((*tally, extent(report)))}")
     yield click.style(verdict, colour, bold=True) + summary
     yield from (plain(f"  {line}") for line in coverage(report, bool(failed)))
+    if failed:
+        yield from _pointer(report)
+
+
+def _pointer(report: Report) -> list[str]:
+    gravest = min(report.findings, key=lambda f: ("error", "warning", "note").index(f.severity))
+    line = f"  for an example and its repair, run `stateward explain {gravest.code}`"
+    return [line] if gravest.code in EXPLAINED else []
