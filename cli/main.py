@@ -11,13 +11,14 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 from itertools import pairwise
-from typing import Any, NoReturn, cast
+from typing import Any, NoReturn
 
 import click
 
 from ..executor.errors import StoreError
 from ..spec.problems import LoadError, Position, Problem, suggest
 from .common import plain, print_problems, problem_json
+from .completion import with_completion
 
 COMMANDS = (
     "check", "show", "draw", "run", "fuzz", "convert", "diff", "audit", "tasks", "init", "explain",
@@ -33,7 +34,7 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name in COMMANDS:
             module = import_module(f".{cmd_name}", __package__)
-            return cast(click.Command, getattr(module, cmd_name))
+            return with_completion(getattr(module, cmd_name))
         if ctx.resilient_parsing or cmd_name.startswith("-"):
             return None
         message = f"there is no command `{cmd_name}`; {suggest(cmd_name, COMMANDS)}"
