@@ -20,6 +20,7 @@ demo: .venv/ready
 bench: .venv/dev-ready
 	$(BIN)/python benchmarks/check.py
 	$(BIN)/python benchmarks/executor.py
+	$(BIN)/python benchmarks/audit.py
 	$(BIN)/python benchmarks/fuzz.py
 	$(BIN)/python benchmarks/fuzz.py --peer --seeds 3
 

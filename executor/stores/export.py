@@ -1,0 +1,66 @@
+"""The history in a store, as the rows of an audit. Nothing is created or written."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+import sqlalchemy as sql
+from sqlalchemy.exc import SQLAlchemyError
+
+from ...spec.logs.rows import Log, Row, Said
+from ...spec.problems import suggest
+from ..errors import StoreError
+from .engines import engine_for, shown
+from .schema import FORMAT, history, meta
+
+
+def read_history(where: str, definition: str) -> Log:
+    """`where` is a URL, or the path of a SQLite file."""
+    engine = engine_for(where if "://" in where else Path(where))
+    name = shown(engine.url) if "://" in where else where
+    if engine.dialect.name == "sqlite":
+        engine = _read_only(Path(engine.url.database or ""), name)
+    c = history.c
+    columns = c.at, c.id, c.request_key, c.machine, c.source, c.target, c.event, c.actor
+    query = sql.select(*columns).where(c.definition == definition)
+    try:
+        with engine.connect() as connection:
+            if not sql.inspect(connection).has_table(meta.name):
+                fix = "export your own history table as CSV, and audit that"
+                raise StoreError(f"{name} is not a store of stateward; {fix}")
+            found = connection.scalar(sql.select(meta.c.value).where(meta.c.name == "format"))
+            if found != str(FORMAT):
+                raise StoreError(f"the store {name} has format {found}; upgrade stateward")
+            rows = _rows(connection.execute(query.order_by(c.id, c.revision, c.place)))
+            if not rows:
+                others = connection.scalars(sql.select(c.definition).distinct())
+                hint = suggest(definition, others) or "it is empty"
+                raise StoreError(f"the store {name} has no history of `{definition}`; {hint}")
+    except SQLAlchemyError as error:
+        raise StoreError(f"cannot read the store {name}: {getattr(error, 'orig', error)}") from None
+    finally:
+        engine.dispose()
+    return Log(name, rows, has_lines=False)
+
+
+def _read_only(path: Path, name: str) -> sql.Engine:
+    if not path.is_file():
+        raise StoreError(f"there is no store {name}; check the path")
+    path = path.resolve()
+    with path.open("rb") as stream:
+        write_ahead = stream.read(19)[18:] == b"\x02"
+    # A reader of a write-ahead database that nobody has open would make two files beside it.
+    closed = write_ahead and not Path(f"{path}-wal").exists()
+    options = {"uri": "true", "mode": "ro", "immutable": str(int(closed))}
+    url = sql.URL.create("sqlite", database=f"file:{quote(path.as_posix())}", query=options)
+    return sql.create_engine(url)
+
+
+def _rows(records: Iterable[Any]) -> list[Row]:
+    known: dict[Said, Said] = {}
+    rows = []
+    for place, (at, id, key, *words) in enumerate(records):
+        said = Said(*(word or "" for word in words))
+        rows.append(Row(at, place, id, key or "", known.setdefault(said, said)))
+    return rows
