@@ -47,7 +47,7 @@ def text_lines(audit: Audit, cost: Decimal | None, samples: int) -> Iterator[str
         yield f"  unused: {listing(names)}"
     if audit.columns:
         yield "  columns: " + ", ".join(f"{role}={name}" for role, name in audit.columns.items())
-    yield from (f"  not judged: {rule}: {why}" for rule, why in audit.unjudged.items())
+    yield from (f"  not fully judged: {rule}: {why}" for rule, why in audit.unjudged.items())
     yield from (f"  note: {note}" for note in audit.notes)
 
 

@@ -104,6 +104,32 @@ def test_deadlines_go_by_the_times_of_the_rows(history, now, expected):
     assert found(HOLD, history, now=now) == expected
 
 
+def test_a_deadline_after_a_slow_scheduler_may_count_from_when_the_first_was_due():
+    states = {"a": {"after": {"10s": "b"}}, "b": {"after": {"10s": "c"}}, "c": {}}
+    spec = stateward.load({"machine": "m", "initial": "a", "states": states})
+    assert run(spec, "!create@0", now=30).unused() == []
+    assert found(spec, "a@0 b@18 c@20") == []
+    assert found(spec, "a@0 b@12 c@15") == [(3, "early-deadline")]
+
+
+def test_regions_may_share_a_row_or_have_one_each():
+    def region(first, second):
+        return {"initial": first, "states": {first: {"on": {"go": second}}, second: {}}}
+
+    both = {"parallel": True, "states": {"p": region("a", "b"), "q": region("x", "y")}}
+    spec = stateward.load({"machine": "m", "initial": "both", "states": {"both": both}})
+    assert found(spec, "a,x y,b") == found(spec, "a x a>b x>y") == []
+    assert found(spec, "a x b y a") == [(5, "illegal-move")]
+
+
+def test_eventually_is_broken_only_by_an_instance_that_has_ended():
+    states = {"a": {"on": {"pay": "b"}}, "b": {"on": {"ship": "c", "drop": "d"}}, "c": {}, "d": {}}
+    rules = {"ships": {"once": "b", "eventually": "c"}}
+    spec = stateward.load({"machine": "m", "initial": "a", "states": states, "rules": rules})
+    assert found(spec, "a b") == found(spec, "a b c") == []
+    assert found(spec, "a b d") == [(3, "rule-broken")]
+
+
 NESTED = """
 machine: m
 initial: new

@@ -49,10 +49,11 @@ def as_json_lines(text):
             "Order ID,From,To,By,Time", "orderId,old_status,new_status,actor,created_at"
         ),
         SAMPLE.replace("2026-03-14 ", "14/03/2026,").replace("Time", "Date,Time"),
+        SAMPLE.replace("From,To", "source,target").replace("PLACED", "\uff30LACED"),
         gzip.compress(SAMPLE.encode(), mtime=0),
-        as_json_lines(SAMPLE),
+        "// March\n" + as_json_lines(SAMPLE),
     ],
-    ids=["bom", "utf-16", "title", "names", "date-and-time", "gzip", "json"],
+    ids=["bom", "utf-16", "title", "names", "date-and-time", "wide-letters", "gzip", "json"],
 )
 def test_every_spelling_of_a_log_finds_the_same(log):
     report = audit(log, "--cost", "12.50")
@@ -105,6 +106,7 @@ def test_the_order_of_day_and_month_is_asked_for_only_where_it_matters():
         ("id,status,time\n1,READY,soon\n", 2, ("`soon`", "--time")),
         ("id,status\n,READY\n", 2, ("no `id`",)),
         ('{"id": 1, "status": "READY"}\n{"id": 1,\n', 2, ("not a JSON object",)),
+        ("id,status,time\n1,,5\n", None, ("no row gives", "--to")),
         ("id,status\n", None, ("no rows",)),
     ],
 )

@@ -28,6 +28,12 @@ def audit(spec: Spec, log: Log, now: float | None = None, tolerance: float | Non
     if not claims:
         message = f"no row is about `{spec.name}`; they name {listing(others) or 'nothing'}"
         raise LoadError(Problem("syntax", message, Position(log.file), "check --machine"))
+    if all(claim.kind == "blank" for claim in claims.values()):
+        message, fix = (
+            "no row gives a new state or an event",
+            "name the column with --to or --event",
+        )
+        raise LoadError(Problem("syntax", message, Position(log.file), fix))
     now = max(map(attrgetter("at"), log.rows)) if now is None else now
     tolerance = _resolution(log.rows) if tolerance is None else tolerance
     replays = not any(said.target for said in claims)
@@ -56,6 +62,7 @@ def audit(spec: Spec, log: Log, now: float | None = None, tolerance: float | Non
         for place, fault, breaks in story.flaws:
             result.faults.setdefault(fault, Tally()).add(id, rows[place].line, breaks)
     result.count(verdicts)
+    result.possible.update(*(clock.possible() for clock in clocks.values()))
     if log.timed and any(clock.matter for clock in clocks.values()):
         result.now, result.tolerance = now, tolerance
     result.unjudged = dict(sorted(rules.unjudged().items()))
@@ -112,6 +119,10 @@ def _notes(
             yield f"senders were not judged: the definition knows none of {listing(senders, 4)}"
         else:
             yield "senders were not judged: no column gives them (--by)"
+    if any(claim.kind == "blank" for claim in claims.values()):
+        blank = [r.line for r in log.rows if r.said in claims and claims[r.said].kind == "blank"]
+        lines = listing([str(line) for line in blank], 4)
+        yield f"rows with neither a new state nor an event were passed over: line {lines}"
     if strange := sorted(names.strange_events):
         yield f"rows with an unknown event were judged by their states alone: {listing(strange)}"
     if silent := sorted(charts.keys() - {claim.machine for claim in claims.values()}):

@@ -9,7 +9,7 @@ from ...spec.durations import format_duration
 from ...spec.model import Deadline
 from .judge import Judge
 from .names import Claim
-from .verdicts import Fault, Verdict, accepted
+from .verdicts import Edge, Fault, Verdict, accepted
 from .worlds import MEMO, Belief, World
 
 Span = tuple[float, float]
@@ -30,6 +30,7 @@ class Clocks:
         self.matter = (judge.chart.has_deadlines and (timed or replays)) or (graced and timed)
         self._binding = lru_cache(MEMO)(self._bound)
         self._passed = lru_cache(MEMO)(self._fired)
+        self._firings: set[tuple[World, Deadline]] = set()
 
     def row(self, before: Verdict, clock: Clock, claim: Claim, at: float) -> tuple[Verdict, Clock]:
         belief, spare, row = before.belief, before.spare, self._judge.row
@@ -52,10 +53,12 @@ class Clocks:
         elif belief is not before.belief and belief != before.belief:
             verdict = self._passed(before.belief, belief, verdict)
         if verdict.perhaps_entered:
+            # A row that a slow scheduler wrote may count from when its deadline was due.
+            since = min([at, *(self._due(d, clock)[0] for d in verdict.deadlines if d)])
             clock = dict(clock)
             for state in verdict.perhaps_entered:
                 sure = state in verdict.entered
-                clock[state] = at if sure else clock.get(state, clock[-1])[0], at
+                clock[state] = since if sure else clock.get(state, clock[-1])[0], at
         if verdict.fault and verdict.spare and not claim.target:
             clock = {-1: _ANY_TIME}
         return verdict, clock
@@ -85,6 +88,7 @@ class Clocks:
             for deadline, low, high in due:
                 if low > latest or (low >= at + self._tolerance and low > at):
                     continue
+                self._firings.add((world, deadline))
                 for way in self._worlds.fire(world._replace(trail=()), deadline):
                     firings += 1
                     entries = (state for hop in way.step.hops for state in hop.entries)
@@ -104,6 +108,12 @@ class Clocks:
                 merged[state] = min(low, known[0]), max(high, known[1])
         return self._judge.unseen(frozenset(world for world, _ in resting)), merged
 
+    def possible(self) -> frozenset[Edge]:
+        """The edges of all deadlines that may have fired between rows."""
+        ways = [way for firing in self._firings for way in self._worlds.fire(*firing)]
+        machine = self._judge.machine
+        return accepted(machine, None, frozenset(), ways).possible if ways else frozenset()
+
     def _fired(self, before: Belief, after: Belief, verdict: Verdict | None) -> Verdict:
         """`verdict` with the edges of the deadlines that led from `before` to `after`."""
         verdict, fire = verdict or _NOTHING, self._worlds.fire
@@ -113,7 +123,7 @@ class Clocks:
             return verdict
         fired = accepted(self._judge.machine, None, after, ways)
         taken = verdict.taken | (frozenset() if before & after else fired.taken)
-        return replace(verdict, taken=taken, possible=verdict.possible | fired.possible)
+        return replace(verdict, taken=taken)
 
     def _untimely(self, verdict: Verdict, belief: Belief, clock: Clock, at: float) -> Fault | None:
         causes, windows = verdict.deadlines, verdict.windows

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable, Iterator, Set
 from dataclasses import replace
-from functools import cache, lru_cache
+from functools import lru_cache
 
 from ...spec.nesting import concurrent
 from ...spec.problems import listing, suggest
 from ...spec.step import Outcome, Step
-from ...spec.table import Table
 from .names import Claim, Place
-from .verdicts import Edge, Fault, Verdict, accepted
+from .verdicts import Verdict, accepted
+from .words import Words
 from .worlds import MEMO, Belief, Way, World, Worlds
 
 _LOST = "a row is missing, or two writers raced: update only `WHERE status =` the old state"
@@ -20,12 +20,8 @@ class Judge:
     def __init__(self, worlds: Worlds, unlogged: Set[str]) -> None:
         """`unlogged` has the events that machines send, and that the log never shows."""
         self.worlds, self.chart, self._unlogged = worlds, worlds.chart, sorted(unlogged)
-        self.machine, self.table = self.chart.machine, Table(self.chart.spec, self.chart.machine)
-        self.row, self._ahead = lru_cache(MEMO)(self._row), cache(self._reachable)
-        self.unseen = lru_cache(MEMO)(self._unseen)
-        self._next: dict[int, list[int]] = {}
-        for source, target in self.table.pairs:
-            self._next.setdefault(source, []).append(target)
+        self.machine, self._words = self.chart.machine, Words(self.chart)
+        self.row, self.unseen = lru_cache(MEMO)(self._row), lru_cache(MEMO)(self._unseen)
 
     def _row(self, belief: Belief, spare: Belief, last: Claim | None, claim: Claim) -> Verdict:
         verdict = self._judge(belief, last, claim)
@@ -39,18 +35,18 @@ class Judge:
         source, target = claim.source, claim.target
         if target and not target.parts:
             again = last and last.target == target
-            fault = None if again else self._unknown_state(claim, target)
+            fault = None if again else self._words.unknown_state(target)
             return Verdict(frozenset(), claim, fault=fault)
         if source and not source.parts:
             again = last and last.target == source
-            fault = None if again else self._unknown_state(claim, source)
+            fault = None if again else self._words.unknown_state(source)
             return Verdict(self._arrive(target), claim, fault=fault)
         if claim.kind == "unknown":
             hint = suggest(claim.event or "", self.machine.events)
             message = f"`{claim.event}` is not an event of `{self.machine.name}`"
-            fault = self._fault("unknown-event", claim.event or "", message, hint)
+            fault = self._words.fault("unknown-event", claim.event or "", message, hint)
             return Verdict(belief, claim, self.worlds.anywhere, fault)
-        if not belief and not source and (target or claim.kind in ("create", "blank")):
+        if not belief and not source and (target or claim.kind == "create"):
             return self._first(claim)
         if claim.kind:
             return Verdict(belief, last, label="repeated" if claim.kind == "create" else "")
@@ -125,8 +121,8 @@ class Judge:
         stated = frozenset(here) or (
             self._settle(self.worlds.at(source), source) if source else belief
         )
-        was = source.name if source else self.describe(belief, target)
-        if not here and last and (last.source, last.target) == (source, target):
+        was = source.name if source else self._words.describe(belief, target)
+        if not here and last and last.target == target and _may_be(last.source, source):
             return Verdict(belief, claim, label="repeated")
         anyone = self._explain(stated, replace(claim, by=None))
         there = target and any(target.fits(world.shown) for world in belief)
@@ -134,21 +130,21 @@ class Judge:
             return Verdict(belief, claim)  # one step moved two regions, with a row for each
         move = f"{was} -> {target.name}" if target else f"{was}.{event}"
         told = f"the move {move}" if target else f"`{event}` in {was}"
-        edge = self._edge(stated, claim)
+        edge = self._words.edge(stated, claim)
         if anyone:
             after = self._settle((way.after for way in anyone), target)
             verdict = accepted(self.machine, claim, after, anyone)
             if not here:
-                before = self.describe(belief, source)
+                before = self._words.describe(belief, source)
                 message = f"a row starts in {was}, but the one before it ended in {before}"
-                fault = self._fault("broken-chain", f"{before} / {was}", message, _LOST)
+                fault = self._words.fault("broken-chain", f"{before} / {was}", message, _LOST)
                 return replace(
-                    verdict, spare=belief, fault=fault, label=self._label(belief, source)
+                    verdict, spare=belief, fault=fault, label=self._words.label(belief, source)
                 )
             allowed = sorted({by for way in anyone for t in way.step.chosen for by in t.by})
             hint = f"it is for {listing(allowed)}" if allowed else _ENFORCE
             message = f"`{claim.by}` is not a sender of {told}"
-            fault = self._fault("wrong-sender", f"{move} by {claim.by}", message, hint)
+            fault = self._words.fault("wrong-sender", f"{move} by {claim.by}", message, hint)
             return replace(verdict, spare=belief, fault=fault)
         if target and event and self._explain(stated, replace(claim, event=None, by=None)):
             message, move = f"`{event}` does not make {told}", f"{move} on {event}"
@@ -156,8 +152,8 @@ class Judge:
             message = (
                 f"{told} is {'not in the definition' if target else 'refused by the definition'}"
             )
-        fault = self._fault("illegal-move", move, message, _ENFORCE)._replace(edge=edge)
-        label = self._label(stated, target, event)
+        fault = self._words.fault("illegal-move", move, message, _ENFORCE)._replace(edge=edge)
+        label = self._words.label(stated, target, event)
         if target:
             after = self._arrive(target)
             entered = frozenset(s for world in after for s in world.at.active)
@@ -197,50 +193,6 @@ class Judge:
         pairs = ((a, b) for a in last.target.states for b in claim.target.states)
         return all(concurrent(self.chart.states, a, b) for a, b in pairs)
 
-    def _label(self, belief: Belief, place: Place | None, event: str | None = None) -> str:
-        """A row is late if nothing that lies ahead could have a use for it."""
-        wanted = place.states if place else self.chart.handlers(event or "").keys()
-        leaves = {leaf.index for world in belief for leaf in self.chart.leaves(world.at.active)}
-        return "" if any(not self._ahead(leaf).isdisjoint(wanted) for leaf in leaves) else "late"
 
-    def _reachable(self, leaf: int) -> frozenset[int]:
-        found, waiting = set[int](), [leaf]
-        while waiting:
-            fresh = set(self._next.get(waiting.pop(), ())) - found
-            found |= fresh
-            waiting += fresh
-        return frozenset(found.union(*(self.chart.states[s].ancestors[:-1] for s in found)))
-
-    def _candidates(self, belief: Belief, like: Place | None) -> list[tuple[int, ...]]:
-        """The innermost states of each world, leaving out the regions that `like` is not about."""
-        states, found = self.chart.states, set()
-        for world in belief:
-            leaves = [leaf.index for leaf in self.chart.leaves(world.shown)]
-            near = [
-                leaf
-                for leaf in leaves
-                if not like or not all(concurrent(states, leaf, s) for s in like.states)
-            ]
-            found.add(tuple(near or leaves))
-        return sorted(found)
-
-    def describe(self, belief: Belief, like: Place | None = None) -> str:
-        states = self.chart.states
-        names = [",".join(sorted(states[s].key for s in c)) for c in self._candidates(belief, like)]
-        return " or ".join(names if len(names) <= 4 else [*names[:3], f"{len(names) - 3} more"])
-
-    def _edge(self, belief: Belief, claim: Claim) -> Edge | None:
-        states = self.chart.states
-        sources = claim.source.states if claim.source else self._candidates(belief, claim.target)[0]
-        targets = claim.target.states if claim.target else self.chart.leads_to(claim.event or "")
-        source = min(set(sources) - targets or sources)
-        target = min(targets - set(sources) or targets or {source})
-        return self.machine.name, states[source].path, states[target].path
-
-    def _unknown_state(self, claim: Claim, place: Place) -> Fault:
-        hint = suggest(place.name, (state.key for state in self.chart.states[1:]))
-        message = f"`{place.name}` is not a state of `{self.machine.name}`"
-        return self._fault("unknown-state", place.name, message, hint)
-
-    def _fault(self, code: str, subject: str, message: str, hint: str) -> Fault:
-        return Fault(code, self.machine.name, subject, message, hint)
+def _may_be(earlier: Place | None, place: Place | None) -> bool:
+    return earlier == place or (earlier is not None and not earlier.parts)

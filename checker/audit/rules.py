@@ -104,7 +104,11 @@ class Rules:
             self._doubts[watch.name] = "it reads data that the log does not give"
         elif kinds & {"ran", "count"} and all(w.whole for n in names for w in known[n]):
             self._doubts.setdefault(watch.name, "it counts actions that can run without a row")
-        elif not kinds & {"ran", "count"}:
+        elif kinds & {"ran", "count"}:
+            self._doubts.setdefault(
+                watch.name, "not every history is whole, so counts may be higher"
+            )
+        else:
             self._doubts.setdefault(watch.name, "the log does not always tell the state")
         return None
 

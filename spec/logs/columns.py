@@ -93,6 +93,11 @@ class Columns:
                 raise LoadError(Problem("syntax", message, where, fix))
             if fitting:
                 found[role] = fitting[0]
+        # Alone, `source` is more often where a request came from.
+        sources = [name for name in header if _bare(name) in ("source", "src")]
+        paired = _bare(found.get("to", "")) in ("target", "dest", "dst", "destination")
+        if paired and "from" not in self.named and sources and sources[0] not in found.values():
+            found.setdefault("from", sources[0])
         days = [name for name in header if _bare(name) in ("date", "day", "eventdate")]
         if days and "time" in found and days[0] not in found.values():
             found["date"] = days[0]

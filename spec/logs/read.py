@@ -22,6 +22,7 @@ from .rows import Log, Row, Said
 
 MAX_FIELDS = 1_000
 _ROLES = ("id", "time", "date", "key", "machine", "from", "to", "event", "by")
+_ASIDES = ("#", "//", "```")
 _EXPORT = "export it as CSV or JSON Lines, in UTF-8"
 
 Records = Iterator[tuple[int, tuple[str, ...]]]  # a line, and its text for each of the roles
@@ -78,7 +79,8 @@ class _Reader:
 
     def read(self, lines: Iterator[str], order: str | None, now: bool) -> Log:
         head = list(islice(lines, HEADER_WITHIN))
-        first = next((text for line in head if (text := line.strip()) and text[0] != "#"), "")
+        first = next((t for line in head if (t := line.strip()) and not t.startswith(_ASIDES)), "")
+        first = first or "".join(head).strip()
         if not first:
             raise self._error(0, "the log is empty", "check the export")
         if first == "[" or first.replace(" ", "").startswith("[{"):
@@ -134,15 +136,14 @@ class _Reader:
                     raise self._error(line, message, "quote a cell that holds the separator")
                 cells.extend([""] * (width - len(cells)))
             cells.append("")
-            if not cells[0].startswith("# "):
-                yield line, pick(cells)
+            yield line, pick(cells)
 
     def _json(self, lines: Iterable[str]) -> Records:
         fields: dict[str, None] = {}
         names: list[str | None] = []
         decode = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str).decode
         for line, text in enumerate(lines, 1):
-            if not (text := text.strip("\ufeff\x1a \t\r\n")) or text[0] == "#":
+            if not (text := text.strip("\ufeff\x1a \t\r\n")) or text.startswith(_ASIDES):
                 continue
             flat: dict[str, str] = {}
             try:

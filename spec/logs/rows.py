@@ -1,6 +1,7 @@
 """What a log says, whatever it was read from. A text that a row does not give is empty."""
 
 import re
+import unicodedata
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -35,7 +36,7 @@ class Log(NamedTuple):
 
 def fold(name: str) -> str:
     """What is left of a name without its case, spaces, hyphens and underscores."""
-    return _FILLER.sub("", name).casefold()
+    return _FILLER.sub("", unicodedata.normalize("NFKC", name)).casefold().rstrip(".")
 
 
 def is_nothing(text: str) -> bool:
