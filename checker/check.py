@@ -154,7 +154,9 @@ def _notes(review: Review) -> Iterator[Finding]:
 
 
 def _unused_allowances(review: Review) -> Iterator[Finding]:
-    assumed = {note.position for note in review.spec.notes}  # entries that a reader made
+    assumed = {
+        n.position for n in review.spec.notes if n.position.line
+    }  # entries that a reader made
     for entry in review.spec.allow:
         if entry not in review.used and entry.position not in assumed and entry.code not in ADVICE:
             yield unused_allowance(entry)

@@ -2,10 +2,12 @@
 
 import os
 import shutil
+from collections.abc import Iterable
 from pathlib import Path
 
 import click
 
+from ..diagrams.formats import BY_SUFFIX, MARKDOWN
 from ..spec.problems import LoadError, Position, Problem
 
 
@@ -20,6 +22,16 @@ def deliver(content: str | bytes, path: Path | None) -> None:
     except OSError as error:
         message = f"cannot write the file: {error.strerror}"
         raise LoadError(Problem("usage", message, Position(str(path)), "choose another")) from None
+
+
+def picture_format(output: Path, sources: Iterable[str]) -> str:
+    """The format that the suffix of `-o` names, for a picture that fills a file of its own."""
+    suffix = output.suffix.lower()
+    if suffix not in BY_SUFFIX or suffix in MARKDOWN or BY_SUFFIX[suffix] == "html":
+        raise click.UsageError("-o takes a picture: .svg, .png, .pdf, .dot, .mmd, .puml or .txt")
+    if any(Path(source).resolve() == output.resolve() for source in sources):
+        raise click.UsageError("-o names a file that is read, which would be overwritten")
+    return BY_SUFFIX[suffix]
 
 
 def write_whole(path: Path, content: bytes) -> None:

@@ -42,13 +42,13 @@ class Text:
 
 class Markdown(Text):
     def heading(self, level: int, title: str) -> str:
-        return f"{'#' * level} {_escape(title)}"
+        return f"{'#' * level} {escape(title)}"
 
     def paragraph(self, text: str) -> str:
         return _block(text)
 
     def table(self, header: Row, rows: Sequence[Row]) -> str:
-        lines = [map(_escape, header), ["---"] * len(header), *(map(_escape, row) for row in rows)]
+        lines = [map(escape, header), ["---"] * len(header), *(map(escape, row) for row in rows)]
         return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
     def section(self, title: str, answers: Sequence[tuple[str, Sequence[str]]]) -> str:
@@ -58,10 +58,10 @@ class Markdown(Text):
         return "\n".join(lines)
 
 
-def _escape(text: str) -> str:
+def escape(text: str) -> str:
     return _MARKUP.sub(r"\\\g<0>", plain(text))
 
 
 def _block(text: str) -> str:
     """Text that starts a line, where it could also open a list or a block of code."""
-    return re.sub(r"^(\d*)([-+=.)])", r"\1\\\2", _escape(text.strip()))
+    return re.sub(r"^(\d*)([-+=.)])", r"\1\\\2", escape(text.strip()))

@@ -1,6 +1,7 @@
-"""The history in a store, as the rows of an audit. Nothing is created or written."""
+"""What an audit or a diff reads of a store. Nothing is created or written."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -12,36 +13,50 @@ from ...spec.logs.rows import Log, Row, Said
 from ...spec.problems import suggest
 from ..errors import StoreError
 from .engines import engine_for, shown
-from .schema import FORMAT, history, meta
+from .schema import FORMAT, history, instances, meta
 
 
 def read_history(where: str, definition: str) -> Log:
-    """`where` is a URL, or the path of a SQLite file."""
+    c = history.c
+    columns = c.at, c.id, c.request_key, c.machine, c.source, c.target, c.event, c.actor
+    query = sql.select(*columns).where(c.definition == definition)
+    with _reading(where, "export your own history table as CSV") as (connection, name):
+        rows = _rows(connection.execute(query.order_by(c.id, c.revision, c.place)))
+        if not rows:
+            others = connection.scalars(sql.select(c.definition).distinct())
+            hint = suggest(definition, others) or "it is empty"
+            raise StoreError(f"the store {name} has no history of `{definition}`; {hint}")
+    return Log(name, rows, has_lines=False)
+
+
+def count_by_state(where: str, definitions: Iterable[str]) -> dict[tuple[str, str], int]:
+    """The number of instances, for each definition and `state`."""
+    c = instances.c
+    query = sql.select(c.definition, c.state, sql.func.count()).group_by(c.definition, c.state)
+    with _reading(where, "leave out --store") as (connection, _):
+        rows = connection.execute(query.where(c.definition.in_(list(definitions))))
+        return {(definition, state): count for definition, state, count in rows}
+
+
+@contextmanager
+def _reading(where: str, otherwise: str) -> Iterator[tuple[sql.Connection, str]]:
+    """A connection to a URL or a SQLite file, and the name by which to speak of it."""
     engine = engine_for(where if "://" in where else Path(where))
     name = shown(engine.url) if "://" in where else where
     if engine.dialect.name == "sqlite":
         engine = _read_only(Path(engine.url.database or ""), name)
-    c = history.c
-    columns = c.at, c.id, c.request_key, c.machine, c.source, c.target, c.event, c.actor
-    query = sql.select(*columns).where(c.definition == definition)
     try:
         with engine.connect() as connection:
             if not sql.inspect(connection).has_table(meta.name):
-                fix = "export your own history table as CSV, and audit that"
-                raise StoreError(f"{name} is not a store of stateward; {fix}")
+                raise StoreError(f"{name} is not a store of stateward; {otherwise}")
             found = connection.scalar(sql.select(meta.c.value).where(meta.c.name == "format"))
             if found != str(FORMAT):
                 raise StoreError(f"the store {name} has format {found}; upgrade stateward")
-            rows = _rows(connection.execute(query.order_by(c.id, c.revision, c.place)))
-            if not rows:
-                others = connection.scalars(sql.select(c.definition).distinct())
-                hint = suggest(definition, others) or "it is empty"
-                raise StoreError(f"the store {name} has no history of `{definition}`; {hint}")
+            yield connection, name
     except SQLAlchemyError as error:
         raise StoreError(f"cannot read the store {name}: {getattr(error, 'orig', error)}") from None
     finally:
         engine.dispose()
-    return Log(name, rows, has_lines=False)
 
 
 def _read_only(path: Path, name: str) -> sql.Engine:

@@ -39,6 +39,8 @@ class Content:
                 return {"set": self.data.assignment(element)}
             case "raise":
                 return {"raise": element.get("event")}
+            case "log" if element.get("label").startswith("action: "):  # as `convert` writes it
+                return {"do": element.get("label").removeprefix("action: ")}
             case "log":
                 return {"do": identifier(f"log {element.get('label')}")}
             case "cancel":

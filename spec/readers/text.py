@@ -29,6 +29,10 @@ def read_file(path: str) -> str:
     except (OSError, ValueError) as error:
         message = f"cannot read the file: {getattr(error, 'strerror', None) or error}"
         raise LoadError(Problem("syntax", message, Position(file))) from None
+    return decoded(data, file)
+
+
+def decoded(data: bytes, file: str) -> str:
     _check_size(len(data), file)
     return normalise(_decode(data, file), file)
 

@@ -74,7 +74,7 @@ def _step(spec: Spec, step: Step) -> Data:
             input=_short([variable.name for variable in step.inputs]),
             output=step.output and step.output.name,
         )
-        | ({"when": _expression(spec, None, step.when)} if step.when else {})
+        | ({"when": spelled(spec, None, step.when)} if step.when else {})
         | _given(
             map=step.over and step.over.name,
             concurrency=step.over and step.concurrency != CONCURRENCY and step.concurrency,
@@ -94,8 +94,8 @@ def _claims(spec: Spec) -> Data:
 
     rules = {
         rule.name: _naming(rule)
-        | ({"once": _expression(spec, None, rule.once)} if rule.once else {})
-        | {rule.kind: _expression(spec, None, rule.goal)}
+        | ({"once": spelled(spec, None, rule.once)} if rule.once else {})
+        | {rule.kind: spelled(spec, None, rule.goal)}
         for rule in spec.rules
     }
     allow = [
@@ -217,7 +217,7 @@ class _Machine:
                 to=_short([self.states[s].key for s in t.targets]),
                 by=t.by != (event.by if event else ()) and _short(t.by),
             )
-            | ({"when": _expression(self.spec, self.machine, t.when)} if t.when else {})
+            | ({"when": spelled(self.spec, self.machine, t.when)} if t.when else {})
             | _given(within=_duration(t.within), internal=t.internal)
             | first
             | _given(then=more, reason=t.reason, label=t.label, description=t.description)
@@ -232,7 +232,7 @@ class _Machine:
 
     def block(self, block: Block) -> Data:
         def values(pairs: Iterable[tuple[str, Expression]]) -> Data:
-            return {name: _expression(self.spec, self.machine, value) for name, value in pairs}
+            return {name: spelled(self.spec, self.machine, value) for name, value in pairs}
 
         sends = [(f"{send.machine}.{send.event}", values(send.fields)) for send in block.sends]
         return _given(
@@ -243,7 +243,7 @@ class _Machine:
         )
 
 
-def _expression(spec: Spec, home: Machine | None, expression: Expression) -> Value:
+def spelled(spec: Spec, home: Machine | None, expression: Expression) -> Value:
     """In a system, names are spelled anew: their machine may have come from a file of its own."""
 
     def atom(term: Term) -> str:

@@ -194,7 +194,7 @@ class _Writer:
         for block in blocks:
             self.assign(at, block)
             for action in block.actions:
-                SubElement(at, "log", label=action)
+                SubElement(at, "log", label=f"action: {action}")
             for send in block.sends:
                 own = send.machine == self.machine.name
                 element = SubElement(at, "send", event=self.events.get(send.event, send.event))

@@ -1,0 +1,130 @@
+"""Real values to try, and an oracle that gives both definitions the same answers.
+
+The values lie on and around the literals of both, so a moved threshold shows in a history that
+can really happen.
+"""
+
+from bisect import bisect
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+from ...spec.durations import format_duration
+from ...spec.model import Domain, Machine, Spec, Value, Variable
+from ...spec.step import Situation
+from ..choices import Assumption, Chooser
+from ..unknown import example
+from ..values import EXACT_COUNT, EXACT_RANGE, Values
+
+
+class Samples:
+    def __init__(self, specs: Sequence[Spec], machines: Sequence[Machine]) -> None:
+        self._found: dict[tuple[str, str], list[Value]] = {}
+        self.values = [Values(spec) for spec in specs]
+        for spec, own, values in zip(specs, machines, self.values, strict=True):
+            for machine in spec.machines.values():
+                name = "" if machine is own else machine.name
+                for variable in machine.variables:
+                    self._add((name, variable.name), values.of_variable(variable))
+            for event in own.events.values():
+                for field, domain in event.fields.items():
+                    self._add(("event", field), values.of_field(own.name, field, domain))
+        numbers = {v for found in self._found.values() for v in found if type(v) in (int, float)}
+        self._cuts = sorted(numbers)
+        self._exact = min(max(map(abs, numbers), default=0) + 1, EXACT_COUNT)
+        graces = {t.within for m in machines for t in m.transitions if t.within}
+        self.ages = [0.0, *sorted(graces)]
+
+    def of(self, owner: str, name: str, domain: Domain) -> list[Value]:
+        found = self._found[owner, name]
+        numbers = sorted({value for value in found if type(value) in (int, float)})
+        between = [(a + b) / 2 for a, b in pairwise(numbers)] if domain.kind == "float" else []
+        between += [numbers[0] - 1, numbers[-1] + 1] if numbers else []
+        return list({repr(v): v for v in (*found, *between) if v in domain}.values())
+
+    def key(self, machine: Machine, situation: Situation) -> Hashable:
+        """The same for situations that differ only in numbers which no literal tells apart."""
+        return situation._replace(data=tuple(map(self._cell, machine.variables, situation.data)))
+
+    def _cell(self, variable: Variable, value: Value) -> Hashable:
+        narrow = variable.domain.high - variable.domain.low < EXACT_RANGE
+        if isinstance(value, str):
+            return value[:100]
+        if narrow or type(value) not in (int, float):
+            return repr(value)
+        place = bisect(self._cuts, value)
+        exact = self._cuts[place - 1 : place] == [value] or (
+            value % 1 == 0 and abs(value) <= self._exact
+        )
+        return value if exact else (place,)
+
+    def _add(self, key: tuple[str, str], cells: Iterable[Value]) -> None:
+        self._found.setdefault(key, []).extend(map(example, cells))
+
+
+class Shared(Chooser):
+    """Another machine may be in any state, with any values. `spec` is the one that is asking."""
+
+    def __init__(self, samples: Samples, old: Spec) -> None:
+        super().__init__(samples.values[0], ())
+        self._samples, self._old, self.spec = samples, old, old
+
+    def within(self, state: int, seconds: float) -> bool:
+        ages = self._samples.ages
+        return bool(
+            self._pick("age", ages, lambda t: f"{format_duration(t)} have passed") < seconds
+        )
+
+    def peer(self, machine: str) -> Any:
+        return _Peer(
+            _Active(self, self.spec.machines[machine]), _Data(self, self.spec.machines[machine])
+        )
+
+    def stored(self, variable: Variable, value: Value) -> Value:
+        return value
+
+    def is_active(self, machine: Machine, path: str) -> bool:
+        known = self._old.machines.get(machine.name, machine).states
+        if any(state.parallel for state in known):
+            words = f"{machine.name}.{path} is "
+            return bool(
+                self._pick(
+                    (machine.name, path), [True, False], lambda a: words + "in" * (not a) + "active"
+                )
+            )
+        leaves = [state.path for state in known if state.is_leaf]
+        leaf = self._pick((machine.name,), leaves, lambda leaf: f"{machine.name} is in {leaf}")
+        return f"{leaf}.".startswith(f"{path}.")
+
+    def value(self, machine: Machine, variable: Variable) -> Value:
+        name = f"{machine.name}.{variable.name}"
+        options = self._samples.of(machine.name, variable.name, variable.domain)
+        return self._pick(("data", name), options, lambda value: f"{name} = {value!r}")
+
+    def _pick(self, key: Hashable, options: Sequence[Any], words: Callable[[Any], str]) -> Any:
+        answers: dict[Hashable, Any] = self._answers
+        if (key,) not in answers:
+            answers[key,] = chosen = options[self._choose(len(options))]
+            self._assumed += (Assumption("value", words(chosen)),)
+        return answers[key,]
+
+
+class _Active(NamedTuple):
+    oracle: Shared
+    machine: Machine
+
+    def __contains__(self, state: Any) -> bool:
+        return self.oracle.is_active(self.machine, self.machine.states[state].path)
+
+
+class _Data:
+    def __init__(self, oracle: Shared, machine: Machine) -> None:
+        self._oracle, self._machine = oracle, machine
+
+    def __getitem__(self, index: int) -> Value:
+        return self._oracle.value(self._machine, self._machine.variables[index])
+
+
+class _Peer(NamedTuple):
+    active: _Active
+    data: _Data
