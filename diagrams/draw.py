@@ -8,11 +8,12 @@ from ..checker.check import check
 from ..spec.load import Source, load_all
 from ..spec.model import Spec
 from ..spec.problems import suggest
-from . import dot, flowchart_text
-from . import matrix as matrices
 from .flowchart import flowcharts
 from .formats import FORMATS, IMAGES
-from .render import TOO_LARGE, render
+from .images import dot
+from .images import matrix as matrices
+from .images.render import TOO_LARGE, render
+from .notations import flowchart_text
 from .scene import Scene, scene
 from .text import DrawError
 from .theme import THEMES, Theme
@@ -84,7 +85,7 @@ def draw(  # type: ignore[misc]
             specs, terse=terse, focus=focus, depth=depth, findings=[f for _, f in found]
         )._replace(charts=flowcharts(charted, terse, found))
     if trace is not None:
-        from . import sequence
+        from .images import sequence
 
         traced = [str(n) for n, (_, finding) in enumerate(found, 1) if finding.run]
         if str(trace) not in traced:
@@ -110,7 +111,7 @@ def picture_of(picture: Scene, format: str, theme: str) -> str | bytes:
 
 def _written(picture: Scene, format: str, theme: Theme, matrix: bool) -> str | bytes:
     if format in _WRITERS:
-        writer = import_module(f".{_WRITERS[format]}", __package__)
+        writer = import_module(f".notations.{_WRITERS[format]}", __package__)
         machines = [writer.write(picture, theme)] if picture.panels else []
         charts = (getattr(flowchart_text, format)(chart, theme) for chart in picture.charts)
         return "\n".join([*machines, *charts])

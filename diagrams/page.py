@@ -14,9 +14,9 @@ from ..checker.finding import Finding, Report
 from ..checker.phrases import cause_of, count, coverage, effect_of, extent
 from ..spec.model import Spec
 from ..spec.table import Table
-from . import dot, sequence
 from .flights import flights
-from .render import render
+from .images import dot, sequence
+from .images.render import render
 from .scene import Panel, Scene
 from .text import visible
 from .theme import THEMES

@@ -70,7 +70,7 @@ def _of_object(source: object, position: Position) -> list[Spec]:
 
 
 def _read_object(source: object, position: Position) -> list[Reading]:
-    from .readers.objects import read_object
+    from .readers.objects.read import read_object
 
     if readings := read_object(source, position):
         return [reading._replace(foreign=True) for reading in readings]

@@ -11,7 +11,7 @@ from click.testing import CliRunner
 
 import stateward
 from stateward.cli.main import main
-from stateward.diagrams import render
+from stateward.diagrams.images import render
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
 ORDER = EXAMPLES / "order.yaml"

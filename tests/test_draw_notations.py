@@ -11,7 +11,8 @@ from xml.etree import ElementTree
 import pytest
 
 from stateward.checker.check import check
-from stateward.diagrams import mermaid, notation, plantuml, terminal
+from stateward.diagrams.notations import common as notation
+from stateward.diagrams.notations import mermaid, plantuml, terminal
 from stateward.diagrams.scene import scene
 from stateward.diagrams.theme import THEMES
 from stateward.spec.load import load, load_all

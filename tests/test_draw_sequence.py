@@ -6,9 +6,9 @@ from xml.etree import ElementTree
 import pytest
 
 import stateward
-from stateward.diagrams import sequence
 from stateward.diagrams.flights import Flight, flights
-from stateward.diagrams.render import render
+from stateward.diagrams.images import sequence
+from stateward.diagrams.images.render import render
 from stateward.diagrams.theme import THEMES
 
 FAULTY = Path(__file__).parents[1] / "examples" / "faulty"

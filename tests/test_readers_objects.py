@@ -17,7 +17,7 @@ from trees import plain
 
 import stateward
 from stateward.spec.problems import LoadError, Position
-from stateward.spec.readers.objects import read_object
+from stateward.spec.readers.objects.read import read_object
 
 if not settings.configured:
     settings.configure(

@@ -4,8 +4,9 @@ import pytest
 from flats import findings, moves
 from trees import data_of, plain, problems_of
 
-from stateward.spec.readers import is_definition, read, table
+from stateward.spec.readers import is_definition, read
 from stateward.spec.readers.rows import find_sheet
+from stateward.spec.readers.table import read as table
 
 CLEAN = "from,event,to,who\nnew,pay,paid,buyer\nnew,drop,gone,shop\npaid,drop,gone,shop\n"
 PAGE = """# Loans

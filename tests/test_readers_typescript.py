@@ -7,8 +7,8 @@ import stateward
 from stateward.spec.load import load_text
 from stateward.spec.readers import is_definition, read
 from stateward.spec.readers.code import Code
-from stateward.spec.readers.literals import Literals
-from stateward.spec.readers.script import Script, placer
+from stateward.spec.readers.script.literals import Literals
+from stateward.spec.readers.script.source import Script, placer
 
 LOAN = """\
 import { clerk } from './staff'

@@ -1,7 +1,7 @@
 """From a file in any notation to trees in stateward's own language.
 
-To add a notation, add a row to `_NOTATIONS` and a module of the same name with the two functions
-of `_Reader`. A module is imported only when a file needs it, which keeps start-up fast.
+To add a notation, write a module with the two functions of `_Reader` and name it in a row of
+`_NOTATIONS`. A module is imported only when a file needs it, which keeps start-up fast.
 """
 
 import re
@@ -21,6 +21,7 @@ class _Reader(Protocol):
 
 
 class _Notation(NamedTuple):
+    module: str
     suffixes: tuple[str, ...]
     mark: str = ""  # a pattern that every text of it holds, which saves importing its reader
 
@@ -31,19 +32,21 @@ _SCRIPTS = (".ts", ".tsx", ".mts", ".cts", ".js", ".jsx", ".mjs", ".cjs")
 
 # Of those that fit a file's suffix, the first that knows its text reads it, or else the last.
 _NOTATIONS = {
-    "scxml": _Notation((".scxml", ".xml"), r"\A\s*<(?!<)"),
-    "mdxld": _Notation((*_PAGES, ".mdxld"), r"<Sta[tg]e\b|\$type"),
-    "markdown": _Notation(_PAGES, r"```|~~~|:::|\|"),
-    "plantuml": _Notation((".puml", ".plantuml", ".pu", ".iuml", ".wsd"), r"(?i)@startuml"),
-    "mermaid": _Notation((".mmd", ".mermaid"), r"(?i)stateDiagram"),
-    "asl": _Notation((*_DATA, ".asl"), r"StartAt|\bStates\b"),
-    "symfony": _Notation((".yaml", ".yml"), r"workflows|\bplaces\b"),
-    "winzou": _Notation((".yaml", ".yml"), r"winzou_state_machine|property_path"),
-    "xstate": _Notation((".json",), r'"states"'),
-    "typescript": _Notation(_SCRIPTS, r"Machine\b|initialState|\bstages\b"),
-    "table": _Notation((".csv", ".tsv"), r"[,;\t|]"),
-    "json": _Notation((".json",), r'\A\s*\{\s*"'),
-    "yaml": _Notation((".yaml", ".yml")),
+    "scxml": _Notation("scxml.read", (".scxml", ".xml"), r"\A\s*<(?!<)"),
+    "mdxld": _Notation("script.mdxld", (*_PAGES, ".mdxld"), r"<Sta[tg]e\b|\$type"),
+    "markdown": _Notation("markdown", _PAGES, r"```|~~~|:::|\|"),
+    "plantuml": _Notation(
+        "diagram.plantuml", (".puml", ".plantuml", ".pu", ".iuml", ".wsd"), r"(?i)@startuml"
+    ),
+    "mermaid": _Notation("diagram.mermaid", (".mmd", ".mermaid"), r"(?i)stateDiagram"),
+    "asl": _Notation("asl.read", (*_DATA, ".asl"), r"StartAt|\bStates\b"),
+    "symfony": _Notation("php.symfony", (".yaml", ".yml"), r"workflows|\bplaces\b"),
+    "winzou": _Notation("php.winzou", (".yaml", ".yml"), r"winzou_state_machine|property_path"),
+    "xstate": _Notation("xstate.read", (".json",), r'"states"'),
+    "typescript": _Notation("script.typescript", _SCRIPTS, r"Machine\b|initialState|\bstages\b"),
+    "table": _Notation("table.read", (".csv", ".tsv"), r"[,;\t|]"),
+    "json": _Notation("json", (".json",), r'\A\s*\{\s*"'),
+    "yaml": _Notation("yaml", (".yaml", ".yml")),
 }
 FORMATS = tuple(sorted(_NOTATIONS))
 SUFFIXES = tuple(dict.fromkeys(s for notation in _NOTATIONS.values() for s in notation.suffixes))
@@ -86,4 +89,4 @@ def _detect(text: str, file: str) -> str:
 
 
 def _reader(name: str) -> _Reader:
-    return cast(_Reader, import_module(f".{name}", __name__))
+    return cast(_Reader, import_module(f".{_NOTATIONS[name].module}", __name__))

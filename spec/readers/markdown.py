@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 from ..problems import LoadError, Position, Problem
 from ..tree import Reading
-from . import mermaid, plantuml, table
 from .common import Errors
-from .diagram import Line, file_name, named_apart
+from .diagram import mermaid, plantuml
+from .diagram.drawing import Line, file_name, named_apart
+from .table import read as table
 
 # A fence may stand in a quotation or a list. Other `:::` blocks hold ordinary Markdown.
 _FENCE = re.compile(

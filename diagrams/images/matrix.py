@@ -1,0 +1,80 @@
+"""The pair matrix as a picture: which state a single move can lead to from which."""
+
+from graphviz import Digraph
+
+from ...spec.table import Table
+from ..scene import Panel, Scene
+from ..text import DrawError, visible
+from ..theme import Theme
+from .dot import FONT
+from .labels import html
+
+MAX_STATES = 60
+_NAMED_COLUMNS = 8  # beyond this, columns are numbered
+
+
+def write(scene: Scene, theme: Theme) -> str:
+    graph = Digraph(
+        "stateward", graph_attr={"bgcolor": theme.paper, "pad": "0.2", "nodesep": "0.5"}
+    )
+    for panel in scene.panels:
+        graph.node(
+            panel.root.id,
+            _matrix(panel, theme),
+            shape="plain",
+            fontname=FONT,
+            fontsize="11",
+            fontcolor=theme.ink,
+        )
+    return str(graph.source)
+
+
+def _matrix(panel: Panel, theme: Theme) -> str:
+    table = Table(panel.spec, panel.machine)
+    states = [state for state in table.leaves if state.index in panel.nodes]
+    if len(states) > MAX_STATES:
+        raise DrawError(
+            f"a matrix of more than {MAX_STATES} states is not legible; "
+            "draw a part with --focus STATE"
+        )
+    pinned = [
+        (a, b) for (m, a), (n, b), _ in panel.spec.illegal if m.name == n.name == panel.machine.name
+    ]
+    named, legal = len(states) <= _NAMED_COLUMNS, 0
+    names = [html(visible(state.key)) for state in states]
+    heads = names if named else map(str, range(1, len(states) + 1))
+    rows = [
+        f'<TD ALIGN="RIGHT"><FONT COLOR="{theme.faint}">from ↓  to →</FONT></TD>'
+        + "".join(f"<TD>{head}</TD>" for head in heads)
+    ]
+    for number, (source, name) in enumerate(zip(states, names, strict=True), 1):
+        cells = [f'<TD ALIGN="RIGHT">{name}{"" if named else f"  {number}"}</TD>']
+        for target in states:
+            moves = table.pairs.get((source.index, target.index), ())
+            barred = any(a.holds(source.index) and b.holds(target.index) for a, b in pinned)
+            events = ", ".join(dict.fromkeys(t.event for t in moves))
+            text = "! " * (barred and bool(moves)) + (events if named or not moves else "●")
+            fill = (
+                theme.end
+                if source is target
+                else theme.fault_fill
+                if barred
+                else theme.state
+                if moves
+                else theme.paper
+            )
+            words = html(visible(text or "never" * (barred and named) or "x" * barred))
+            cells.append(f'<TD BGCOLOR="{fill}" WIDTH="24">{words}</TD>')
+            legal += bool(moves)
+        rows.append("".join(cells))
+    total = len(states) * (len(states) - 1)
+    title = (
+        f"<B>{html(panel.root.title)}</B>: {total} pairs, "
+        f"{legal} legal, {total - legal} illegal (blank)"
+    )
+    rows.insert(0, f'<TD BORDER="0" ALIGN="LEFT" COLSPAN="{len(states) + 1}">{title}</TD>')
+    body = "".join(f"<TR>{row}</TR>" for row in rows)
+    return (
+        '<<TABLE BORDER="0" CELLBORDER="1" CELLSPACING="0" '
+        f'CELLPADDING="5" COLOR="{theme.faint}">{body}</TABLE>>'
+    )

@@ -1,0 +1,1 @@
+"""Pictures made of text: Mermaid, PlantUML, and boxes for a terminal."""

@@ -1,0 +1,99 @@
+"""Finds Amazon States Language definitions in JSON or YAML, alone or inside a template."""
+
+import re
+from collections.abc import Iterator
+
+from ...problems import Position, Problem
+from ...tree import Items, Node, Pairs, Reading, Scalar
+from .. import json, yaml
+from ..common import Errors
+from ..flat import child, entries, file_name
+from .states import machine
+
+_START = re.compile(r"""\bStartAt["'\\]{0,2}\s*+:\s*+[^\s{]""")
+_STATES = re.compile(r"""\bStates["'\\]{0,2}\s*+:""")
+_TYPE = re.compile(r"""\bType["']?\s*+:\s*+["']?(?:Task|Pass|Choice|Wait|Succeed|Parallel)\b""")
+_PLACEHOLDER = re.compile(r'"(?:[^"\\\n]|\\.)*+"?|\$\{([^{}\n]*+)\}')
+_BLOCK = re.compile(r"\|[-+]?\s*+(?:#|$)")
+_WRAPPERS = ("properties", "definition", "definitionstring", "fn::sub", "fn::tojsonstring")
+
+
+def is_definition(text: str) -> bool:
+    signs = sum(bool(sign.search(text)) for sign in (_START, _STATES, _TYPE))
+    return signs > 1 and not yaml.is_definition(text)
+
+
+def read(text: str, file: str) -> list[Reading]:
+    suffix = file.lower().rpartition(".")[2]
+    if text.lstrip().startswith(("{", "//", "/*")) and suffix not in ("yaml", "yml"):
+        trees = _json(text, file)
+    else:
+        trees = yaml.parse(text, file, _function)
+    errors, lines = Errors(), text.split("\n")
+    found = [one for tree in trees for one in _definitions(tree, file_name(file), lines)]
+    if not found:
+        message = "the file holds no state machine with `StartAt` and `States`"
+        fix = "if a `DefinitionUri` names another file, check that file"
+        errors.add(Problem("syntax", message, Position(file, 1, 1), fix))
+    readings = [machine(name.replace(".", "_"), body, errors) for name, body in found]
+    errors.raise_any()
+    return readings
+
+
+def _json(text: str, file: str) -> list[Node]:
+    """A bare `${name}` becomes a string of the same length, so that positions hold."""
+
+    def quoted(found: re.Match[str]) -> str:
+        return found[0] if found[1] is None else '"$' + re.sub(r'["\\\t]', "'", found[1]) + '"'
+
+    return [reading.tree for reading in json.read(_PLACEHOLDER.sub(quoted, text), file)]
+
+
+def _function(tag: str, node: Node) -> Node:
+    """CloudFormation's `!Name value` is short for `{Fn::Name: value}`."""
+    if tag.startswith("tag:") or (tag == "!Sub" and isinstance(node, Scalar)):
+        return node
+    name = f"Fn::{tag[1:]}"
+    return Pairs([(Scalar(name, name, node.position), node)], node.position)
+
+
+def _definitions(node: Node, name: str, lines: list[str]) -> Iterator[tuple[str, Pairs]]:
+    states = child(node, "States")
+    if isinstance(node, Pairs) and (
+        node.get("StartAt") or any(child(state, "Type") for _, state in entries(states))
+    ):
+        yield name, node
+        return
+    for item in node.items if isinstance(node, Items) else ():
+        yield from _definitions(item, name, lines)
+    for key, value in entries(node):
+        is_text = key.text.lower() in ("definition", "definitionstring")
+        if is_text and (source := _source(value)) and "StartAt" in source.text:
+            for tree in _json(_in_place(source, lines), source.position.file):
+                yield from _definitions(tree, name, [])
+        else:
+            yield from _definitions(
+                value, name if key.text.lower() in _WRAPPERS else key.text, lines
+            )
+
+
+def _source(node: Node) -> Scalar | None:
+    """The text of a `DefinitionString`, with a placeholder for what is filled in later."""
+    match child(node, "Fn::Sub") or child(node, "Fn::Join") or node:
+        case Items([Scalar() as glue, Items(parts)]):
+            texts = [piece.text if (piece := _source(part)) else "${value}" for part in parts]
+            joined = glue.text[:10].join(texts)  # a long one would multiply the text
+            return Scalar(joined, joined, node.position)
+        case Items([Scalar() as text, *_]) | (Scalar() as text):
+            return text
+    return None
+
+
+def _in_place(source: Scalar, lines: list[str]) -> str:
+    """The text, moved to where it stands in the file: line by line if it is a `|` block."""
+    line = source.position.line
+    if line < len(lines) and _BLOCK.search(lines[line - 1]):
+        own = source.text.split("\n")
+        written = zip(lines[line : line + len(own)], own, strict=False)
+        return "\n" * line + "\n".join(mine.rjust(len(theirs)) for theirs, mine in written)
+    return "\n" * (line - 1) + source.text.replace("\n", " ")

@@ -1,0 +1,249 @@
+"""The states of the Amazon States Language as a tree in our language.
+
+Each state takes one step, on an event named after it: so branches interleave, rules see every
+state, and a Choice in a loop is decided afresh each time round.
+"""
+
+from ...problems import Position, Problem, suggest
+from ...tree import Items, Node, Pairs, Reading, Scalar, tree_of
+from ..common import Errors
+from ..flat import Guards, child, entries, filled, text_of
+from .scope import ALL, HEARTBEAT, TASK_FAILED, TIMEOUT, Catchers, Scope, items
+
+SERVICE, CALLBACK = "step_functions", "callback"
+MAX_MOVES = 100_000
+_NEXT_ITEM = "(next item)"  # where a Map rests before, between and after its items
+_TYPES = ("Task", "Pass", "Choice", "Wait", "Succeed", "Fail", "Parallel", "Map")
+
+Body = dict[str, object]
+
+
+def machine(name: str, definition: Pairs, errors: Errors) -> Reading:
+    builder, top = _Builder(), Scope(definition, errors)
+    body: Body = {"machine": name, "description": text_of(definition, "Comment")}
+    if limit := child(definition, "TimeoutSeconds"):
+        move = {"to": top.invent("(failed)", limit.position), "by": SERVICE}
+        body["on"] = tree_of({TIMEOUT: move}, limit.position)
+    body |= builder.inside(top)
+    # The service neither repeats nor loses its own steps, whatever `--assume` says.
+    body["actors"] = builder.served and {SERVICE: {"delivery": []}}
+    body["guards"] = builder.guards()
+    return Reading(tree_of(filled(body), definition.position), tuple(builder.notes.values()))
+
+
+class _Builder:
+    def __init__(self) -> None:
+        self.names: dict[str, Position] = {}
+        self.conditions: list[tuple[Scalar, str, str]] = []
+        self.notes: dict[str, Problem] = {}
+        self.served, self.moves = False, 0
+
+    def note(self, at: Position, message: str, help: str) -> None:
+        self.notes.setdefault(message, Problem("assumed", message, at, help, "note"))
+
+    def guards(self) -> Body:
+        """Named last, when the names of all states are known."""
+        guards = Guards(self.names)
+        for when, hint, text in self.conditions:
+            when.value = when.text = guards.name(text, hint)
+        return guards.declared
+
+    def inside(self, scope: Scope) -> Body:
+        if not scope.states:
+            scope.error(scope.body, "`States` is missing or empty", "map each name to its state")
+            return {}
+        initial = scope.target(scope.body, "StartAt", "a machine or branch")
+        states = []
+        for name, state in entries(child(scope.body, "States")):
+            if (first := self.names.setdefault(name.text, name.position)) is not name.position:
+                message = f"there is a state `{name.text}` already, on line {first.line}"
+                scope.error(name, message, "names are unique across all branches: rename one")
+            body = _State(self, scope, name, state).read()
+            states.append((name, tree_of(filled(body), name.position)))
+        if not scope.can_end:
+            fix = "give the last state `End: true`, or add a Succeed or Fail state"
+            scope.error(scope.body, "no state ends this machine or branch", fix)
+        for text, at in scope.invented.items():
+            ending = tree_of({"final": True, "synthetic": True}, at)
+            states.append((Scalar(text, text, at), ending))
+        return {"initial": initial, "states": Pairs(states, scope.body.position)}
+
+
+class _State:
+    def __init__(self, builder: _Builder, scope: Scope, name: Scalar, node: Node) -> None:
+        self.builder, self.scope, self.node = builder, scope, node
+        self.name, self.at, self.what = name.text, name.position, f"state `{name.text}`"
+        self.path = scope.prefix + name.text
+        self.on: list[tuple[Scalar, Node]] = []
+
+    def read(self) -> Body:
+        kind = text_of(self.node, "Type")
+        if kind not in _TYPES:
+            message = f"{self.what} has " + (f"the unknown type `{kind}`" if kind else "no `Type`")
+            self.scope.error(self.node, message, suggest(kind, _TYPES))
+            return {}
+        body: Body = getattr(self, f"read_{kind.lower()}")() or {}
+        on = self.on and Pairs(self.on, self.at)
+        return {"description": text_of(self.node, "Comment"), "on": on, **body}
+
+    def event(
+        self,
+        what: str,
+        target: str | None,
+        by: str = SERVICE,
+        rule: Node | None = None,
+        **more: Node,
+    ) -> None:
+        if target:
+            name, at = f"{self.name}.{what}", rule.position if rule else self.at
+            self.on.append((Scalar(name, name, at), tree_of({"to": target, "by": by, **more}, at)))
+            self.builder.served |= by == SERVICE
+            self.builder.moves += 1
+            if self.builder.moves > MAX_MOVES:
+                message = f"the machine has more than {MAX_MOVES:,} moves"
+                raise self.scope.errors.ending(Problem("too-large", message, at, "split it"))
+
+    def next(self) -> str:
+        return self.scope.after(self.node, self.what)
+
+    def route(self, error: str, own: Catchers | None = None) -> str | None:
+        return self.scope.route(error, own or {}, self.name, self.at)
+
+    def fails(self, own: Catchers, by: str = SERVICE) -> None:
+        """It may fail with any error: one event for each that a `Catch` tells apart."""
+        named = {name: None for scope in self.scope.around() for name in scope.catchers} | own
+        self.event("failed", self.route("", own), by)
+        for error in {**named, **({TIMEOUT: None} if TASK_FAILED in named else {})}:
+            if error not in (ALL, TASK_FAILED):
+                self.event(f"failed.{error}", self.route(error, own), by)
+
+    def retries(self, by: str = SERVICE) -> None:
+        retry = child(self.node, "Retry")
+        retriers = retry.items if isinstance(retry, Items) else [retry] if retry else []
+        if any(text_of(retrier, "MaxAttempts") != "0" for retrier in retriers):
+            self.event("retried", self.path, by, retry)
+            message = "a state with `Retry` may start again any number of times"
+            self.builder.note(self.at, message, "`MaxAttempts` and the waits are not counted")
+
+    def seconds(self, key: str) -> str | None:
+        text = text_of(self.node, key)
+        return f"{text}s" if text.isascii() and text.isdigit() and len(text) < 12 else None
+
+    def read_pass(self) -> None:
+        self.event("succeeded", self.next())
+
+    def read_task(self) -> Body:
+        resource = text_of(self.node, "Resource")
+        by = CALLBACK if "waitForTaskToken" in resource or ":activity:" in resource else SERVICE
+        own = self.scope.catchers_of(self.node, self.what)
+        self.event("succeeded", self.next(), by)
+        self.fails(own, by)
+        self.retries(by)
+        limit, after = self.seconds("TimeoutSeconds"), {}
+        if limit and (target := self.route(TIMEOUT, own)):
+            after[limit] = target
+        elif child(self.node, "TimeoutSeconds") or child(self.node, "TimeoutSecondsPath"):
+            self.event("timed_out", self.route(TIMEOUT, own))
+        if child(self.node, "HeartbeatSeconds") or child(self.node, "HeartbeatSecondsPath"):
+            self.event("fell_silent", self.route(HEARTBEAT, own))
+        return {"entry": self.name, "after": after}
+
+    def read_wait(self) -> Body:
+        if seconds := self.seconds("Seconds"):
+            return {"after": {seconds: self.next()}}
+        self.event("elapsed", self.next())
+        return {}
+
+    def read_choice(self) -> None:
+        scope = self.scope
+        for number, rule in enumerate(
+            scope.listed(self.node, "Choices", self.what, needed=True), 1
+        ):
+            when, hint = Scalar("", "", rule.position), f"{self.name[:50]} {number}"
+            text = f"{self.name}, rule {number}: {_condition(rule)}"
+            self.builder.conditions.append((when, hint, text))
+            target = scope.target(rule, "Next", f"a rule of {self.what}")
+            self.event("chosen", target, rule=rule, when=when)
+        if default := child(self.node, "Default"):
+            self.event("chosen", scope.target(self.node, "Default", self.what), rule=default)
+        else:
+            self.event("chosen", self.route("States.NoChoiceMatched"))
+        message = "the data is not tracked, so each rule of a Choice may hold or not"
+        self.builder.note(self.at, message, "each rule is a declared guard")
+
+    def read_succeed(self) -> Body:
+        if self.scope.end == _NEXT_ITEM:
+            self.event("succeeded", self.scope.invent(_NEXT_ITEM, self.at))
+        return {"final": not self.on}
+
+    def read_fail(self) -> Body:
+        if self.scope.outer is None:
+            return {"final": True}
+        error = child(self.node, "Error")
+        computed = error and (
+            not isinstance(error, Scalar) or "$" in error.text or "{%" in error.text
+        )
+        if computed or child(self.node, "ErrorPath"):
+            self.fails({})
+        else:
+            self.event("failed", self.route(text_of(error)))
+        return {}
+
+    def container(self) -> Catchers:
+        """A Parallel or Map can also fail by itself, with one of the service's own errors."""
+        own = self.scope.catchers_of(self.node, self.what)
+        for error in (name for name in own if name.startswith("States.")):
+            self.event("failed" if error == ALL else f"failed.{error}", self.route(error, own))
+        self.retries()
+        return own
+
+    def read_parallel(self) -> Body:
+        scope, own, regions = self.scope, self.container(), {}
+        for number, branch in enumerate(
+            scope.listed(self.node, "Branches", self.what, needed=True)
+        ):
+            name = f"(branch {number + 1})"
+            inner = Scope(branch, scope.errors, f"{self.path}.{name}.", scope, own)
+            body = {"synthetic": True, **self.builder.inside(inner)}
+            regions[name] = tree_of(body, branch.position)
+        return {"parallel": True, "states": regions, "done": self.next()}
+
+    def read_map(self) -> Body:
+        scope, own = self.scope, self.container()
+        body = child(self.node, "ItemProcessor") or child(self.node, "Iterator")
+        if body is None:
+            scope.error(self.node, f"{self.what} has no `ItemProcessor`", "add the states to run")
+            return {}
+        tolerant = any(
+            key.text.startswith("ToleratedFailure") and text_of(value) != "0"
+            for key, value in entries(self.node)
+        )
+        if tolerant and (error := "States.ExceedToleratedFailureThreshold") not in own:
+            self.event(f"failed.{error}", self.route(error, own))
+        inner = Scope(body, scope.errors, f"{self.path}.", scope, own, tolerant, _NEXT_ITEM)
+        between = inner.invent(_NEXT_ITEM, self.at)
+        inside = self.builder.inside(inner)
+        if isinstance(states := inside.get("states"), Pairs):
+            outer, self.on = self.on, []
+            self.event("item", str(inside["initial"]))
+            self.event("succeeded", self.next())
+            hub = tree_of({"synthetic": True, "on": Pairs(self.on, self.at)}, self.at)
+            states.pairs[-1], self.on = (states.pairs[-1][0], hub), outer
+        message = "a Map takes any number of items, one after another"
+        self.builder.note(self.at, message, "races between items that run at once are not checked")
+        return inside | {"initial": between}
+
+
+def _condition(rule: Node) -> str:
+    """A rule of a Choice, on one line."""
+    if isinstance(rule, Scalar):
+        return rule.text
+    words = []
+    for key, value in entries(rule):
+        if key.text in ("And", "Or"):
+            words.append("(" + f" {key.text} ".join(map(_condition, items(value))) + ")")
+        elif key.text in ("Variable", "Condition"):
+            words.insert(0, _condition(value))
+        elif key.text not in ("Next", "Comment", "Assign", "Output"):
+            words.append(f"{key.text} {_condition(value)}")
+    return " ".join(words)

@@ -1,0 +1,174 @@
+"""The arrows of one machine as transitions, of which each can be taken."""
+
+import keyword
+import re
+import unicodedata
+from collections import Counter
+from typing import NamedTuple
+
+from ...problems import Position
+from ...tree import Node, Pairs, Scalar, tree_of
+from .drawing import Arrow, Box, Diagram
+from .labels import Label, label
+
+_WORDS = ("true", "false", "null", "event")
+
+
+class Move(NamedTuple):
+    label: Label
+    position: Position
+    arrow: Arrow | None = None  # none for a handler that stays in its state
+
+
+def scalar(text: str, position: Position) -> Scalar:
+    return Scalar(text, text, position)
+
+
+class Moves:
+    def __init__(self, diagram: Diagram, root: Box, events: dict[str, dict[str, object]]) -> None:
+        """`events` has, for each machine of the diagram, those that are sent to it or raised."""
+        self.diagram, self.root, self.events = diagram, root, events
+        self.uses = Counter(box.name for box in root.walk() if box is not root)
+        self.guards: dict[str, Node] = {}
+        self._named: dict[tuple[str, int], str] = {}
+        self._stems: Counter[str] = Counter()
+
+    def name(self, box: Box) -> str:
+        if self.uses[box.name] == 1:
+            return box.name
+        lineage = box.lineage()
+        inside = lineage[: lineage.index(self.root)] if self.root in lineage else lineage
+        return ".".join(outer.name for outer in reversed(inside))
+
+    def of(self, arrow: Arrow) -> list[Move]:
+        source, ours = arrow.source, self.diagram.ours
+        if ours and source.kind != "start":
+            lines = [line for line in arrow.lines if not re.match(r"finding \d", line)]
+            labels = [label(line, ours=True) for line in lines or [""]]
+            if source.states:
+                done = Label("done")[:2]
+                labels = [Label(*done, *x[2:4]) if x[:2] == ("on", "done") else x for x in labels]
+            return [Move(found, arrow.position, arrow) for found in labels]
+        found = label(" ".join(arrow.lines))
+        passing = source.kind != "state" and all(a.target is not source for a in source.arrows)
+        if passing:  # what stands on a branch is its condition, in brackets or not
+            event = f"after {found.event}" if found.kind == "after" else found.event
+            if event and event.lower() != "else":
+                event = f"{source.name} {event}"
+            found = Label("always", "", f"{event} {found.guard}".strip(), found.actions)
+        elif arrow.completes:
+            found = Label("done")
+        elif not found.event:
+            found = found._replace(event=f"{source.name}_to_{arrow.target.name.strip('()')}")
+            message = f"an arrow with no event is given one of its own, such as `{found.event}`"
+            self.diagram.note("event", arrow.position, message, "name it: `A --> B : EVENT`")
+        return [Move(found, arrow.position, arrow)]
+
+    def handlers(self, box: Box, moves: list[Move]) -> dict[str, object]:
+        groups: dict[str, dict[str, list[Move]]] = {}
+        seen = set()
+        for move in moves:
+            if (key := (move.label, move.arrow and move.arrow.target)) not in seen:
+                seen.add(key)
+                groups.setdefault(move.label.kind, {}).setdefault(move.label.event, []).append(move)
+        body: dict[str, object] = {}
+        for kind, by_event in groups.items():
+            pairs = [
+                (scalar(event, group[0].position), self._alternatives(box, group))
+                for event, group in by_event.items()
+            ]
+            body[kind] = pairs[0][1] if kind in ("always", "done") else Pairs(pairs, box.position)
+        return body
+
+    def work(self, actions: tuple[str, ...]) -> dict[str, list[str]]:
+        block: dict[str, list[str]] = {}
+        for action in actions:
+            verb, _, rest = action.partition(" ")
+            machine, _, event = (
+                rest.partition(".") if verb == "send" else (self.root.name, "", rest)
+            )
+            if self.diagram.ours and verb in ("send", "raise") and event and machine in self.events:
+                self.events[machine][event] = {}
+                block.setdefault(verb, []).append(rest)
+            else:
+                block.setdefault("do", []).append(action)
+        return block
+
+    def _alternatives(self, box: Box, group: list[Move]) -> Node:
+        """The moves for one event: guarded ones first, and a guard for all others but the last."""
+
+        def condition(move: Move) -> str:
+            return "" if move.label.guard.lower() == "else" else move.label.guard
+
+        group = sorted(group, key=lambda m: (not condition(m), bool(m.label.guard), not m.label.by))
+        asked: Counter[str] = Counter()
+        items, rivals = [], _with_rivals(group)
+        for move in group:
+            found, arrow, text = move.label, move.arrow, condition(move)
+            body: dict[str, object] = {"by": list(found.by), "within": found.within}
+            if found.kind == "always" and move is group[-1] and not self.diagram.ours:
+                body["description"], text = text, ""  # nothing can wait at a choice
+            elif not text and not found.within and (id(move) in rivals or self._races(move)):
+                text = f"{box.name} to {arrow.target.name if arrow else box.name}"
+                if found.event:
+                    message = (
+                        f"`{found.event}` has several arrows from `{box.name}`: any may be taken"
+                    )
+                    self.diagram.note(
+                        "choice", move.position, message, "tell them apart: `[GUARD]`"
+                    )
+            elif text and self.diagram.ours:
+                message = "a diagram has no data, so each guard may go either way"
+                self.diagram.note("data", move.position, message, "check the original definition")
+            asked[text] += 1
+            when = [self._guard(text, asked[text], move.position)] if text else []
+            if arrow:
+                body["to"] = [self.name(target) for target in (arrow.target, *arrow.also)]
+                when += self._waiting(arrow)
+            body |= {"when": " and ".join(when), **self.work(found.actions)}
+            items.append(tree_of({k: v for k, v in body.items() if v}, move.position))
+        return tree_of(items, group[0].position)
+
+    def _races(self, move: Move) -> bool:
+        """Whether a later region has an arrow into the same join, which this one would hide."""
+        if not (arrow := move.arrow):
+            return False
+        rivals = (a for box in arrow.waits_for for a in box.arrows if a.target is arrow.target)
+        return bool(arrow.lines) and any(a.lines == arrow.lines for a in rivals)
+
+    def _waiting(self, arrow: Arrow) -> list[str]:
+        """A join is passed when each other branch is in one of the states before it."""
+        branches: dict[Box, list[str]] = {}
+        own = set(arrow.source.lineage())
+        for box in arrow.waits_for:
+            region = next(outer for outer in box.lineage() if outer.parent in own)
+            branches.setdefault(region, []).append(f"active({self.name(box)!r})")
+        return [f"({' or '.join(tests)})" if tests[1:] else tests[0] for tests in branches.values()]
+
+    def _guard(self, text: str, use: int, position: Position) -> str:
+        """A declared guard for `text`. A second use for one event must be free to differ."""
+        if (text, use) not in self._named:
+            spelled = re.sub(r"^!(?!=)", "not ", unicodedata.normalize("NFKC", text))
+            letters = "".join(c if f"a{c}".isidentifier() else " " for c in spelled)
+            stem = "_".join(letters.split())[:60] or "guard"
+            if not stem.isidentifier() or keyword.iskeyword(stem) or stem in _WORDS:
+                stem = f"is_{stem}"
+            name = stem
+            while name in self.guards or name in self.uses:
+                self._stems[stem] += 1
+                name = f"{stem}_{self._stems[stem] + 1}"
+            self._named[text, use] = name
+            self.guards[name] = tree_of({"description": text} if text != name else {}, position)
+        return self._named[text, use]
+
+
+def _with_rivals(group: list[Move]) -> set[int]:
+    """The moves that would, if unguarded, hide a later one from some sender."""
+    found, later, anybody = set(), set[str](), False
+    for move in reversed(group):
+        by = move.label.by
+        if anybody or (later & set(by) if by else later):
+            found.add(id(move))
+        later.update(by)
+        anybody |= not by
+    return found

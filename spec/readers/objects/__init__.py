@@ -1,0 +1,1 @@
+"""The live machines of other Python libraries."""

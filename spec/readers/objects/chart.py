@@ -1,0 +1,108 @@
+"""A machine that is put together state by state from a library's objects."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from ...problems import Position, Problem
+from ...tree import Pairs, Reading, tree_of
+from ..declared import Guards, mapping, named
+from .source import defined_at, name_of, text_of
+
+
+@dataclass(eq=False)
+class Draft:
+    """A state, or at the root the machine."""
+
+    name: str
+    at: Position
+    parent: "Draft | None" = None
+    body: dict[str, Any] = field(default_factory=dict)
+    children: list["Draft"] = field(default_factory=list)
+    moves: dict[tuple[str, str], list[tuple[Position, dict[str, Any]]]] = field(
+        default_factory=dict
+    )
+
+    @property
+    def path(self) -> str:
+        return ".".join(state.name for state in self.lineage()[1:])
+
+    def lineage(self) -> list["Draft"]:
+        return [*self.parent.lineage(), self] if self.parent else [self]
+
+    def walk(self) -> Iterator["Draft"]:
+        for child in self.children:
+            yield child
+            yield from child.walk()
+
+    def add(self, name: str, at: Position, **body: object) -> "Draft":
+        self.children.append(child := Draft(name, at, self, body))
+        return child
+
+    def move(self, kind: str, key: str, at: Position, **body: object) -> None:
+        """Add a transition under `on`, `late` or `after`, or with no key `always` or `done`."""
+        self.moves.setdefault((kind, key), []).append((at, _filled(body)))
+
+    def tree(self) -> dict[str, object]:
+        body = _filled(self.body)
+        keyed: dict[str, Pairs] = {}
+        for (kind, key), moves in self.moves.items():
+            at = moves[0][0]
+            listed = tree_of([tree_of(move, where) for where, move in moves], at)
+            if key:
+                keyed.setdefault(kind, Pairs([], at)).pairs.append((named(key, at), listed))
+            else:
+                body[kind] = listed
+        if self.children:
+            states = [(named(child.name, child.at), child.tree()) for child in self.children]
+            body["states"] = mapping(states, self.at)
+        return body | keyed
+
+
+class Chart:
+    def __init__(self, name: str, at: Position) -> None:
+        self.root = Draft(name.replace(".", "_"), at)
+        self.notes: dict[str, Problem] = {}
+        self._guards: Guards | None = None
+
+    @property
+    def guards(self) -> Guards:
+        """To be used once all states are there, since no guard may have a state's name."""
+        self._guards = self._guards or Guards(state.name for state in self.root.walk())
+        return self._guards
+
+    def condition(self, function: Any, event: str, at: Position) -> str:
+        # A bound method is a new object each time, but its function is not.
+        identity = function if isinstance(function, str) else (
+            id(getattr(function, "__func__", function)), id(getattr(function, "__self__", None))
+        )  # fmt: skip
+        wish = name_of(function) or f"can_{event}"
+        return self.guards.declare(identity, wish, text_of(function), defined_at(function) or at)
+
+    def note(self, kind: str, message: str, at: Position, help: str) -> None:
+        self.notes.setdefault(kind, Problem("assumed", message, at, help, "note"))
+
+    def reading(self) -> Reading:
+        root = self.root
+        for state in root.walk():
+            if state.body.get("final") and _is_only_a_pause(state):
+                del state.body["final"]
+        guards = mapping(self.guards.entries, root.at)
+        tree = tree_of({"machine": root.name, "guards": guards, **root.tree()}, root.at)
+        return Reading(tree, tuple(self.notes.values()))
+
+
+def all_of(conditions: Iterable[str]) -> str:
+    return " and ".join(filter(None, conditions))
+
+
+def _filled(body: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in body.items() if value}
+
+
+def _is_only_a_pause(state: Draft) -> bool:
+    """An inner final state that ordinary moves leave, and whose completion nothing waits for."""
+    around = state.lineage()[1:-1]
+    keys = [key for outer in around for key in outer.moves]
+    awaited = any(kind == "done" or event.startswith("done.state.") for kind, event in keys)
+    return bool(around and (keys or state.moves)) and not awaited

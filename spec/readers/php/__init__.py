@@ -1,0 +1,1 @@
+"""The YAML configurations of two PHP libraries: Symfony Workflow and winzou."""

@@ -1,0 +1,81 @@
+"""What the YAML configurations of Symfony Workflow and winzou have in common."""
+
+import re
+from collections.abc import Iterator
+
+from ...problems import Problem, suggest
+from ...tree import Items, Node, Pairs, Scalar
+from .. import yaml
+from ..common import Errors
+from ..flat import Flat, child, entries
+
+MAX_MOVES = 100_000
+
+
+def has_keys(text: str, *keys: str) -> bool:
+    found = all(re.search(rf"""\b{key}["']?[ \t]*+:""", text) for key in keys)
+    return found and not yaml.is_definition(text)
+
+
+def environments(text: str, file: str) -> Iterator[tuple[str, Node]]:
+    """The parts of a file: those for all environments (""), and those under `when@NAME`."""
+    for document in yaml.parse(text, file, _constant):
+        yield "", document
+        for key, value in entries(document):
+            if key.text.startswith("when@"):
+                yield key.text.removeprefix("when"), value
+
+
+def _constant(tag: str, node: Node) -> Node:
+    """A constant or an enum case stands for itself: its value is in PHP code."""
+    kind, _, attached = tag.partition(":")  # before Symfony 3.4: `!php/const:A::B`
+    if kind in ("!php/const", "!php/enum") and isinstance(node, Scalar):
+        name = (attached or node.text).lstrip("\\").removesuffix("->value")
+        return Scalar(name, name, node.position)
+    return node
+
+
+def listed(node: Node | None) -> list[Node]:
+    return node.items if isinstance(node, Items) else [node] if node else []
+
+
+def named(node: Node | None, errors: Errors) -> Iterator[tuple[Scalar, Node]]:
+    """Things with names: a mapping, a list of names, or a list of mappings with a `name`."""
+    for key, value in entries(node):
+        name = child(value, "name")
+        yield Scalar(name.text, name.text, key.position) if isinstance(name, Scalar) else key, value
+    for item in () if isinstance(node, Pairs) else listed(node):
+        name = child(item, "name") or child(item)
+        if isinstance(name, Scalar):
+            yield name, item
+        elif isinstance(item, Pairs) and len(item.pairs) == 1:
+            yield item.pairs[0]
+        else:
+            errors.add(Problem("syntax", "this entry has no name", item.position, "add `name:`"))
+
+
+def state(flat: Flat, node: Node, errors: Errors, key: str) -> str:
+    """The state that `node` names. It must be listed under `key`."""
+    if not isinstance(node, Scalar):
+        errors.add(Problem("syntax", "expected a state's name", node.position, "write its name"))
+        return ""
+    if node.text not in flat.states:
+        fix = suggest(node.text, flat.states, f"list it under `{key}`, spelled the same way")
+        message = f"`{node.text}` is not one of the `{key}` of `{flat.name}`"
+        errors.add(Problem("unknown-name", message, node.position, fix))
+    return node.text
+
+
+def ends(name: Scalar, body: Node, errors: Errors) -> tuple[list[Node], list[Node]]:
+    """The `from` and the `to` of a transition."""
+    sources, targets = listed(child(body, "from")), listed(child(body, "to"))
+    if not sources or not targets:
+        message = f"transition `{name.text}` has no `{'to' if sources else 'from'}`"
+        errors.add(Problem("syntax", message, name.position, "give it both `from` and `to`"))
+    return sources, targets
+
+
+def check_size(size: int, at: Node, errors: Errors) -> None:
+    if size > MAX_MOVES:
+        message = f"the machine has more than {MAX_MOVES:,} moves and callbacks"
+        raise errors.ending(Problem("too-large", message, at.position, "split it"))

@@ -1,0 +1,1 @@
+"""Machines and pipelines in TypeScript, JavaScript and MDXLD, read without running them."""

@@ -1,0 +1,236 @@
+"""Machines in TypeScript or JavaScript: XState's `createMachine`, `StateMachine`, `Pipeline`."""
+
+import re
+from collections.abc import Iterator
+from pathlib import PurePath
+from typing import NamedTuple
+
+from ...problems import LoadError, Position, Problem
+from ...tree import Node, Pairs, Reading
+from ..code import Code
+from ..common import Errors
+from ..xstate import read as xstate
+from . import workflow, workflow_pipeline
+from .literals import Literals, is_text
+from .source import Script, Syntax, parts, placer, root_of, source, unwrap
+from .typescript_setup import with_implementations
+
+_HINT = re.compile(r"Machine\s*[(<]|\bcreateMachine\b|\bStateMachine\b|\binitialState\b")
+_PIPELINE_HINTS = (re.compile(r"\bstages\b"), re.compile(r"\bsteps\b"))
+_OPENING = re.compile(
+    r"\bcreateMachine\s*\(\s*\{|(?::\s*(?:StateMachine|Pipeline)\s*=|=\s*Machine\s*\()\s*\{"
+)  # of a machine so broken that the parser makes nothing of it
+_MAKERS = ("createMachine", "Machine")
+
+
+class _Found(NamedTuple):
+    syntax: Syntax  # the call, or the object
+    name: Syntax | None
+    whole: Syntax  # what must be free of syntax errors
+    is_pipeline: bool = False
+
+
+def is_definition(text: str) -> bool:
+    if not _HINT.search(text) and not all(hint.search(text) for hint in _PIPELINE_HINTS):
+        return False
+    try:
+        literals = Literals(Script(text, placer(text, "")))
+    except LoadError:
+        return False
+    try:
+        return any(
+            _is_written_out(found.syntax) or isinstance(_config(literals, found), Pairs)
+            for found in _find(literals)
+        )
+    except LoadError:
+        return True
+
+
+def read(text: str, file: str) -> list[Reading]:
+    literals = Literals(Script(text, placer(text, file)))
+    errors, readings, skipped = Errors(), [], []
+    for found in _find(literals):
+        hint = source(found.name) or PurePath(file).name.partition(".")[0].strip("<>") or "machine"
+        try:
+            if not isinstance(config := _config(literals, found), Pairs):
+                what = "pipeline" if found.is_pipeline else "machine"
+                message = f"this {what} cannot be known without running the program"
+                fix = "write it as one object; spread only constants of this file"
+                problem = Problem("unsupported", message, config.position, fix)
+                if _is_written_out(found.syntax):
+                    raise LoadError(problem)
+                skipped.append(problem)
+            elif found.is_pipeline:
+                readings.append(workflow_pipeline.pipeline(config, hint))
+            elif found.syntax.type == "object":
+                readings.append(workflow.machine(config, hint))
+            else:
+                readings.append(_chart(literals, found.syntax, config, hint))
+        except LoadError as error:
+            for problem in error.problems:
+                errors.add(problem)
+    errors.raise_any()
+    if not readings:
+        fix = "write `createMachine({...})`, or an object with `initialState` and `states`"
+        fix += ", or one with `stages` of `steps`"
+        nothing = Problem("syntax", "the file holds no machine", Position(file, 1, 1), fix)
+        raise LoadError(*skipped or [nothing])
+    notes = [
+        Problem("assumed", f"{p.message}, so it is not checked", p.position, p.help, "note")
+        for p in skipped
+    ]
+    first = Reading(readings[0].tree, (*readings[0].notes, *literals.notes, *notes))
+    return [first, *readings[1:]]
+
+
+def _arguments(call: Syntax) -> list[Syntax]:
+    return parts(call.child_by_field_name("arguments"))
+
+
+def _chart(literals: Literals, call: Syntax, config: Node, hint: str) -> Reading:
+    given, version = _arguments(call)[1:2], None
+    owner = (call.child_by_field_name("function") or call).child_by_field_name("object")
+    made = literals.value(owner) if owner and not owner.has_error else None
+    options = [literals.value(argument) for argument in given]
+    if isinstance(made, Code) and (made.callee or "").rpartition(".")[2] == "setup":
+        options, version = made.arguments, 5
+    elif literals.script.callee(call) == "Machine":
+        version = 4
+    if options and isinstance(options[0], Pairs):
+        config = with_implementations(config, options[0])
+    return xstate.machine(config, hint, version)
+
+
+def _is_written_out(found: Syntax) -> bool:
+    return found.type == "object" or unwrap(_arguments(found)[0]).type == "object"
+
+
+def _config(literals: Literals, found: _Found) -> Node:
+    script = literals.script
+    script.check(found.whole)
+    if found.syntax.type != "object":
+        return literals.value(_arguments(found.syntax)[0])
+    if (binding := found.name and script.binding(found.name)) and binding.changed:
+        message = f"`{source(found.name)}` is changed here, after it is written"
+        fix = "move the change into the object"
+        raise LoadError(Problem("unsupported", message, script.at(binding.changed), fix))
+    return literals.value(found.syntax)
+
+
+def _find(literals: Literals) -> Iterator[_Found]:
+    script = literals.script
+    names: dict[int, tuple[Syntax, Syntax]] = {}  # of a value: its name and its declaration
+    types: dict[int, str] = {}
+    starts = []
+    for node in script.nodes:
+        if node.type in ("lexical_declaration", "variable_declaration"):
+            for declarator in parts(node):
+                if value := declarator.child_by_field_name("value"):
+                    names[unwrap(value).id] = parts(declarator)[0], node
+                    if kind := _our_type(declarator.child_by_field_name("type")):
+                        types[unwrap(value).id] = kind
+        elif node.type in ("as_expression", "satisfies_expression"):
+            if kind := _our_type(parts(node)[-1]):
+                types[unwrap(node).id] = kind
+        elif node.type in ("call_expression", "object"):
+            kind, is_object = types.get(node.id, ""), node.type == "object"
+            is_pipeline = is_object and _is_pipeline(literals, node, kind == "Pipeline")
+            if not is_pipeline and not (
+                _is_workflow(literals, node, kind == "StateMachine")
+                if is_object
+                else _is_xstate(script, node)
+            ):
+                continue
+            name, whole = names.get(node.id, (None, node))
+            whole = whole if node.type == "object" else node.children[-1]
+            starts.append(node)
+            yield _Found(
+                node, name if name and name.type == "identifier" else None, whole, is_pipeline
+            )
+    _check_wreckage(script, starts)
+
+
+def _check_wreckage(script: Script, found: list[Syntax]) -> None:
+    """Refuse a machine that lies in text which the parser gave up on."""
+    if not script.root.has_error:
+        return
+    data = b" " * script.root.start_byte + (script.root.text or b"")
+    seen = {node.start_byte for node in found}
+    seen.update(_arguments(n)[0].start_byte for n in found if n.type != "object")
+    for opening in re.finditer(_OPENING.pattern.encode(), data):
+        brace = script.root.descendant_for_byte_range(opening.end() - 1, opening.end())
+        if brace and brace.type == "{" and brace.start_byte not in seen:
+            around = brace.parent
+            if around and (around.has_error or around.type != "object"):
+                message = "cannot read the machine that starts here"
+                fix = "look for a missing comma, quote or bracket"
+                raise LoadError(Problem("syntax", message, script.at(brace), fix))
+
+
+def _our_type(node: Syntax | None) -> str:
+    found = re.match(r"[:\s]*(StateMachine|Pipeline)\b(?!\s*[.\[])", source(node))
+    return found[1] if found else ""
+
+
+def _keys(node: Syntax) -> set[str]:
+    return {source(p.child_by_field_name("key") or p).strip("'\"") for p in parts(node)
+            if p.type in ("pair", "shorthand_property_identifier")}  # fmt: skip
+
+
+def _is_workflow(literals: Literals, node: Syntax, typed: bool) -> bool:
+    """Other code has an `initialState` too, so without the type it takes a state with `on`."""
+    keys = _keys(node) & {"initialState", "states"}
+    if typed or len(keys) < 2:
+        return typed and (bool(keys) or any(p.type == "spread_element" for p in parts(node)))
+    if node.has_error:
+        return True
+    config = literals.value(node)
+    if not isinstance(config, Pairs) or not is_text(config.get("initialState")):
+        return False
+    states = config.get("states")
+    return isinstance(states, Pairs) and any(
+        isinstance(state, Pairs) and isinstance(state.get("on"), Pairs | Code)
+        for _, state in states.pairs
+    )
+
+
+def _is_pipeline(literals: Literals, node: Syntax, typed: bool) -> bool:
+    """Other code has a `Pipeline` with `stages` too; ours have steps that name a function."""
+    if "stages" not in _keys(node) and not (
+        typed and any(p.type == "spread_element" for p in parts(node))
+    ):
+        return False
+    if node.has_error:
+        return typed or all(
+            re.search(rf"\b{key}\s*:", source(node)) for key in ("steps", "function")
+        )
+    config = literals.value(node)
+    stages = workflow.items_of(config.get("stages")) if isinstance(config, Pairs) else [config]
+    lists = [stage.get("steps") for stage in stages if isinstance(stage, Pairs)]
+    if typed and (any(lists) or any(isinstance(stage, Code) for stage in stages)):
+        return True
+    steps = (step for listed in lists for step in workflow.items_of(listed))
+    return any(isinstance(step, Pairs) and step.get("function") for step in steps)
+
+
+def _is_xstate(script: Script, call: Syntax) -> bool:
+    function = call.child_by_field_name("function")
+    if function is None or not _arguments(call):
+        return False
+    method = function.child_by_field_name("property")
+    if method is None and function.type != "identifier":
+        return False
+    name = source(method) or script.callee(call)
+    if name not in _MAKERS:
+        return False
+    binding = script.binding(root_of(function))
+    if binding and binding.module and not binding.module.startswith((".", "@/", "~", "#")):
+        return "xstate" in binding.module  # other packages have a `createMachine` too
+    if binding and binding.value and not method:
+        return False
+    config = unwrap(_arguments(call)[0])
+    if config.type != "object":
+        return name == "createMachine" or config.type == "identifier"
+    return not _keys(config).isdisjoint(("states", "initial")) and "initialState" not in _keys(
+        config
+    )

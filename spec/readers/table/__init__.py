@@ -1,0 +1,1 @@
+"""Tables of moves, in CSV, TSV or Markdown."""

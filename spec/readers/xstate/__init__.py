@@ -1,0 +1,1 @@
+"""XState configs, whether they come from JSON or from a script."""

@@ -1,0 +1,137 @@
+"""XState's transitions. Versions 4 and 5 differ in which states a transition leaves."""
+
+from ...tree import Node, Pairs, Scalar, tree_of
+from ..code import Code
+from .logic import Logic
+from .outline import Outline, State, each, is_absent
+
+KEPT = "(kept)"  # a history state that puts a region back as it was
+
+_KEYS = {
+    "target", "actions", "guard", "cond", "in", "reenter", "internal", "description", "meta",
+    "event", "delay", "id", "source", "eventType",
+}  # fmt: skip
+
+
+class Moves:
+    def __init__(self, outline: Outline, logic: Logic) -> None:
+        self.outline, self.logic = outline, logic
+        self.kept: set[State] = set()  # the regions that need a `KEPT`
+        self.wrapped = False  # the machine's own transitions stand in a state
+
+    def each(self, source: State, node: Node, *, eventless: bool = False) -> list[Node]:
+        if is_absent(node):  # a forbidden transition: it takes the event and does nothing
+            return [tree_of({}, node.position)]
+        moves = (self._one(source, item, eventless) for item in each(node))
+        return [move for move in moves if move]
+
+    def start(self, state: State) -> list[State]:
+        """The states inside `state` that it starts in."""
+        if state.type == "parallel":
+            return state.regions
+        given = state.body.get("initial")
+        given = given.get("target") if isinstance(given, Pairs) else given
+        texts = [(self.outline.text(item, "`initial`"), item) for item in each(given)]
+        if any(text for text, _ in texts):
+            found = (self.outline.find(state, t.removeprefix("."), at) for t, at in texts if t)
+            return [child for child in found if child]
+        for first in state.regions[:1]:
+            message = f"`{state.name.text}` has no `initial`, so it starts in `{first.name.text}`"
+            self.outline.note("initial", state.name, message, "XState 5 refuses that: add one")
+        return state.regions[:1]
+
+    def _one(self, source: State, node: Node, eventless: bool) -> Node | None:
+        outline, move = self.outline, {"target": node}
+        if isinstance(node, Code) or not isinstance(node, Scalar):
+            move = outline.body(node, "a transition", _KEYS)
+        named = each(move.get("target"))
+        targets = [state for item in named if (state := outline.target(source, item))]
+        internal = bool(targets) and self._is_internal(source, move, targets)
+        blocks = self.logic.blocks(move.get("actions"))
+        if eventless and (not targets or (internal and targets == [source])):
+            self._leave_out(node, blocks)
+            return None
+        if outline.root in targets:  # our language cannot name it
+            targets = self.start(outline.root)
+        paths = [target.path for target in targets]
+        if targets:
+            paths += self._kept_regions(source, targets, internal, node)
+        when, about = self.logic.condition(source, move), move.get("description")
+        body = {
+            "to": paths[0] if len(paths) == 1 else paths,
+            "internal": internal and (source.parent is not None or self.wrapped),
+            "when": when
+            and tree_of(when, (move.get("guard") or move.get("cond") or node).position),
+            "description": type(about) is Scalar and about,
+            **work(blocks),
+        }
+        return tree_of({key: value for key, value in body.items() if value}, node.position)
+
+    def _is_internal(self, source: State, move: dict[str, Node], targets: list[State]) -> bool:
+        outline = self.outline
+        reenter, internal = outline.flag(move, "reenter"), outline.flag(move, "internal")
+        if not all(map(source.holds, targets)):
+            return False
+        if reenter is not None or internal is not None:
+            return not reenter if internal is None else internal
+        named = [item for item in each(move["target"]) if isinstance(item, Scalar)]
+        if source is outline.root or any(item.text.startswith(".") for item in named):
+            return True
+        if not outline.version_known:
+            message = f"as in XState 5, this transition does not re-enter `{source.name.text}`"
+            fix = "if it should, add `reenter: true` (in XState 4, `internal: false`)"
+            outline.note("version", move["target"], message, fix)
+        return outline.version == 5
+
+    def _leave_out(self, node: Node, blocks: list[Node]) -> None:
+        """XState stops repeating such an `always` once `context` settles, which we cannot see."""
+        if any(isinstance(block, Pairs) and block.get("raise") for block in blocks):
+            message = "an `always` that raises an event and stays in its state cannot be checked"
+            self.outline.error("unsupported", node, message, "give it another state as its target")
+        message = "an `always` that stays in its state is left out, with its actions"
+        self.outline.note("always", node, message)
+
+    def _kept_regions(
+        self, source: State, targets: list[State], internal: bool, node: Node
+    ) -> list[str]:
+        """Further targets, for version 4 leaves alone the regions that a move does not name."""
+        outline = self.outline
+        outer = [*source.lineage()][1:]
+        around = (s for s in outer if all(s.holds(t) and s is not t for t in targets))
+        scope = source if internal else next(around, outline.root)
+        if scope.type == "parallel" and scope.parent and not internal:
+            message = f"a move between its regions is taken to re-enter `{scope.name.text}`"
+            outline.note("regions", node, message, "XState does not run its entry and exit again")
+        if outline.version == 5 or scope in targets:
+            return []
+        for inner in (s for t in targets for s in t.lineage()) if internal else ():
+            if inner is scope or not scope.holds(inner):
+                continue
+            if inner.type == "parallel" and inner not in targets:
+                message = f"the other regions of `{inner.name.text}` are taken to start afresh"
+                fix = "XState 4 keeps them if they are active: put the transition on that state"
+                outline.note("afresh", node, message, fix)
+            elif inner.type == "history" or inner.body.keys() & {
+                "entry",
+                "exit",
+                "after",
+                "invoke",
+            }:
+                message = f"this move is taken to enter `{inner.name.text}` even if it is active"
+                outline.note("again", node, message, "XState 5 does so, and XState 4 does not")
+        if scope.type != "parallel" or any(
+            t.type == "history" and t.parent is scope for t in targets
+        ):
+            return []
+        others = [r for r in scope.regions if r.children and not any(map(r.holds, targets))]
+        if others:
+            message = f"the other regions of `{scope.name.text}` are re-entered where they were"
+            outline.note("kept", node, message, "XState 4 does not run their entry and exit again")
+        self.kept.update(others)
+        return [f"{region.path}.{KEPT}" for region in others]
+
+
+def work(blocks: list[Node]) -> dict[str, object]:
+    """The keys of a transition that run `blocks` in order."""
+    names = [block.get("do") for block in blocks if isinstance(block, Pairs)]
+    return {"do": names} if all(names) else {"then": blocks}

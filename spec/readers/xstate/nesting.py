@@ -1,0 +1,67 @@
+"""Where nested states mean something else in XState than in our language."""
+
+from collections import defaultdict
+
+from ...tree import Pairs, Scalar, tree_of
+from .logic import is_active, joined
+from .outline import Outline, State, each
+
+Bodies = dict[State, dict[str, object]]
+
+
+def soften_finals(outline: Outline, bodies: Bodies) -> None:
+    """An inner final state ends only its parent, so it is no fault that outer moves leave it."""
+    heard = {event for body in bodies.values() for event, _ in _handlers(body)}
+    for state, body in bodies.items():
+        outer = [*state.lineage()][1:]
+        if "final" not in body or len(outer) < 2 or "*" in heard:
+            continue
+        keys = {key for s in outer for key in bodies[s]}
+        awaited = any(f"done.state.{outline.key(s)}" in heard for s in outer)
+        if keys & {"on", "after", "always"} and not (keys & {"done", "parallel"} or awaited):
+            body["terminal"] = body.pop("final")
+
+
+def yield_to_regions(outline: Outline, bodies: Bodies) -> None:
+    """An event that one region takes never reaches the states around the regions.
+
+    In our language that holds only if both moves leave a state, so the others get a condition.
+    """
+    inner: dict[State, dict[str, list[tuple[str, bool]]]] = defaultdict(lambda: defaultdict(list))
+    for state, body in bodies.items():
+        outer = [*state.lineage()][1:]
+        while outer and outer[0].type != "parallel":
+            del outer[0]
+        for event, move in _handlers(body) if outer else ():
+            taken = joined("and", [is_active(state), *_when(move)]), _leaves(state, move)
+            for around in outer:
+                inner[around][event].append(taken)
+    for state, by_event in inner.items():
+        for event, move in _handlers(bodies[state]):
+            parts = event.removesuffix(".*").split(".")
+            wider = (".".join([*parts[:n], "*"]) for n in range(min(len(parts), 20) + 1))
+            rivals = [r for key in dict.fromkeys((event, *wider)) for r in by_event.get(key, ())]
+            tests = [test for test, leaves in rivals if not (leaves and _leaves(state, move))]
+            if tests:
+                when = joined("and", [*_when(move), f"not ({' or '.join(dict.fromkeys(tests))})"])
+                move.pairs[:] = [pair for pair in move.pairs if pair[0].text != "when"]
+                move.pairs.append(
+                    (Scalar("when", "when", move.position), tree_of(when, move.position))
+                )
+            if event.endswith("*"):
+                message = f"`{event}` is taken to apply even to an event that a region takes"
+                outline.note("wildcard", move, message, "XState skips it then: name the events")
+
+
+def _handlers(body: dict[str, object]) -> list[tuple[str, Pairs]]:
+    on = body.get("on")
+    pairs = on.pairs if isinstance(on, Pairs) else []
+    return [(key.text, m) for key, node in pairs for m in each(node) if isinstance(m, Pairs)]
+
+
+def _when(move: Pairs) -> list[str]:
+    return [when.text] if isinstance(when := move.get("when"), Scalar) else []
+
+
+def _leaves(source: State, move: Pairs) -> bool:
+    return bool(move.get("to")) and not (move.get("internal") and not source.children)
