@@ -63,6 +63,8 @@ class Causes:
     ) -> TraceStep:
         chart, message = self.chart, cause if isinstance(cause, Message) else None
         sentences = [a.subject for a in assumed if a.kind == "value"]
+        if message and message.stale:
+            sentences.append("an old `seen`")
         return TraceStep(
             "deliver" if message else "deadline" if cause else "always",
             chart.machine.name,
@@ -75,7 +77,7 @@ class Causes:
             actions=step.actions,
             payload=dict(message.payload) if message else {},
             guards={a.subject: a.holds for a in assumed if a.kind == "guard"},
-            assumes=(*sentences, *["an old `seen`"] * bool(message and message.stale)),
+            assumes=tuple(sentences),
             sends=tuple(f"{machine}.{sent.event}" for machine, sent in step.sends),
         )
 
@@ -84,7 +86,7 @@ class Causes:
             return []
         charts = (self.chart, self._other)
         named = (by for c in charts for ts in c.handlers(name).values() for t in ts for by in t.by)
-        own = [self.chart.machine.name] * (name in self.chart.machine.error_events)
+        own = [self.chart.machine.name] if name in self.chart.machine.error_events else []
         options = [self._samples.of("event", *field) for field in event.fields.items()]
         return [
             Message(name, by, tuple(zip(event.fields, values, strict=True)), stale)

@@ -12,6 +12,7 @@ from .versions import Versions
 
 MAX_STATES = 200_000
 _ORDER = (BREAKING, CHANGED, ADDED)
+_WHOLESALE = ("renamed", "machine-removed", "input-required")  # they meet every instance
 
 Part = tuple[Spec, Machine | None]  # None: a pipeline
 
@@ -76,13 +77,10 @@ def count_live(
                 change.code in _WHOLESALE or state in names or names.intersection(state.split(","))
             )
         )
-        if change.live and change.code in ("state-moved", "renamed", "machine-added"):
+        if change.live and change.code in ("state-moved", "renamed"):
             change.kind = BREAKING
             change.message += ", so the store can no longer open those instances"
     diff.changes.sort(key=lambda change: _ORDER.index(change.kind))
-
-
-_WHOLESALE = ("renamed", "machine-removed", "input-required")
 
 
 def _parts(specs: Sequence[Spec]) -> dict[str, Part]:

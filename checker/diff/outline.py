@@ -57,9 +57,8 @@ def of_machine(versions: Versions) -> Iterator[Change]:
         title = f"`{event}` in {f'`{source}`' if source else 'every state'}" + (
             f" to `{target}`" if target else ""
         )
-        said = partial(
-            change, subject=event, position=first.position, moves=[(source, target)] * bool(target)
-        )
+        arrows = [(source, target)] if target else []
+        said = partial(change, subject=event, position=first.position, moves=arrows)
         if key not in before:
             yield said(ADDED, "move-added", message=title)
         elif key not in after:
@@ -81,6 +80,13 @@ def of_pipeline(old: Spec, new: Spec) -> Iterator[Change]:
         if name not in dict(old.pipeline.inputs):
             message = f"`{name}` is a new input, which no caller gives and no run has"
             yield Change(BREAKING, "input-required", new.name, name, message, at)
+    for name, _ in old.pipeline.inputs:
+        if new.pipeline.inputs and name not in dict(new.pipeline.inputs):  # with none, any is taken
+            message = f"the input `{name}` is gone, so a caller that gives it is refused"
+            yield Change(BREAKING, "request-refused", new.name, name, message, new.position)
+    policies = ({"on_failure": written.get("on_failure", "fail")} for written in (before, after))
+    if altered := _altered(*policies):
+        yield Change(CHANGED, "pipeline-changed", new.name, "on_failure", altered, new.position)
     steps = {step.name: step for step in new.pipeline.steps}
     for step in old.pipeline.steps:
         now = steps.get(step.name)

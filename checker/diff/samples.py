@@ -5,7 +5,7 @@ can really happen.
 """
 
 from bisect import bisect
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -32,6 +32,7 @@ class Samples:
         numbers = {v for found in self._found.values() for v in found if type(v) in (int, float)}
         self._cuts = sorted(numbers)
         self._exact = min(max(map(abs, numbers), default=0) + 1, EXACT_COUNT)
+        self._counted = self._limits(machines)
         graces = {t.within for m in machines for t in m.transitions if t.within}
         self.ages = [0.0, *sorted(graces)]
 
@@ -56,10 +57,30 @@ class Samples:
         exact = self._cuts[place - 1 : place] == [value] or (
             value % 1 == 0 and abs(value) <= self._exact
         )
-        return value if exact else (place,)
+        return value if exact or abs(value) <= self._counted.get(variable.name, 0) else (place,)
+
+    def _limits(self, machines: Sequence[Machine]) -> dict[str, float]:
+        """How far to follow each counter. Merged on the way, it would never get to its limit."""
+        limits = {}
+        for name in {name for machine in machines for name in _counters(machine)}:
+            domains = (v.domain for m in machines for v in m.variables if v.name == name)
+            ends = set.intersection(*({domain.low, domain.high} for domain in domains))
+            numbers = (n for n in self._found["", name] if type(n) in (int, float))
+            marks = (n for n in numbers if n not in ends)
+            limits[name] = max(map(abs, marks), default=0) + 1
+        return limits
 
     def _add(self, key: tuple[str, str], cells: Iterable[Value]) -> None:
         self._found.setdefault(key, []).extend(map(example, cells))
+
+
+def _counters(machine: Machine) -> Iterator[str]:
+    """The variables that move in fixed steps, such as `n + 1`."""
+    for block in machine.blocks:
+        for variable, expression in block.sets:
+            read = (t for t in expression.term.walk() if t.kind in ("variable", "field"))
+            if not variable.is_input and [t.value for t in read] == [variable.index]:
+                yield variable.name
 
 
 class Shared(Chooser):
@@ -76,9 +97,8 @@ class Shared(Chooser):
         )
 
     def peer(self, machine: str) -> Any:
-        return _Peer(
-            _Active(self, self.spec.machines[machine]), _Data(self, self.spec.machines[machine])
-        )
+        other = self.spec.machines[machine]
+        return _Peer(_Active(self, other), _Data(self, other))
 
     def stored(self, variable: Variable, value: Value) -> Value:
         return value
@@ -86,12 +106,9 @@ class Shared(Chooser):
     def is_active(self, machine: Machine, path: str) -> bool:
         known = self._old.machines.get(machine.name, machine).states
         if any(state.parallel for state in known):
-            words = f"{machine.name}.{path} is "
-            return bool(
-                self._pick(
-                    (machine.name, path), [True, False], lambda a: words + "in" * (not a) + "active"
-                )
-            )
+            name = f"{machine.name}.{path}"
+            words = {True: f"{name} is active", False: f"{name} is inactive"}
+            return bool(self._pick((machine.name, path), [True, False], words.__getitem__))
         leaves = [state.path for state in known if state.is_leaf]
         leaf = self._pick((machine.name,), leaves, lambda leaf: f"{machine.name} is in {leaf}")
         return f"{leaf}.".startswith(f"{path}.")

@@ -316,3 +316,40 @@ def test_a_store_counts_the_instances_that_a_change_meets(files, sql_store):
     assert run("old.yaml", "new.yaml").exit_code == 0
     assert run("old.yaml", "new.yaml", "--store", "sqlite:///absent.db").exit_code == 2
     assert not Path("absent.db").exists()
+
+
+QUOTA = """\
+machine: quota
+initial: open
+data: {used: {type: int, initial: 0}}
+states:
+  open:
+    on:
+      use: {when: used < 1200, set: {used: used + 1}}
+      close: closed
+  closed: {final: true}
+"""
+
+
+def test_a_counter_is_followed_to_a_distant_limit():
+    (change,) = changes(edited("1200", "1100", text=QUOTA), QUOTA).breaking
+    assert (change.code, len(change.history.steps)) == ("request-refused", 1101)
+
+
+def test_a_limit_that_is_out_of_reach_is_no_pass():
+    old, new = (load_text(edited("1200", n, text=QUOTA), "q.yaml") for n in ("900000", "800000"))
+    assert not compare(old, new, max_states=5000).complete
+
+
+def test_the_end_of_a_wide_range_that_stays_is_not_counted_to():
+    old = edited("type: int", "range: [0, 9999999]", "when: used < 1200, ", "", text=QUOTA)
+    assert changes(edited("close: closed", "close: {to: closed, do: x}", text=old), old).changes
+
+
+def test_a_pipeline_breaks_when_it_refuses_an_input_that_callers_give():
+    old = "pipeline: p\ninputs: [a, b]\nstages: [{steps: [{function: f}]}]\n"
+    (change,) = changes(edited("a, b", "a", text=old), old).breaking
+    assert (change.code, change.subject) == ("request-refused", "b")
+    assert changes(edited("inputs: [a, b]\n", "", text=old), old).breaking == []
+    (change,) = changes(old + "on_failure: rollback\n", old).changes
+    assert (change.kind, change.subject) == ("changed", "on_failure")
