@@ -65,7 +65,7 @@ class Core:
     def send(
         self, id: str, request: Request, claim: bool = True, before: Edit | None = None
     ) -> Done:
-        request, flaw = _storable(request)
+        request, flaw = storable_request(request)
         while True:
             record, receipt = self.load(id, None if flaw else request.key)
             work = self._work(record)
@@ -124,9 +124,17 @@ class Core:
         if not (instance.changes or receipt) and outbox == old.outbox and wake == old.wake:
             return Done(old, instance)
         new = Record(
-            old.id, old.revision + 1, instance.parts, wake, old.created, outbox,
-            old.jobs + len(jobs), old.foreign, work.tasks, work.results,
-        )  # fmt: skip
+            id=old.id,
+            revision=old.revision + 1,
+            parts=instance.parts,
+            wake=wake,
+            created=old.created,
+            outbox=outbox,
+            jobs=old.jobs + len(jobs),
+            foreign=old.foreign,
+            tasks=work.tasks,
+            results=work.results,
+        )
         written = False
         try:
             written = self.store.commit(new, instance.changes, receipt, now)
@@ -172,6 +180,10 @@ def copy_of(values: Mapping[str, Value]) -> dict[str, Value]:
         raise ValueError(f"values must be what JSON can hold: {error}") from None
 
 
+def copy_of_value(value: Value) -> Value:
+    return copy_of({"": value})[""]
+
+
 def unstorable(what: str, text: object, longest: float = math.inf) -> str:
     if text is None:
         return ""
@@ -184,15 +196,15 @@ def unstorable(what: str, text: object, longest: float = math.inf) -> str:
     return ""
 
 
-def _storable(request: Request) -> tuple[Request, str]:
+def storable_request(request: Request) -> tuple[Request, str]:
     """The request with a payload of its own, and what makes it invalid for any definition."""
     event, by, payload, key, seen, reason = request
     flaw = (
         unstorable("`key`", key, MAX_NAME)
         or unstorable("`by`", by)
         or unstorable("`reason`", reason)
+        or unstorable("the event", event)
     )
-    flaw = flaw or unstorable("the event", event)
     if key == "":
         flaw = "`key` is empty; leave it out, or give each request its own"
     if seen is not None and type(seen) is not int:

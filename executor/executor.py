@@ -232,7 +232,8 @@ def _unpark(again: bool, work: Work) -> None:
     if not work.outbox or not work.outbox[0].parked:
         raise ValueError("the instance has no parked action")
     first, *rest = work.outbox
-    work.outbox = (*[first._replace(parked=False, failures=0, due=work.now)] * again, *rest)
+    fresh = first._replace(parked=False, failures=0, due=work.now)
+    work.outbox = (fresh, *rest) if again else tuple(rest)
 
 
 @contextmanager

@@ -10,7 +10,7 @@ from ..spec.model import Action
 from ..spec.requests import Request
 from . import leases
 from .bindings import awaited, calling_loop, running_loop
-from .core import Core, Done, copy_of, log
+from .core import Core, Done, copy_of, copy_of_value, log, storable_request
 from .errors import FinalError, TaskError
 from .records import Job, Work
 from .results import Completion, Context, Task
@@ -120,9 +120,14 @@ class Runner:
             return core.bindings.offer(tasks[0]) if tasks else None
         request = job.request and job.request._replace(payload=copy_of(job.request.payload))
         context = Context(
-            record.id, job.machine, copy_of(job.data), request,
-            idempotency_key(core, record.id, job), job.failures + 1, copy_of(record.results),
-        )  # fmt: skip
+            record.id,
+            job.machine,
+            copy_of(job.data),
+            request,
+            idempotency_key=idempotency_key(core, record.id, job),
+            attempt=job.failures + 1,
+            results=copy_of(record.results),
+        )
         if worker := core.bindings.assign(job.action, context):
             return _Assigned(worker)
         function = core.bindings.action(job.machine, job.action)
@@ -138,7 +143,7 @@ class Runner:
             first = work.outbox[0] if work.outbox else None
             if not first or (first.number, first.stage) != (ran.number, ran.stage):
                 return  # its lease ran out, and another process has finished it
-            if error and first.lease != ran.lease:
+            if error is not None and first.lease != ran.lease:
                 return
             by = first.answer.get("by") if first.answer else action.actor
             if ran.stage == "offer":
@@ -148,19 +153,19 @@ class Runner:
                     return
                 work.forget(task)
                 work.outbox, by = (first, *task.then, *work.outbox[1:]), task.worker
-            if error:
+            if error is not None:
                 self._failed(work, action, error)
             elif isinstance(returned, _Assigned):
                 work.open(returned.worker, action.deadline and work.now + action.deadline)
             else:
                 self._succeeded(work, id, self._core.bindings.completion(ran.action, returned), by)
 
-        if error:
+        if error is not None:  # one that holds a list of problems may be falsy
             trace = None if isinstance(error, TaskError | FinalError) else error
             log.warning("action `%s` of `%s` failed: %s", ran.action, id, error, exc_info=trace)
-        retries = error and ran.failures + 1 < attempts(action, error)  # at a later call
+        retries = error is not None and ran.failures + 1 < attempts(action, error)
         try:
-            return self._core.update(id, edit, claim=not retries)
+            return self._core.update(id, edit, claim=not retries)  # a retry is for a later call
         except Exception:  # noqa: BLE001  (the request is committed, so it must be answered)
             log.exception("the end of action `%s` of `%s` was not recorded", ran.action, id)
             return None
@@ -171,7 +176,7 @@ class Runner:
         job, work.outbox = work.outbox[0], work.outbox[1:]
         if job.stage != "settle":  # closing the task has stored its result
             try:
-                work.keep(job, copy_of({"result": completion.result})["result"])
+                work.keep(job, copy_of_value(completion.result))
             except ValueError as error:  # the action has had its effect, and must not run again
                 work.keep(job, None)
                 log.info("the result of `%s` of `%s` is not stored: %s", job.action, id, error)
@@ -179,9 +184,10 @@ class Runner:
             instance, key = work.instance, idempotency_key(self._core, id, job)
             machine = instance.charts[job.machine].machine
             event = instance.charts.spec.qualified(machine, completion.event)
-            seen, payload = instance.parts[job.machine].version, copy_of(completion.payload)
-            request = Request(event, by or job.machine, payload, key, seen)
-            if not (answer := instance.handle(request, work.now)).outcome.ok:
+            seen = instance.parts[job.machine].version
+            request, flaw = storable_request(Request(event, by or job.machine, completion.payload))
+            answer = instance.handle(request._replace(key=key, seen=seen), work.now, unfit=flaw)
+            if not answer.outcome.ok:
                 log.warning("`%s`: after `%s`, %s", id, job.action, answer.detail)
 
     def _failed(self, work: Work, action: Action, error: Exception) -> None:

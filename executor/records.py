@@ -106,6 +106,7 @@ def wake_time(deadline: float, outbox: tuple[Job, ...], tasks: tuple[OpenTask, .
 def history_rows(change: Change) -> Iterator[HistoryRow]:
     """One row for each move of a step, so that every pair in a history is in the table."""
     chart, step, at, version, request = change
+    clock = CLOCK if step.chosen and step.chosen[0].kind == "after" else None
     for number, hop in enumerate(step.hops):
         first = hop.transitions[0] if hop.transitions else None
         own = next((t.reason for t in hop.transitions if t.reason), None)
@@ -115,11 +116,7 @@ def history_rows(change: Change) -> Iterator[HistoryRow]:
             source=",".join(chart.names(hop.before)) or None,
             target=",".join(chart.names(hop.after)),
             event=asked.event if asked else first.event if first else None,
-            by=request.by
-            if request
-            else CLOCK
-            if step.chosen and step.chosen[0].kind == "after"
-            else None,
+            by=request.by if request else clock,
             at=at,
             reason=(asked.reason if asked else None) or own,
             key=request.key if request else None,

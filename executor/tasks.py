@@ -11,7 +11,7 @@ from ..spec.chart import Chart
 from ..spec.model import Value
 from ..spec.problems import suggest
 from ..spec.requests import Request, flaw
-from .core import Core, Done, copy_of, unstorable
+from .core import Core, Done, copy_of, copy_of_value, unstorable
 from .records import OpenTask, Record, Work
 from .results import Completion, Task
 
@@ -22,10 +22,18 @@ def task_of(core: Core, record: Record, task: OpenTask) -> Task:
     handlers = (t for state in sorted(active) for t in chart.states[state].handlers)
     events = (t.event for t in handlers if t.kind == "on" and t.open_to(task.worker))
     return Task(
-        f"{record.id}:{job.number}", record.id, job.action, action.description or action.label,
-        copy_of(job.data), copy_of(record.results), action.ui, task.worker, task.opened,
-        task.deadline, tuple(dict.fromkeys(events)),
-    )  # fmt: skip
+        id=f"{record.id}:{job.number}",
+        instance_id=record.id,
+        type=job.action,
+        description=action.description or action.label,
+        data=copy_of(job.data),
+        results=copy_of(record.results),
+        ui=action.ui,
+        worker=task.worker,
+        opened=task.opened,
+        deadline=task.deadline,
+        events=tuple(dict.fromkeys(events)),
+    )
 
 
 def open_tasks(core: Core, id: str | None, worker: str | None) -> list[Task]:
@@ -61,7 +69,7 @@ def close(
         elif task and closed and isinstance(ending, Completion):
             _check_event(core.charts[task.job.machine], ending)
             answer: Mapping[str, Value] = {"event": ending.event, "by": by or task.worker}
-            work.keep(task.job, copy_of({"result": ending.result})["result"])
+            work.keep(task.job, copy_of_value(ending.result))
             work.close(task, {**answer, "payload": copy_of(ending.payload)})
 
     done = core.update(id, edit, claim=False)

@@ -9,16 +9,18 @@ states:
   closed:
     entry: {set: {left: 3}}
     on:
+      try: {}  # it closed after the caller had looked
       success: closed
       failure: [{when: left > 1, set: {left: left - 1}}, open]
   open:
+    entry: {set: {trying: false}}
     after: {30s: half_open}
   half_open:
-    entry: {set: {trying: false}}
     on:
-      try: {when: not trying, set: {trying: true}}
+      try: {to: half_open, when: not trying, set: {trying: true}}
       success: {to: closed, when: trying}
       failure: {to: open, when: trying}
-    after: {30s: half_open}  # the one call that it let through may never report
+    after:  # the one call that it let through may never report
+      30s: {when: trying, set: {trying: false}}
 rules:
   it can close again: {once: open, possible: closed}

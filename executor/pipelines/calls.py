@@ -13,7 +13,7 @@ from ...spec.model import Value
 from ...spec.pipeline import Step
 from ...spec.requests import Request
 from ..bindings import awaited
-from ..core import Core, copy_of
+from ..core import Core, copy_of_value
 from ..errors import FinalError, InstanceExistsError, UnknownInstanceError
 from ..outbox import attempts, cause_of
 from ..results import Completion
@@ -126,13 +126,14 @@ class Call:
                 errors[n] = error.with_traceback(None)
 
         each(one, [n for n in range(len(items)) if n not in saved], step.concurrency)
-        done, first = saved | fresh, errors[min(errors)] if errors else None
-        again = first and context.attempt < attempts(replace(step.action, on_error="fail"), first)
+        done, failures = saved | fresh, [errors[n] for n in sorted(errors)]
+        action = replace(step.action, on_error="fail")
+        again = [error for error in failures if context.attempt < attempts(action, error)]
         if fresh and (again or step.reduce):  # so that a further attempt does only the rest
             payload = {"items": [[n, *kept] for n, kept in fresh.items()]}
             self._core.send(context.run_id, Request("save", payload=payload), claim=False)
-        if first and (again or not done):
-            raise first
+        if again or (failures and not done):
+            raise (again or failures)[0]
         for n in range(len(items)):
             for warning in done[n][1] if n in done else [cause_of(errors[n])]:
                 context.warn(f"item {n}: {warning}")
@@ -144,7 +145,7 @@ class Call:
 
 def storable(result: Any) -> Value:
     try:
-        return copy_of({"result": result})["result"]
+        return copy_of_value(result)
     except ValueError as error:
         raise FinalError(f"its result cannot be stored: {error}") from None
 

@@ -124,28 +124,28 @@ class PipelineExecutor:
         id, order = str(id), self._pipeline.steps
         log = self._progress.log(id)
         states = {name: state for name, s in self._steps.items() if (state := s.state(id))}
-        ends = {
-            name: [row for row in self.history(id, name) if row.source != row.target]
-            for name, state in states.items()
-            if state in ("completed_with_warnings", "failed", "compensated")
-        }
-        errors = [
-            f"{name}: {_cause(rows)}" for name, rows in ends.items() if "warn" not in states[name]
-        ]
-        last = (rows := self.history(id))[-1]
-        if log.state == "failed" and (not errors or last.event == "fail_during_compensation"):
+        errors, warnings = [], {}
+        for name, state in states.items():
+            if state in ("failed", "compensated"):
+                errors.append(f"{name}: {_cause(self.history(id, name))}")
+            elif state == "completed_with_warnings":
+                end = next(row for row in self.history(id, name) if row.target == state)
+                warnings[name] = end.payload["warnings"]
+        rows = self.history(id)
+        errors += [row.payload["cause"] for row in rows if row.event == "give_up"]
+        if log.state == "failed" and (not errors or rows[-1].event == "fail_during_compensation"):
             errors.append(_cause(rows))
-        final = [step for step in order if log.is_done(step)][-1:] * (log.state == "completed")
+        done = [self._steps[step.name] for step in order if log.is_done(step)]
         return Run(
-            id,
-            log.state,
-            states,
-            tuple(log.steps["skip"]),
-            tuple(log.steps["undone"]),
-            self._progress.values(id, log, order),
-            self._steps[final[0].name].result(id) if final else None,
-            {n: rows[-1].payload["warnings"] for n, rows in ends.items() if "warn" in states[n]},
-            "; ".join(errors) or None,
+            id=id,
+            state=log.state,
+            steps=states,
+            skipped=tuple(log.steps["skip"]),
+            undone=tuple(log.steps["undone"]),
+            data=self._progress.values(id, log, order),
+            result=done[-1].result(id) if done and log.state == "completed" else None,
+            warnings=warnings,
+            error="; ".join(errors) or None,
         )
 
     def history(self, id: str, step: str | None = None) -> list[HistoryRow]:

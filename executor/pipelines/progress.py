@@ -102,7 +102,11 @@ class Progress:
                 if beaten or not self._holds(self._context(run, step, given[step]), step):
                     return Completion(None, "skip", {"step": step.name})
             except Exception as error:  # noqa: BLE001  (whatever the user's guard raises)
-                return self._give_up(f"the condition of `{step.name}` failed: {cause_of(error)}")
+                cause = f"the condition of `{step.name}` failed: {cause_of(error)}"
+                event = "give_up" if self._pipeline.rolls_back else "fail"
+                return Completion(None, event, {"cause": cause})
+            if stage.type == "choice":  # before the others are skipped, so it is not asked again
+                self._steps[step.name].create(run, given.pop(step))
         for step, values in given.items():
             self._steps[step.name].create(run, values)
         running = [self._steps[step.name] for step in wave if step.name not in log.ended]
@@ -112,13 +116,10 @@ class Progress:
             steps.send(run, event, f"turn {log.version}")
         if running:
             return None
-        failed = ", ".join(f"`{step.name}`" for step in wave if not log.is_done(step))
-        return self._give_up(f"{failed} failed")
-
-    def _give_up(self, cause: str) -> Completion:
         if self._pipeline.rolls_back:
             return Completion(None, "begin_compensation")
-        return Completion(None, "fail", {"cause": cause})
+        failed = ", ".join(f"`{step.name}`" for step in wave if not log.is_done(step))
+        return Completion(None, "fail", {"cause": f"{failed} failed"})
 
     def _backward(self, run: str, log: Log) -> Completion | None:
         unfinished = [self._steps[s.name] for s in self.current(log)[1] if not log.is_done(s)]
@@ -129,9 +130,8 @@ class Progress:
         for name in reversed(log.ended):
             step = self._steps[name].step if name in self._steps else None
             if step and step.undo and log.is_done(step) and name not in log.steps["undone"]:
-                return (
-                    None if name in log.steps["undo"] else Completion(None, "undo", {"step": name})
-                )
+                begun = name in log.steps["undo"]
+                return None if begun else Completion(None, "undo", {"step": name})
         for steps in unfinished:
             if steps.state(run) == "failed":
                 steps.send(run, "compensate")
@@ -139,10 +139,8 @@ class Progress:
 
     def _given(self, run: str, log: Log, stage: Stage, step: Step) -> dict[str, Value]:
         """A step that names no input is given all that there is."""
-        everything, first = (
-            self._pipeline.steps,
-            step if stage.type == "sequential" else stage.steps[0],
-        )
+        everything = self._pipeline.steps
+        first = step if stage.type == "sequential" else stage.steps[0]
         wanted = {name for name, _ in step.reads} if step.inputs or step.over else None
         return self.values(run, log, everything[: everything.index(first)], wanted)
 

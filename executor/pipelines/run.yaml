@@ -10,6 +10,7 @@ events:
   undo: {with: {step: {type: str}}}
   undone: {with: {step: {type: str}}}
   fail: {with: {cause: {type: str}}}
+  give_up: {with: {cause: {type: str}}}
 actions:
   advance: {retry: {attempts: 10000, backoff: 1s}}
   undo: {on_error: fail_during_compensation}
@@ -24,6 +25,7 @@ states:
       skip: {do: advance}
       complete: completed
       fail: failed
+      give_up: {raise: begin_compensation}
       begin_compensation: {to: compensating, set: {undoing: true}}
   compensating:
     entry: advance

@@ -52,9 +52,8 @@ class Steps(Bindings):
         if breaker := step.breaker:
             charts = contracts.for_breaker(f"{charts.spec.name}/breaker", breaker)
             # Other settings are another breaker, so that they never meet a stored count.
-            fuse = Fuse(
-                self._beside(charts, Bindings(charts.spec, {}, {})), "{}/{}".format(*breaker)
-            )
+            id = f"{breaker.failures}/{breaker.reset}"
+            fuse = Fuse(self._beside(charts, Bindings(charts.spec, {}, {})), id)
         self._call = Call(step, functions, self.core, fuse)
 
     def record(self, run: str) -> Record | None:
@@ -94,17 +93,12 @@ class Steps(Bindings):
             tasks.close(self.core, f"{run}:{task.job.number}", _ROLLED_BACK, None, claim=False)
 
     def assign(self, name: str, context: Context) -> str | None:
-        # A step is started before this look, and a rollback begins before it looks at the steps,
-        # so one of the two sees the other.
         if name == "perform":
-            state = self._runs.update(context.id, lambda _: None, claim=False).instance.state()
-            if state != ("in_progress",):
-                raise FinalError(
-                    _ROLLED_BACK if state == ("compensating",) else "the run has ended"
-                )
+            self._require_running(context.id)
         return super().assign(name, context)
 
     def offer(self, task: Task) -> Any:
+        self._require_running(task.instance_id)  # a rollback since `assign` found no task yet
         answer = call(super().offer, inbox.shown(self.step, task))
         if isinstance(answer, Task):
             return answer
@@ -113,6 +107,13 @@ class Steps(Bindings):
     def completion(self, name: str, returned: Any) -> Completion:
         found = super().completion(name, returned)
         return replace(found, event=found.event or "complete") if name == "perform" else found
+
+    def _require_running(self, run: str) -> None:
+        # A step is started, or its task opened, before this look. A rollback begins before it
+        # looks at the steps. So one of the two sees the other.
+        state = self._runs.update(run, lambda _: None, claim=False).instance.state()
+        if state != ("in_progress",):
+            raise FinalError(_ROLLED_BACK if state == ("compensating",) else "the run has ended")
 
     def _beside(self, charts: Charts, bindings: Bindings) -> Core:
         runs = self._runs

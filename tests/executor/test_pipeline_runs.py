@@ -17,6 +17,7 @@ from workers import Journal, forked, run_forked
 
 import stateward
 from stateward import FakeClock, Inbox, PipelineExecutor
+from stateward.executor.pipelines.calls import Fuse
 from stateward.executor.pipelines.contracts import shipped
 from stateward.executor.stores.sql import SqlStore
 from stateward.spec.load import load_text
@@ -431,3 +432,87 @@ def test_generated_failures_and_repeats_make_no_pair_that_a_contract_forbids(mov
     assert set(run.undone) <= finished and len(set(run.undone)) == len(run.undone)
     if run.state != "failed":
         assert set(run.undone) == (set() if run.state == "completed" else finished - {"d"})
+
+
+def test_a_choice_keeps_its_step_though_the_guard_changes_its_mind():
+    steps = [step("a", when="in_stock"), step("b")]
+    definition = pipeline({"type": "choice", "steps": steps}, guards=["in_stock"])
+    verdicts, calls = iter([True, False]), Calls()
+    guards = {"in_stock": lambda context: next(verdicts)}
+    run = PipelineExecutor(definition, functions=calls, guards=guards).start("r")
+    assert (run.state, calls.names, run.skipped) == ("completed", ["a"], ("b",))
+
+
+def test_a_run_that_rolls_back_over_a_condition_says_so():
+    definition = pipeline(
+        step("a", undo="undo"), step("b", when="order.paid"), inputs="order", on_failure="rollback"
+    )
+    run = PipelineExecutor(definition, functions=Calls()).start("r", {"order": {}})
+    assert (run.state, run.undone) == ("compensated", ("a",))
+    assert run.error.endswith("`order.paid` has no value")
+
+
+def test_a_rollback_withdraws_a_task_that_was_just_being_routed(store):
+    def route(context):
+        runs.rollback(context.run_id)
+        return "editor"
+
+    definition = pipeline(step("a", undo="undo"), step("b"))
+    runs = PipelineExecutor(
+        definition, store, functions=Calls(), workers={"editor": Inbox()}, routes={"b": route}
+    )
+    run = runs.start("r")
+    assert (run.state, run.undone, runs.tasks()) == ("compensated", ("a",), [])
+
+
+def test_a_map_retries_its_other_items_beside_one_that_is_past_help():
+    def work(context):
+        if context.input == "flaky" and context.attempt == 1:
+            raise OSError("down")
+        return object() if context.input == "bad" else context.input
+
+    definition = pipeline(step("a", map="items", retry={"attempts": 2}), inputs="items")
+    runs = PipelineExecutor(definition, functions={"a": work})
+    run = runs.start("r", {"items": ["bad", "flaky"]})
+    assert (run.state, run.result) == ("completed", ["flaky"])
+
+
+def _broken_breaker(function):
+    clock, definition = FakeClock(), pipeline(step("a", breaker={"failures": 1, "reset": "1m"}))
+
+    def call(context):
+        return 1 / 0 if context.run_id == "first" else function(context)
+
+    runs = PipelineExecutor(definition, clock=clock, functions={"a": call})
+    assert runs.start("first").state == "failed"
+    return runs, clock
+
+
+def test_an_idle_breaker_has_nothing_to_catch_up_on():
+    runs, clock = _broken_breaker(lambda context: None)
+    clock.advance(86400)
+    assert runs.start("r").state == "completed"
+    assert len(runs._steps["a"]._call._fuse._core.store.history("1/60.0")) < 10
+
+
+def test_a_breaker_gives_its_trial_call_the_whole_of_its_time():
+    def slow(context):
+        if context.run_id == "trial":
+            clock.advance(2)
+            assert runs.start("beside").state == "failed"
+
+    runs, clock = _broken_breaker(slow)
+    clock.advance(119)
+    assert runs.start("trial").state == "completed"
+
+
+def test_a_call_goes_through_a_breaker_that_closed_just_after_it_looked(monkeypatch):
+    look, stale = Fuse._look, [("half_open", False)]
+
+    def late_look(fuse):
+        found = look(fuse)
+        return stale.pop() if stale else found
+
+    monkeypatch.setattr(Fuse, "_look", late_look)
+    definition = pipeline(step("a", breaker={"failures": 1, "reset": "1m"}))
+    assert PipelineExecutor(definition, functions=Calls()).start("r").state == "completed"

@@ -229,3 +229,34 @@ def test_the_command_line_lists_and_completes_and_the_application_goes_on(sql_st
     assert "no longer open" in run("--complete", task["id"], "--result", "3").stdout
     assert office.claims.tick() == 1
     assert (office.claims.get("c:1").state, office.names) == ("paid", ["score", "record", "pay"])
+
+
+def test_nor_does_a_payload_that_cannot_be_stored(caplog):
+    ran, states = [], {"a": {"entry": "work", "on": {"done": "b"}}, "b": {}}
+
+    def work(context):
+        ran.append(1)
+        return Completion(None, "done", {"at": object()})
+
+    machines = Executor({"machine": "m", "initial": "a", "states": states}, actions={"work": work})
+    assert (machines.create("1").state, machines.tick(), ran) == ("a", 0, [1])
+    assert "what JSON can hold" in caplog.text
+
+
+def test_an_error_that_is_empty_is_still_a_failure():
+    class ProblemsError(Exception):
+        def __len__(self):
+            return 0
+
+    def work(context):
+        raise ProblemsError
+
+    definition = {
+        "machine": "m",
+        "initial": "a",
+        "actions": {"work": {"on_error": "failed"}},
+        "states": {"a": {"entry": "work", "on": {"failed": "b"}}, "b": {}},
+    }
+    machines = Executor(definition, actions={"work": work})
+    machines.create("1")
+    assert machines.get("1").state == "b"
