@@ -1,0 +1,55 @@
+"""Writes the world that the check explores in Promela, the language of the model checker SPIN."""
+
+from collections.abc import Iterator
+
+from ...spec.evaluate import Opaque
+from ...spec.model import Spec
+from ...spec.problems import LoadError, Problem
+from ...spec.writers.losses import lost
+from ..local import MAX_COMBINATIONS
+from ..world import World
+from .program import Program
+
+
+def write(
+    spec: Spec, assume: frozenset[str] = frozenset(), in_flight: int = 2
+) -> tuple[str, list[Problem]]:
+    """The text, and a note on each thing that it leaves out."""
+    if spec.pipeline:
+        message = f"`{spec.name}` is a pipeline, and promela holds state machines"
+        raise LoadError(
+            Problem("unsupported", message, spec.position, "convert it to yaml or json")
+        )
+    world = World(spec, assume, in_flight)
+    options = f"--assume {','.join(sorted(assume)) or 'none'} --in-flight {in_flight}"
+    text = Program(world).text(f"{spec.name}, with {options}")
+    if any(member.truncated for member in world.members.values()):
+        message = f"a payload has more than {MAX_COMBINATIONS:,} combinations"
+        raise LoadError(Problem("too-large", message, spec.position, "narrow its fields' domains"))
+    return text, list(_losses(world))
+
+
+def _losses(world: World) -> Iterator[Problem]:
+    spec, values, keep = world.spec, world.values, "`stateward check` judges them"
+    what = "the Promela asserts safety only: not that machines finish, nor that states are reached"
+    yield from lost(what, [spec.position], keep)
+    live = (rule.position for rule in spec.rules if rule.kind in ("eventually", "possible"))
+    yield from lost("the Promela leaves out `eventually` and `possible` rules", live, keep)
+    cells = [(v, values.of_variable(v)) for m in spec.machines.values() for v in m.variables]
+    wide = [v.position for v, own in cells if v.domain.kind != "range" and _is_cut(own)]
+    wide += [
+        v.position for v, own in cells if v.is_input and v.domain.kind == "range" and _is_cut(own)
+    ]
+    wide += [
+        event.position
+        for name, machine in spec.machines.items()
+        for event in machine.events.values()
+        if any(_is_cut(values.of_field(name, *field)) for field in event.fields.items())
+    ]
+    how = "as in the check, one code stands for all values between two literals, and a condition "
+    how += "that this does not decide may go either way"
+    yield from lost("Promela has no floats, texts or unbounded numbers", wide, how)
+
+
+def _is_cut(cells: list[object]) -> bool:
+    return any(isinstance(cell, Opaque) for cell in cells)
