@@ -74,16 +74,14 @@ def draw(  # type: ignore[misc]
     picture = picture._replace(charts=flowcharts(charted, terse))
     if format in (*IMAGES, "html") and not matrix and trace is None:
         _refuse_if_large(picture)
-    wanted, faults = (
-        findings or trace is not None or format == "html",
-        assume if isinstance(assume, str) else list(assume),
-    )
+    wanted = findings or trace is not None or format == "html"
+    faults = assume if isinstance(assume, str) else list(assume)
     reports = [(one, check(one, assume=faults)) for one in specs if wanted]
     found = [(one, finding) for one, report in reports for finding in report.findings]
     if found:
-        picture = scene(
-            specs, terse=terse, focus=focus, depth=depth, findings=[f for _, f in found]
-        )._replace(charts=flowcharts(charted, terse, found))
+        marks = [finding for _, finding in found]
+        picture = scene(specs, terse=terse, focus=focus, depth=depth, findings=marks)
+        picture = picture._replace(charts=flowcharts(charted, terse, found))
     if trace is not None:
         from .images import sequence
 

@@ -24,7 +24,7 @@ class Box(NamedTuple):
     @property
     def lines(self) -> list[str]:
         """For the notations that set them all in one type."""
-        makes = [f"→ {self.makes}"] * bool(self.makes)
+        makes = [f"→ {self.makes}"] if self.makes else []
         return [self.title, *self.notes, *makes, *(f"finding {flag}" for flag in self.flags)]
 
 
@@ -97,7 +97,8 @@ def _chart(
 ) -> Flowchart:
     def box(name: str, step: Step, stage: Stage) -> Box:
         condition, who = step.when.text if step.when else "", performer(step)
-        notes = [] if terse else [*[f"by {who}"] * bool(who), *patterns(step)]
+        by = [f"by {who}"] if who else []
+        notes = [] if terse else [*by, *patterns(step)]
         if condition and _kind(stage) != "choice":
             notes.insert(0, f"only when {condition}")
         elif condition and len(stage.steps) > 2:  # the layout does not keep their order
@@ -126,7 +127,7 @@ def _chart(
     return Flowchart(
         id,
         visible(spec.label or spec.name),
-        ["a failure rolls it back"] * (pipeline.rolls_back and not terse),
+        ["a failure rolls it back"] if pipeline.rolls_back and not terse else [],
         visible(", ".join(variable.name for variable in pipeline.inputs)),
         visible(", ".join(made_by(pipeline.waves[-1][1]))),
         bands,

@@ -51,7 +51,7 @@ def write(scene: Scene, reports: Sequence[tuple[Spec, Report]]) -> str:
         f'<div id="report"><h1>{title}</h1>',
         *(_verdict(spec, report) for spec, report in reports),
         *_findings(scene, reports),
-        "<h2>Pairs of states</h2>" * bool(scene.panels),
+        "<h2>Pairs of states</h2>" if scene.panels else "",
         *map(_matrix, scene.panels),
         f"</div></main><script>{script}</script></body></html>\n",
     ]
@@ -90,7 +90,8 @@ def _verdict(spec: Spec, report: Report) -> str:
     counts = Counter(finding.severity for finding in report.findings)
     verdict = "failed" if counts["error"] else "ok" if report.ok else "incomplete"
     tally = [count(counts[kind], kind) for kind in ("error", "warning") if counts[kind]]
-    tally += [f"{count(report.allowed, 'finding')} allowed"] * bool(report.allowed)
+    if report.allowed:
+        tally.append(f"{count(report.allowed, 'finding')} allowed")
     tally.append(extent(report))
     notes = "".join(f"<li>{_text(line)}</li>" for line in coverage(report, verdict == "failed"))
     summary = _text(f"{spec.name}: {', '.join(tally)}")
@@ -99,11 +100,11 @@ def _verdict(spec: Spec, report: Report) -> str:
 
 def _findings(scene: Scene, reports: Sequence[tuple[Spec, Report]]) -> Iterator[str]:
     found = [(spec, finding) for spec, report in reports for finding in report.findings]
-    yield "<h2>Findings</h2>" * bool(found)
+    yield "<h2>Findings</h2>" if found else ""
     traces = 0
     for number, (spec, finding) in enumerate(found, 1):
         position = finding.position
-        place = PurePath(position.file).name + f":{position.line}" * bool(position.line)
+        place = PurePath(position.file).name + (f":{position.line}" if position.line else "")
         data = f' data-trace="{escape(_trace(scene, spec, finding))}"' if finding.run else ""
         yield f'<details name="finding" class="{finding.severity}"{data}><summary>'
         yield f"<b>{number}. {finding.severity}[{finding.code}]</b> {_text(finding.message)}"

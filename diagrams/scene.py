@@ -141,7 +141,9 @@ def _notes(state: State, terse: bool) -> list[str]:
         if not t.targets and t.kind != "ignore"
     ]
     ignored = ", ".join(t.event for t in state.handlers if t.kind == "ignore")
-    return notes + [visible(f"ignore {ignored}")] * bool(ignored and not terse)
+    if ignored and not terse:
+        notes.append(visible(f"ignore {ignored}"))
+    return notes
 
 
 def _panel(prefix: str, table: Table, shown: set[int], terse: bool) -> Panel:
@@ -173,7 +175,8 @@ def _panel(prefix: str, table: Table, shown: set[int], terse: bool) -> Panel:
             for end in {source.index, target.index} & nodes.keys():
                 hidden[end] += 1
     for index, count in hidden.items():
-        nodes[index].notes += [f"+{count} more {'move' if count == 1 else 'moves'}"] * bool(count)
+        if count:
+            nodes[index].notes.append(f"+{count} more {'move' if count == 1 else 'moves'}")
     happy = [nodes[index] for index in happy_path(table) if index in nodes]
     return Panel(table.spec, machine, nodes[ROOT], nodes, list(edges.values()), happy)
 
@@ -200,7 +203,8 @@ def _flag(panel: Panel, findings: Sequence[Finding]) -> None:
                 continue
         for node in panel.root.walk():
             name = node.state.key if finding.machine else spec.qualified(machine, node.state.key)
-            node.flags += [text] * (name in finding.states)
+            if name in finding.states:
+                node.flags.append(text)
 
 
 def _sends(panels: Sequence[Panel]) -> Iterator[Edge]:

@@ -39,7 +39,8 @@ def offers(instance: Instance, now: float, relay: bool) -> list[Offer]:
 def senders(chart: Chart, event: Event) -> list[str | None]:
     """Who sends `event` in some state. None is anybody."""
     machine = chart.machine
-    inside = [machine.name] * (event.name in machine.error_events) + [
+    inside = [machine.name] if event.name in machine.error_events else []
+    inside += [
         other.name
         for other in chart.spec.machines.values()
         for block in other.blocks

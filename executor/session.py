@@ -167,7 +167,8 @@ class Session:
                 if value in domain:
                     return value
             near = suggest(text, map(str, domain.values)) if domain.kind == "values" else ""
-            self._tell(f"`{name}` must be {domain}" + f"; {near}" * near.endswith("?"))
+            hint = f"; {near}" if near.endswith("?") else ""
+            self._tell(f"`{name}` must be {domain}{hint}")
 
     def _verdict(self, guard: str) -> bool:
         while (text := self._ask(f"{guard}? (y/n): ").lower()) not in _VERDICTS:

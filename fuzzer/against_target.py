@@ -104,8 +104,12 @@ def _note_possible(coverage: Coverage, atlas: Atlas) -> None:
     distinct = {tuple(at.active for at in node): node for node in atlas.routes}
     for node in distinct.values():
         for word in words.words:
-            faults = ["first", "twice", *["reused-key"] * word.keyed]
-            for fault in faults + ["stale-seen"] * (word.fenced and node != atlas.origin.node):
+            faults = ["first", "twice"]
+            if word.keyed:
+                faults.append("reused-key")
+            if word.fenced and node != atlas.origin.node:
+                faults.append("stale-seen")
+            for fault in faults:
                 add(node, word.event, fault)
         for word in words.intruders:
             add(node, word.event, "wrong-sender")

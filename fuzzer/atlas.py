@@ -94,7 +94,9 @@ class Atlas:
     def _explore(self, reference: Reference) -> Iterator[tuple[Edge, Line, Reference]]:
         words = self.vocabulary.handled(reference.node)
         moves = [Move(word, payload) for word in words for payload in word.payloads]
-        for bare in moves + [Move(None)] * (reference.due < math.inf):
+        if reference.due < math.inf:
+            moves.append(Move(None))
+        for bare in moves:
             results = set()
             for guards in self.vocabulary.verdicts if bare.word or self.tick_guards else [NOTHING]:
                 move, after, self._trials = (

@@ -83,7 +83,7 @@ class Canvas:
         end = between(tip, before[-1], back)
         if len(before) == 1:
             before += [between(before[0], end, share) for share in (1 / 3, 2 / 3)]
-        pos = f"e,{_pos(tip)} " * arrow + " ".join(map(_pos, (*before, end)))
+        pos = (f"e,{_pos(tip)} " if arrow else "") + " ".join(map(_pos, (*before, end)))
         tail, head = (
             self._node(at, "", shape="point", width="0.01", style="invis")
             for at in (before[0], tip)

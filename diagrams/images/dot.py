@@ -156,7 +156,7 @@ class _Painter:
                 margin="12",
             )
             cluster.attr(
-                style="rounded,filled" + ",dashed" * region,
+                style="rounded,filled,dashed" if region else "rounded,filled",
                 fillcolor=theme.group,
                 color=self._colour(node, theme.faint),
             )
@@ -216,7 +216,7 @@ class _Painter:
     def _hub(self, graph: Digraph, name: str, edges: Sequence[Edge], caption: str) -> None:
         """One arrow, from a list of the states that share it."""
         theme, names = self._theme, ", ".join(edge.source.title for edge in edges[:24])
-        names += f" and {len(edges) - 24} more" * (len(edges) > 24)
+        names += f" and {len(edges) - 24} more" if edges[24:] else ""
         rows = rows_of([caption], theme.faint, 9) + rows_of(wrapped(names, 26), theme.ink, 10)
         graph.node(
             name,

@@ -46,7 +46,8 @@ def _band(frame: Digraph, band: Band, theme: Theme, spine: str) -> None:
     branches = band.kind != "sequential"
     title = [f"<B>{html(line)}</B>" for line in wrapped(band.title, 16)]
     with frame.subgraph(name=f"cluster_{band.id}") as cluster:
-        cluster.attr(label=table(title + rows_of([band.kind] * branches, theme.faint, 10), "LEFT"))
+        kind = rows_of([band.kind], theme.faint, 10) if branches else []
+        cluster.attr(label=table(title + kind, "LEFT"))
         cluster.attr(
             style="rounded,filled", fillcolor=theme.group, color=theme.faint, fontsize="11"
         )
@@ -64,13 +65,15 @@ def _band(frame: Digraph, band: Band, theme: Theme, spine: str) -> None:
 def _box(cluster: Digraph, box: Box, theme: Theme, group: str, band: Band) -> None:
     rows = [*map(html, wrapped(box.title, 24))]
     rows += rows_of((line for note in box.notes for line in wrapped(note, 36)), theme.faint, 10)
-    rows += rows_of([f"→ {box.makes}"] * bool(box.makes), theme.send, 11)
+    if box.makes:
+        rows += rows_of([f"→ {box.makes}"], theme.send, 11)
     rows += [f"<B>{row}</B>" for row in rows_of((f"! {f}" for f in box.flags), theme.fault, 10)]
+    optional = box.condition and band.kind != "choice"
     cluster.node(
         box.id,
         table(rows),
         shape="box",
-        style="rounded,filled" + ",dashed" * bool(box.condition and band.kind != "choice"),
+        style="rounded,filled,dashed" if optional else "rounded,filled",
         color=theme.fault if box.flags else theme.ink,
         fillcolor=theme.fault_fill if box.flags else theme.state,
         penwidth="2.5" if box.is_task else "1",

@@ -53,7 +53,9 @@ def _matrix(panel: Panel, theme: Theme) -> str:
             moves = table.pairs.get((source.index, target.index), ())
             barred = any(a.holds(source.index) and b.holds(target.index) for a, b in pinned)
             events = ", ".join(dict.fromkeys(t.event for t in moves))
-            text = "! " * (barred and bool(moves)) + (events if named or not moves else "●")
+            text = events if named or not moves else "●"
+            if barred:
+                text = f"! {text}" if moves else "never" if named else "x"
             fill = (
                 theme.end
                 if source is target
@@ -63,7 +65,7 @@ def _matrix(panel: Panel, theme: Theme) -> str:
                 if moves
                 else theme.paper
             )
-            words = html(visible(text or "never" * (barred and named) or "x" * barred))
+            words = html(visible(text))
             cells.append(f'<TD BGCOLOR="{fill}" WIDTH="24">{words}</TD>')
             legal += bool(moves)
         rows.append("".join(cells))

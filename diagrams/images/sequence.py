@@ -59,7 +59,7 @@ class _Sequence:
         return rows(f"{number}. {words}", self._theme.fault if last else self._theme.ink, bold=last)
 
     def _state(self, step: TraceStep) -> list[Row]:
-        stays = f"{step.outcome or 'stays'} in " * (step.source == step.target)
+        stays = f"{step.outcome or 'stays'} in " if step.source == step.target else ""
         notes = [note for note in (*work(step), assumed(step)) if not note.startswith("sends ")]
         text = rows(stays + ", ".join(step.target), self._theme.ink, 12)
         return text + [row for note in notes for row in rows(note, self._theme.faint, 10)]
@@ -72,7 +72,8 @@ class _Sequence:
         machines = self._spec.machines
         slow = {f.sender for f in self._flights if f.ended != f.sent}
         lanes = [*dict.fromkeys(f.sender for f in self._flights if f.sender not in machines)]
-        lanes += [_CLOCK] * any(step.kind == "deadline" for step in self._steps.values())
+        if any(step.kind == "deadline" for step in self._steps.values()):
+            lanes.append(_CLOCK)
         lanes = [*sorted(lanes, key=slow.__contains__), *machines]
         edge = max(extent(text)[0] for text in self._words.values()) + 10
         columns, room = dict[str, float](), 0.0

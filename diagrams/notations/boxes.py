@@ -36,7 +36,7 @@ def boxes(panel: Panel) -> str:
         raise UnreadableError("its arrows cannot be kept apart in text")
     # A label that had to go into the key counts as much as six more rows.
     text, key = min(drawings, key=lambda found: found[0].count("\n") + 6 * len(found[1]))
-    return "\n".join([text, *[""] * bool(key), *key])
+    return "\n".join([text, "", *key]) if key else text
 
 
 def _drawing(panel: Panel, edges: list[Edge], gap: int) -> tuple[str, list[str]] | None:

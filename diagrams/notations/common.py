@@ -19,7 +19,7 @@ def nodes(scene: Scene) -> list[Node]:
     """Every box. A machine has one of its own only beside others, or if it is all regions."""
     roots = [panel.root for panel in scene.panels]
     boxed = len(roots) > 1 or any(root.kind == "parallel" for root in roots)
-    return [node for root in roots for node in (*[root] * boxed, *root.walk())]
+    return [node for root in roots for node in ((root, *root.walk()) if boxed else root.walk())]
 
 
 def edges(scene: Scene) -> list[Edge]:
@@ -55,7 +55,7 @@ def is_diamond(node: Node) -> bool:
 
 def details(node: Node) -> list[str]:
     """The lines under a state's name."""
-    resumable = ["terminal, resumable"] * (node.kind == "terminal")
+    resumable = ["terminal, resumable"] if node.kind == "terminal" else []
     return [*resumable, *node.notes, *_remarks(node)]
 
 

@@ -54,12 +54,12 @@ def _activities(band: Band, theme: Theme) -> Iterator[str]:
         elif band.kind == "choice":
             yield "else"
         yield from _arrow(box.reads)
-        yield f"{theme.fault_fill * bool(box.flags)}:{_uml(*box.lines)};"
+        yield f"{theme.fault_fill if box.flags else ''}:{_uml(*box.lines)};"
     yield from {"parallel": ["end fork"], "choice": ["endif"]}.get(band.kind, ())
 
 
 def _arrow(data: str) -> list[str]:
-    return [f"-> {_uml(data)};"] * bool(data)
+    return [f"-> {_uml(data)};"] if data else []
 
 
 def _uml(*lines: str) -> str:
@@ -81,7 +81,7 @@ def _branches(band: Band) -> Iterator[str]:
         return
     yield "╞═╕ fork" if band.kind == "parallel" else "◇─┐ the first that holds"
     for box in band.boxes:
-        condition = f"[{box.condition or 'else'}] " * (band.kind == "choice")
+        condition = f"[{box.condition or 'else'}] " if band.kind == "choice" else ""
         yield from _entry(box, f"  ├─▶ {condition}", "  │     ")
     if band.kind == "choice" and band.boxes[-1].condition:
         yield "  ├─▶ [else] nothing"
@@ -89,12 +89,12 @@ def _branches(band: Band) -> Iterator[str]:
 
 
 def _entry(box: Box, lead: str, indent: str) -> Iterator[str]:
-    yield f"{lead}{box.title}({box.reads})" + f" → {box.makes}" * bool(box.makes)
+    yield f"{lead}{box.title}({box.reads})" + (f" → {box.makes}" if box.makes else "")
     yield from (indent + line for line in box._replace(makes="").lines[1:])
 
 
 def _given(chart: Flowchart) -> list[str]:
-    return [f"given {chart.inputs}"] * bool(chart.inputs)
+    return [f"given {chart.inputs}"] if chart.inputs else []
 
 
 def _title(band: Band) -> str:

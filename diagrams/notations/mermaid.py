@@ -44,7 +44,7 @@ def write(scene: Scene, theme: Theme) -> str:
 
 def front_matter(theme: Theme) -> list[str]:
     """With no theme named, a page such as GitHub's follows its reader's."""
-    return ["---", "config:", "  theme: dark", "---"] * (theme == THEMES["dark"])
+    return ["---", "config:", "  theme: dark", "---"] if theme == THEMES["dark"] else []
 
 
 def _state(node: Node, ids: dict[Node, str]) -> Iterator[str]:
@@ -68,7 +68,8 @@ def _inside(node: Node, ids: dict[Node, str]) -> Iterator[str]:
     yield from (f"[*] --> {ids[start]}" for start in node.starts if not regions)
     divided = [child for child in node.children if regions and not child.state.history][1:]
     for child in node.children:
-        yield from ["--"] * (child in divided)
+        if child in divided:
+            yield "--"
         yield from _state(child, ids)
 
 

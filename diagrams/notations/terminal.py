@@ -29,7 +29,9 @@ def _panel(panel: Panel) -> Iterator[str]:
         notes = [(_name(n), line) for n in panel.root.walk() for line in (*_role(n), *details(n))]
         footer = ["", f"Shown as a table: {why}.", "Try --focus STATE, or -o FILE.svg."]
     notes += [("in every state", note) for note in panel.root.notes]
-    yield from [""] * bool(notes) + _aligned(notes) + footer
+    if notes:
+        yield ""
+    yield from _aligned(notes) + footer
 
 
 def _moves(panel: Panel) -> Iterator[tuple[str, str, str]]:

@@ -1,4 +1,9 @@
-"""Limits and refusals that read the same in every notation."""
+"""Limits, refusals and small helpers that are the same in every notation."""
+
+import re
+from collections.abc import Mapping
+from pathlib import PurePath
+from typing import Any
 
 from ..problems import LoadError, Position, Problem
 from ..tree import MAX_DEPTH, MAX_NODES, Scalar
@@ -27,6 +32,21 @@ class Errors:
     def raise_any(self) -> None:
         if self.found:
             raise LoadError(*sorted(self.found, key=lambda problem: problem.position))
+
+
+def file_name(file: str) -> str:
+    """What to call a machine that has no name of its own."""
+    return PurePath(file).stem.strip("<>") or "machine"
+
+
+def filled(keys: Mapping[str, Any]) -> dict[str, Any]:
+    """Without the keys that have nothing to say."""
+    return {key: value for key, value in keys.items() if value}
+
+
+def identifier(text: str) -> str:
+    name = "_".join(re.findall(r"[^\W_]+", text[:60]))
+    return name if name.isidentifier() else "_" + re.sub(r"\W", "", name, flags=re.ASCII)
 
 
 def duplicate(first: Scalar, again: Scalar) -> Problem:

@@ -2,12 +2,13 @@
 
 import keyword
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import PurePath
 from typing import NamedTuple
 
 from ..problems import Position, Problem
 from ..tree import Node, Pairs, Reading, Scalar, tree_of
+from .common import filled
 
 
 class Move(NamedTuple):
@@ -82,10 +83,6 @@ class Flat:
         return Reading(tree, tuple(self.notes.values()))
 
 
-def filled(keys: Mapping[str, object]) -> dict[str, object]:
-    return {key: value for key, value in keys.items() if value}
-
-
 def reachable(starts: Iterable[str], edges: Iterable[tuple[str, str]]) -> set[str]:
     """Spelled out, since importing networkx would take longer than reading the file."""
     after: dict[str, list[str]] = {}
@@ -98,8 +95,8 @@ def reachable(starts: Iterable[str], edges: Iterable[tuple[str, str]]) -> set[st
     return seen
 
 
-def file_name(file: str) -> str:
-    """What to call a machine that has no name of its own."""
+def undotted_name(file: str) -> str:
+    """As `file_name`, and with no dot: `order.v2.asl.json` gives `order_v2`."""
     return PurePath(file).stem.strip("<>").removesuffix(".asl").replace(".", "_") or "machine"
 
 

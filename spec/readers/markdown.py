@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from ..problems import LoadError, Position, Problem
 from ..tree import Reading
-from .common import Errors
+from .common import Errors, file_name
 from .diagram import mermaid, plantuml
-from .diagram.drawing import Line, file_name, named_apart
+from .diagram.drawing import Line, named_apart
 from .table import read as table
 
 # A fence may stand in a quotation or a list. Other `:::` blocks hold ordinary Markdown.

@@ -22,6 +22,7 @@ from ..model import (
     Value,
 )
 from ..pipeline import Pipeline, Step
+from . import given
 from .terms import spell
 
 Data = dict[str, Any]
@@ -32,7 +33,7 @@ def data(spec: Spec) -> Data:
     head = {"system" if spec.is_system else "machine": spec.name, **_naming(spec)}
     actors = {
         actor.name: _naming(actor)
-        | _given(kind=actor.kind, count=actor.count > 1 and actor.count, **_traits(actor))
+        | given(kind=actor.kind, count=actor.count > 1 and actor.count, **_traits(actor))
         | (
             {}
             if actor.delivery is None
@@ -42,21 +43,21 @@ def data(spec: Spec) -> Data:
     }
     if spec.pipeline:
         head = {"pipeline": spec.name, **_naming(spec)}
-        return head | _given(actors=actors) | _pipeline(spec, spec.pipeline) | _claims(spec)
+        return head | given(actors=actors) | _pipeline(spec, spec.pipeline) | _claims(spec)
     body = {"machines": machines} if spec.is_system else machines[next(iter(machines))]
     first = {"initial": body["initial"]} if "initial" in body else {}
-    return head | first | _given(actors=actors) | body | _claims(spec)
+    return head | first | given(actors=actors) | body | _claims(spec)
 
 
 def _pipeline(spec: Spec, pipeline: Pipeline) -> Data:
     guards = {guard.name: _naming(guard) for guard in pipeline.guards}
-    return _given(
+    return given(
         inputs=[variable.name for variable in pipeline.inputs],
         guards=guards if any(guards.values()) else list(guards),
         on_failure=pipeline.rolls_back and "rollback",
         stages=[
             {"name": stage.name, **_naming(stage)}
-            | _given(type=stage.type != "sequential" and stage.type)
+            | given(type=stage.type != "sequential" and stage.type)
             | {"steps": [_step(spec, step) for step in stage.steps]}
             for stage in pipeline.stages
         ],
@@ -66,20 +67,20 @@ def _pipeline(spec: Spec, pipeline: Pipeline) -> Data:
 def _step(spec: Spec, step: Step) -> Data:
     action, breaker = step.action, step.breaker
     return (
-        _given(name=step.name != action.name and step.name, function=action.name)
+        given(name=step.name != action.name and step.name, function=action.name)
         | _naming(step)
-        | _given(
+        | given(
             actor=action.actor,
             type=action.type != usual_type(action.actor, spec.actors) and action.type,
             input=_short([variable.name for variable in step.inputs]),
             output=step.output and step.output.name,
         )
         | ({"when": spelled(spec, None, step.when)} if step.when else {})
-        | _given(
+        | given(
             map=step.over and step.over.name,
             concurrency=step.over and step.concurrency != CONCURRENCY and step.concurrency,
             reduce=step.reduce,
-            retry=_given(attempts=action.attempts, backoff=_duration(action.backoff)),
+            retry=given(attempts=action.attempts, backoff=_duration(action.backoff)),
             breaker=breaker and {"failures": breaker.failures, "reset": _duration(breaker.reset)},
             undo=step.undo,
             deadline=_duration(action.deadline),
@@ -99,7 +100,7 @@ def _claims(spec: Spec) -> Data:
         for rule in spec.rules
     }
     allow = [
-        _given(
+        given(
             code=entry.code,
             subject=entry.subject,
             machine=spec.is_system and entry.machine,
@@ -109,7 +110,7 @@ def _claims(spec: Spec) -> Data:
         for entry in spec.allow
     ]
     illegal = [[state(*pair.first), state(*pair.second)] for pair in spec.illegal]
-    return _given(illegal=illegal, rules=rules, allow=allow)
+    return given(illegal=illegal, rules=rules, allow=allow)
 
 
 class _Machine:
@@ -121,9 +122,9 @@ class _Machine:
         used = {name for block in machine.blocks for name in block.actions}
         actions = {
             a.name: _naming(a)
-            | _given(type=a.type != "code" and a.type, actor=a.actor, on_error=a.on_error)
-            | _given(retry=_given(attempts=a.attempts, backoff=_duration(a.backoff)))
-            | _given(deadline=_duration(a.deadline), ui=a.ui)
+            | given(type=a.type != "code" and a.type, actor=a.actor, on_error=a.on_error)
+            | given(retry=given(attempts=a.attempts, backoff=_duration(a.backoff)))
+            | given(deadline=_duration(a.deadline), ui=a.ui)
             for a in machine.actions.values()
         }
         handled = {t.event for t in machine.transitions} | machine.error_events
@@ -133,7 +134,7 @@ class _Machine:
             v.name: _naming(v) | _domain(v.domain) | ({} if v.is_input else {"initial": v.initial})
             for v in machine.variables
         }
-        declarations = _given(
+        declarations = given(
             initial=root.pop("initial", None),
             match=machine.match_prefix and "prefix",
             events={name: body for name, body in events.items() if body or name not in handled},
@@ -146,7 +147,7 @@ class _Machine:
     def event(self, event: Event) -> Data:
         places = ["any" if s == ROOT else self.states[s].key for s in sorted(event.sent_in)]
         payload = {name: _domain(domain) for name, domain in event.fields.items()}
-        return _naming(event) | _given(
+        return _naming(event) | given(
             by=_short(event.by), **_traits(event), **{"with": payload}, sent_in=_short(places)
         )
 
@@ -158,7 +159,7 @@ class _Machine:
             history = start.history
         return (
             _naming(state)
-            | _given(
+            | given(
                 final=state.final,
                 terminal=state.terminal,
                 synthetic=state.synthetic,
@@ -213,14 +214,14 @@ class _Machine:
         event = self.machine.events.get(t.event)
         first, *more = [self.block(block) for block in t.blocks] or [{}]
         return (
-            _given(
+            given(
                 to=_short([self.states[s].key for s in t.targets]),
                 by=t.by != (event.by if event else ()) and _short(t.by),
             )
             | ({"when": spelled(self.spec, self.machine, t.when)} if t.when else {})
-            | _given(within=_duration(t.within), internal=t.internal)
+            | given(within=_duration(t.within), internal=t.internal)
             | first
-            | _given(then=more, reason=t.reason, label=t.label, description=t.description)
+            | given(then=more, reason=t.reason, label=t.label, description=t.description)
         )
 
     def work(self, blocks: Sequence[Block]) -> object:
@@ -235,7 +236,7 @@ class _Machine:
             return {name: spelled(self.spec, self.machine, value) for name, value in pairs}
 
         sends = [(f"{send.machine}.{send.event}", values(send.fields)) for send in block.sends]
-        return _given(
+        return given(
             set=values((variable.name, value) for variable, value in block.sets),
             do=_short(block.actions),
             send=_short([{name: payload} if payload else name for name, payload in sends]),
@@ -281,7 +282,7 @@ def _domain(domain: Domain) -> Data:
 
 
 def _naming(named: Named) -> Data:
-    return _given(label=named.label, description=named.description)
+    return given(label=named.label, description=named.description)
 
 
 def _traits(holder: object) -> Mapping[str, bool]:
@@ -294,7 +295,3 @@ def _duration(seconds: float | None) -> str | None:
 
 def _short(items: Sequence[object]) -> object:
     return items[0] if len(items) == 1 else list(items)
-
-
-def _given(**entries: object) -> Data:
-    return {key: value for key, value in entries.items() if value}

@@ -56,9 +56,8 @@ class _Writer:
         yield from lost("some names do not suit SCXML", renamed, "they are spelled anew")
         busy = [s.position for s in states if s.final and (s.children or any(s.transitions()))]
         fix = "one that can be left becomes a <state>; any other loses its handlers"
-        yield from lost(
-            "a <final> of SCXML handles nothing", busy * (not machine.finals_implied), fix
-        )
+        if not machine.finals_implied:
+            yield from lost("a <final> of SCXML handles nothing", busy, fix)
         actions = (action.position for action in machine.actions.values())
         yield from lost("SCXML has no named actions", actions, "each becomes a <log> to replace")
         guards = [guard.position for guard in machine.guards.values()]
@@ -80,7 +79,8 @@ class _Writer:
         yield from lost("SCXML has no labels or descriptions", named)
         taken = [e.position for e in events if e.name.rpartition(".")[0] in machine.events]
         fix = "there a handler for `a` also takes `a.b`: rename one of them"
-        yield from lost("SCXML matches events by prefix", taken * (not machine.match_prefix), fix)
+        if not machine.match_prefix:
+            yield from lost("SCXML matches events by prefix", taken, fix)
 
     def document(self) -> Element:
         root, machine = self.states[ROOT], self.machine
@@ -99,7 +99,8 @@ class _Writer:
         elif start:
             top.set("initial", self.targets(start))
         self.children(holder, root)
-        top[:0] = [self.data] * bool(len(self.data))
+        if len(self.data):
+            top.insert(0, self.data)
         return top
 
     def children(self, element: Element, parent: State) -> None:
@@ -179,7 +180,7 @@ class _Writer:
             "event": event,
             "cond": cond,
             "target": self.targets(t),
-            "type": "internal" * t.internal,
+            "type": "internal" if t.internal else "",
         }
         element = SubElement(
             at, "transition", {key: value for key, value in given.items() if value}

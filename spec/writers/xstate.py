@@ -7,6 +7,7 @@ from ..durations import format_duration
 from ..model import ROOT, Block, Machine, Spec, State, Transition
 from ..nesting import concurrent
 from ..problems import Problem
+from . import given
 from .losses import beyond_statecharts, lost
 
 
@@ -34,7 +35,7 @@ class _Config:
         if state.history:
             starts = state.initial.targets if state.initial else ()
             default = _one([self.path(self.states[s], state.parent) for s in starts])
-            return _given(type="history", history=state.history, target=default)
+            return given(type="history", history=state.history, target=default)
         on: dict[str, list[Transition]] = {}
         for t in state.handlers:
             on.setdefault(self.event(t.event), []).append(t)
@@ -44,10 +45,10 @@ class _Config:
             after.setdefault(delay, []).extend(deadline.transitions)
         is_root = state.index == ROOT
         about = self.machine if is_root else state
-        return _given(
+        return given(
             id=is_root and self.machine.name,
             description=about.description,
-            meta=_given(label=about.label),
+            meta=given(label=about.label),
             context=is_root and {v.name: v.initial for v in self.machine.variables},
             type="parallel" if state.parallel else self.is_final(state) and "final",
             initial=self.initial(state),
@@ -87,7 +88,7 @@ class _Config:
     def move(self, t: Transition) -> dict[str, object]:
         source = self.states[t.source]
         stays = t.source != ROOT and bool(t.targets) and all(map(source.holds, t.targets))
-        return _given(
+        return given(
             target=_one([self.target(source, self.states[s]) for s in t.targets]),
             reenter=stays and not t.internal,
             guard=self.guard(t),
@@ -130,7 +131,7 @@ class _Config:
         yield from lost("JSON holds no `send`, so each becomes an action `send`", sends, provide)
         yield from lost(
             "JSON holds no `raise`, so each becomes an action `xstate.raise`",
-            [machine.position] * any(block.raises for block in machine.blocks),
+            [machine.position] if any(block.raises for block in machine.blocks) else [],
             "provide it as `raise((_, params) => params.event)`",
         )
         timed = (d.transitions[0] for s in states for d in s.deadlines if d.seconds is None)
@@ -156,7 +157,8 @@ class _Config:
         what = "XState does not re-enter a parallel state on a move between its regions"
         yield from lost(what, (t.position for t in across))
         what = "XState takes `a.b` for `a` only if this machine names such an event"
-        yield from lost(what, [machine.position] * machine.match_prefix, "write `a.*` for others")
+        if machine.match_prefix:
+            yield from lost(what, [machine.position], "write `a.*` for others")
 
     def starts_oddly(self, state: State) -> bool:
         if not state.initial or state.history:
@@ -183,7 +185,7 @@ def _actions(blocks: Iterable[Block]) -> list[object]:
         actions += block.actions
         for send in block.sends:
             params = {"to": send.machine, "event": send.event}
-            payload = _given(payload={name: value.text for name, value in send.fields})
+            payload = given(payload={name: value.text for name, value in send.fields})
             actions.append({"type": "send", "params": params | payload})
         actions += [
             {"type": "xstate.raise", "params": {"event": {"type": name}}} for name in block.raises
@@ -201,7 +203,3 @@ def _escaped(name: str) -> str:
 
 def _one(items: list[str] | list[dict[str, object]]) -> object:
     return items[0] if len(items) == 1 else items
-
-
-def _given(**entries: object) -> dict[str, object]:
-    return {key: value for key, value in entries.items() if value}

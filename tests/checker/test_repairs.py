@@ -6,15 +6,10 @@ from places import EXAMPLES
 
 import stateward
 from stateward.spec import readers
-from stateward.spec.tree import Items, Pairs
+from stateward.spec.tree import plain
 
 
 def data_of(text):
-    def plain(node):
-        if isinstance(node, Pairs):
-            return {key.text: plain(value) for key, value in node.pairs}
-        return [*map(plain, node.items)] if isinstance(node, Items) else node.value
-
     return plain(readers.read(text, "pasted.yaml")[0].tree)
 
 
@@ -57,7 +52,7 @@ def repaired_codes(text, assume=()):
         assert identity(finding) not in map(identity, report.findings), finding.help
         errors = {identity(f) for f in report.findings if f.severity == "error"}
         new = {code for code, *_ in errors - set(map(identity, before))}
-        assert new <= ({"stale-applied"} if "what it overtakes" in finding.help else set())
+        assert new <= ({"stale-applied"} if "that it overtakes" in finding.help else set())
         codes.add(finding.code)
     return codes
 

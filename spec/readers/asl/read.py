@@ -7,7 +7,7 @@ from ...problems import Position, Problem
 from ...tree import Items, Node, Pairs, Reading, Scalar
 from .. import json, yaml
 from ..common import Errors
-from ..flat import child, entries, file_name
+from ..flat import child, entries, undotted_name
 from .states import machine
 
 _START = re.compile(r"""\bStartAt["'\\]{0,2}\s*+:\s*+[^\s{]""")
@@ -30,7 +30,7 @@ def read(text: str, file: str) -> list[Reading]:
     else:
         trees = yaml.parse(text, file, _function)
     errors, lines = Errors(), text.split("\n")
-    found = [one for tree in trees for one in _definitions(tree, file_name(file), lines)]
+    found = [one for tree in trees for one in _definitions(tree, undotted_name(file), lines)]
     if not found:
         message = "the file holds no state machine with `StartAt` and `States`"
         fix = "if a `DefinitionUri` names another file, check that file"

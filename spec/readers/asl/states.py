@@ -6,8 +6,8 @@ state, and a Choice in a loop is decided afresh each time round.
 
 from ...problems import Position, Problem, suggest
 from ...tree import Items, Node, Pairs, Reading, Scalar, tree_of
-from ..common import Errors
-from ..flat import Guards, child, entries, filled, text_of
+from ..common import Errors, filled
+from ..flat import Guards, child, entries, text_of
 from .scope import ALL, HEARTBEAT, TASK_FAILED, TIMEOUT, Catchers, Scope, items
 
 SERVICE, CALLBACK = "step_functions", "callback"

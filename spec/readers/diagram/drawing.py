@@ -6,7 +6,6 @@ A parser fills a `Diagram`, `diagram_shape` settles what the picture leaves open
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from pathlib import PurePath
 from typing import NamedTuple
 
 from ...problems import Position, Problem
@@ -173,10 +172,6 @@ def check_size(lines: list[Line]) -> None:
         if len(text) > MAX_LINE or count >= MAX_LINES:
             message = f"a diagram may have {MAX_LINES:,} lines of {MAX_LINE:,} characters"
             raise Errors().ending(Problem("too-large", message, position, "split it"))
-
-
-def file_name(file: str) -> str:
-    return PurePath(file).stem.strip("<>") or "machine"
 
 
 def named_apart(readings: list[Reading]) -> list[Reading]:

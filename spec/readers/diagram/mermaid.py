@@ -7,7 +7,8 @@ from itertools import count
 
 from ...problems import LoadError, Position, Problem
 from ...tree import Reading
-from .drawing import OUR_LABELS, Box, Diagram, Line, check_size, file_name, lines_of, named_apart
+from ..common import file_name
+from .drawing import OUR_LABELS, Box, Diagram, Line, check_size, lines_of, named_apart
 from .tree import reading
 
 _HEADER = re.compile(r"(?i)stateDiagram(?:-v2)?(?![\w-]);?")

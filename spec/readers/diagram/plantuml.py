@@ -4,7 +4,8 @@ import re
 
 from ...problems import LoadError, Position, Problem
 from ...tree import Reading
-from .drawing import OUR_LABELS, Box, Diagram, Line, check_size, file_name, lines_of, named_apart
+from ..common import file_name
+from .drawing import OUR_LABELS, Box, Diagram, Line, check_size, lines_of, named_apart
 from .plantuml_source import statements
 from .tree import reading
 

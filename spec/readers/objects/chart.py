@@ -6,6 +6,7 @@ from typing import Any
 
 from ...problems import Position, Problem
 from ...tree import Pairs, Reading, tree_of
+from ..common import filled
 from ..declared import Guards, mapping, named
 from .source import defined_at, name_of, text_of
 
@@ -41,10 +42,10 @@ class Draft:
 
     def move(self, kind: str, key: str, at: Position, **body: object) -> None:
         """Add a transition under `on`, `late` or `after`, or with no key `always` or `done`."""
-        self.moves.setdefault((kind, key), []).append((at, _filled(body)))
+        self.moves.setdefault((kind, key), []).append((at, filled(body)))
 
     def tree(self) -> dict[str, object]:
-        body = _filled(self.body)
+        body = filled(self.body)
         keyed: dict[str, Pairs] = {}
         for (kind, key), moves in self.moves.items():
             at = moves[0][0]
@@ -94,10 +95,6 @@ class Chart:
 
 def all_of(conditions: Iterable[str]) -> str:
     return " and ".join(filter(None, conditions))
-
-
-def _filled(body: dict[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in body.items() if value}
 
 
 def _is_only_a_pause(state: Draft) -> bool:

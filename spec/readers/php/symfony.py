@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 from ...problems import Position, Problem, suggest
 from ...tree import Node, Reading, Scalar
-from ..common import MAX_ERRORS, Errors
-from ..flat import Flat, Move, child, filled, reachable, text_of
+from ..common import MAX_ERRORS, Errors, filled
+from ..flat import Flat, Move, child, reachable, text_of
 from . import config as php
 
 _TYPES = ("state_machine", "workflow")

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from ...problems import Position, Problem
 from ...tree import Items, Node, Pairs, Reading, Scalar
 from ..common import Errors
-from ..flat import Flat, Move, child, entries, file_name, text_of
+from ..flat import Flat, Move, child, entries, text_of, undotted_name
 from . import config as php
 
 _KINDS = ("guard", "before", "after")
@@ -52,7 +52,7 @@ def read(text: str, file: str) -> list[Reading]:
 
 def _graphs(part: Node, file: str) -> Iterator[tuple[str, Position, Node]]:
     if child(part, "states") and child(part, "transitions"):
-        yield text_of(part, "graph") or file_name(file), part.position, part
+        yield text_of(part, "graph") or undotted_name(file), part.position, part
     else:
         for name, graph in entries(child(part, "winzou_state_machine") or part):
             yield name.text, name.position, graph

@@ -17,9 +17,10 @@ from .typescript_setup import with_implementations
 
 _HINT = re.compile(r"Machine\s*[(<]|\bcreateMachine\b|\bStateMachine\b|\binitialState\b")
 _PIPELINE_HINTS = (re.compile(r"\bstages\b"), re.compile(r"\bsteps\b"))
+# The start of a machine so broken that the parser makes nothing of it.
 _OPENING = re.compile(
     r"\bcreateMachine\s*\(\s*\{|(?::\s*(?:StateMachine|Pipeline)\s*=|=\s*Machine\s*\()\s*\{"
-)  # of a machine so broken that the parser makes nothing of it
+)
 _MAKERS = ("createMachine", "Machine")
 
 

@@ -4,8 +4,9 @@ from collections import defaultdict
 
 from ...durations import HOW_TO_WRITE, format_duration, parse_duration
 from ...tree import Node, tree_of
+from ..common import identifier
 from .data import Data
-from .document import Document, identifier
+from .document import Document
 from .ecmascript import translate
 from .xml import Element
 

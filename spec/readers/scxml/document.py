@@ -1,12 +1,11 @@
 """An SCXML document held against the W3C grammar, with an index of its elements."""
 
 import keyword
-import re
 from collections import defaultdict
 
 from ...problems import LoadError, Problem, suggest
 from ...tree import Scalar
-from ..common import Errors
+from ..common import Errors, identifier
 from .xml import Element, parse
 
 STATES = ("state", "parallel", "final")
@@ -141,11 +140,6 @@ class Document:
                 self.error("syntax", element, message, suggest(value, choices))
         if (needed := _REQUIRED.get(tag)) and not element.get(needed):
             self.error("syntax", element, f"<{tag}> has no `{needed}`", f'add {needed}="..."')
-
-
-def identifier(text: str) -> str:
-    name = "_".join(re.findall(r"[^\W_]+", text[:60]))
-    return name if name.isidentifier() else "_" + re.sub(r"\W", "", name, flags=re.ASCII)
 
 
 def text_at(text: str, element: Element) -> Scalar:

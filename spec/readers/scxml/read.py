@@ -4,10 +4,10 @@ What could change behaviour and cannot be represented is an error, and what is a
 """
 
 import re
-from pathlib import PurePath
 
 from ...problems import suggest
 from ...tree import Node, Pairs, Reading, tree_of
+from ..common import file_name
 from .content import Content, descriptors
 from .data import Data
 from .document import STATES, Document, text_at
@@ -24,7 +24,7 @@ def is_definition(text: str) -> bool:
 
 def read(text: str, file: str) -> list[Reading]:
     document = Document(text, file)
-    name = document.root.get("name") or PurePath(file).stem.strip("<>") or "machine"
+    name = document.root.get("name") or file_name(file)
     tree = _Chart(document, name.replace(".", "_")).machine()  # a dot would end it in `send`
     document.errors.raise_any()
     return [Reading(tree, tuple(sorted(document.notes.values(), key=lambda note: note.position)))]

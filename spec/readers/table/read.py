@@ -7,7 +7,7 @@ from itertools import chain, islice
 
 from ...problems import LoadError, Position, Problem
 from ...tree import Reading
-from ..flat import file_name
+from ..flat import undotted_name
 from ..rows import HEADER_WITHIN, Row, Sheet, find_sheet
 from .columns import is_header, is_log, is_of_moves
 from .moves import machine
@@ -63,7 +63,7 @@ def _machines(tables: list[tuple[str, Sheet]], file: str) -> list[Reading]:
             message = "this is a log of what happened, not a table of the moves that are allowed"
             fix = "list each allowed move once, without the columns for id and time"
             raise LoadError(Problem("unsupported", message, Position(file, header.line, 1), fix))
-        name = file_name(file)
+        name = undotted_name(file)
         if len(tables) > 1:
             name = "_".join(re.findall(r"\w+", heading)) or name
             name += f"_{header.line}" if name in names else ""

@@ -8,7 +8,7 @@ from collections import Counter
 from ...durations import format_duration
 from ...tree import Items, Node, Pairs, Scalar, tree_of
 from ..code import Code
-from ..scxml.document import identifier
+from ..common import identifier
 from .outline import Outline, State, brief, each
 
 _MILLISECONDS = re.compile(r"[0-9]{1,14}(?:\.[0-9]+)?")
