@@ -18,6 +18,13 @@ from_option = click.option(
 plain = printable
 
 
+def store_url(ctx: click.Context, param: click.Parameter, value: str | None) -> str | None:
+    """`--store` also takes a SQLite file. Other text may be a mistyped URL, and makes no file."""
+    if value and "://" not in value and value.lower().endswith((".db", ".sqlite", ".sqlite3")):
+        return f"sqlite:///{value}"
+    return value
+
+
 def problem_lines(problem: Problem) -> list[str]:
     """A problem for the terminal. The lines are already `plain`."""
     lines = [f"{problem.severity}[{problem.code}]: {problem.message}"]

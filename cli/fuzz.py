@@ -15,14 +15,21 @@ from ..spec.load import load
 from ..spec.model import Spec
 from ..spec.readers import read_file
 from ..spec.script import parse_script
-from .common import from_option, plain
+from .common import from_option, plain, store_url
 from .junit import Case, junit
 from .progress import progress_bar
 
 if TYPE_CHECKING:
-    from ..fuzzer.failure import FuzzReport
+    from ..fuzzer.failure import Failure, FuzzReport
 
 _MOST_UNTRIED = 8
+_TARGET = """\
+A target is a small class around your code, made anew for each history:
+
+  class Target:
+      def __init__(self, clock): ...  # take all time from clock.now()
+      def send(self, request): ...    # .event, .by, .key, .payload; return False to refuse
+      def state(self): ...            # the name of the current state"""
 
 
 @click.command()
@@ -38,7 +45,12 @@ _MOST_UNTRIED = 8
 )
 @click.option("--concurrent", is_flag=True, help="End each history with two requests at once.")
 @click.option("--replay", metavar="SCRIPT", help="Run this script in place of generated ones.")
-@click.option("--store", metavar="URL", help="With no target: the database that the executor uses.")
+@click.option(
+    "--store",
+    metavar="URL",
+    callback=store_url,
+    help="With no target: the database that the executor uses.",
+)
 @click.option(
     "--timeout",
     type=click.FloatRange(0, 86400, min_open=True),
@@ -94,7 +106,12 @@ def fuzz(
                 seed, examples, concurrent, script, faults, store, timeout, strict, show
             )
             report = run(spec, factory, options)
-        except (ValueError, UnfitTargetError) as error:
+        except UnfitTargetError as error:
+            is_own_class = isinstance(factory, type)  # an adapter's message names its own option
+            raise click.UsageError(
+                f"{error}\n\n{_TARGET}" if is_own_class else str(error)
+            ) from None
+        except ValueError as error:
             raise click.UsageError(str(error)) from None
         finally:
             set_hypothesis_home_dir(None)
@@ -107,7 +124,10 @@ def fuzz(
         case = Case(target or "executor", kind, message, list(_lines(spec, target, report)))
         click.echo(junit(f"stateward fuzz {spec.name}", [case]))
     else:
-        click.echo("\n".join(map(plain, _lines(spec, target, report))))
+        lines = [*_lines(spec, target, report)]
+        if report.failure:
+            lines += _hints(report.failure, by_default=not (target or replay or assume))
+        click.echo("\n".join(map(plain, lines)))
     raise SystemExit(0 if report.ok else 1)
 
 
@@ -131,6 +151,13 @@ def _lines(spec: Spec, target: str | None, report: "FuzzReport") -> Iterator[str
             "transitions", len(coverage.transitions(True)), coverage.transitions(False)
         )
         yield from _covered("(state, event, fault) cells", len(coverage.tried), cells)
+
+
+def _hints(failure: "Failure", by_default: bool) -> Iterator[str]:
+    if by_default:
+        yield "  senders with no `delivery` were given twice,late; --assume none trusts them"
+    if failure.kind == "acceptance" and failure.message.endswith("should be forbidden"):
+        yield "  if senders are checked before your code runs, check `request.by` in the target"
 
 
 def _covered(what: str, tried: int, untried: Sequence[str]) -> Iterator[str]:

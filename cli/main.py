@@ -4,6 +4,7 @@ To add a command, write `cli/NAME.py` with a click command called NAME and list 
 A command lets `LoadError`, `StoreError` and click's errors escape: here they get status 2.
 """
 
+import gc
 import io
 import json
 import os
@@ -20,10 +21,20 @@ from ..spec.problems import LoadError, Position, Problem, suggest
 from .common import plain, print_problems, problem_json
 from .completion import with_completion
 
-COMMANDS = (
-    "check", "show", "draw", "run", "fuzz", "convert", "diff", "audit", "tasks", "init", "explain",
-    "schema",
-)  # fmt: skip
+COMMANDS = {
+    "check": "Try every order of events, and report what goes wrong.",
+    "show": "List states, moves, senders and illegal pairs.",
+    "draw": "Make a diagram, or a page in which to step through a bug.",
+    "run": "Answer requests from a script or in a dialogue.",
+    "fuzz": "Find where your own code differs from a definition.",
+    "convert": "Write a definition in another notation.",
+    "diff": "Say what a new version of a definition would break.",
+    "audit": "Hold real histories against a definition.",
+    "tasks": "List the open tasks in a store, or close one.",
+    "init": "Write a small definition to start from.",
+    "explain": "Say what a finding means, and how to repair it.",
+    "schema": "Print the language's JSON Schema, for editors.",
+}
 UNUSABLE, INTERRUPTED, PIPE_CLOSED = 2, 130, 141  # the last two as a shell reports those signals
 
 
@@ -34,7 +45,9 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name in COMMANDS:
             module = import_module(f".{cmd_name}", __package__)
-            return with_completion(getattr(module, cmd_name))
+            command = with_completion(getattr(module, cmd_name))
+            command.short_help = COMMANDS[cmd_name]
+            return command
         if ctx.resilient_parsing or cmd_name.startswith("-"):
             return None
         message = f"there is no command `{cmd_name}`; {suggest(cmd_name, COMMANDS)}"
@@ -46,6 +59,11 @@ class _Commands(click.Group):
                 return super().invoke(ctx)
             finally:
                 sys.stdout.flush()
+        except click.NoSuchOption as error:
+            if meant := _as_value(error):
+                message = f"there is no option `{error.option_name}`; write `{meant[0]}`"
+                raise click.UsageError(message, error.ctx) from None
+            raise
         except BrokenPipeError:  # left to click, it would be status 1, which means errors found
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             sys.exit(PIPE_CLOSED)
@@ -80,6 +98,17 @@ class _Commands(click.Group):
         sys.exit(UNUSABLE)
 
 
+def _as_value(error: click.NoSuchOption) -> list[str]:
+    """`--json` is written `--format json`."""
+    word = error.option_name.lstrip("-")
+    return [
+        f"{param.opts[0]} {word}"
+        for param in (error.ctx.command.params if error.ctx else ())
+        if isinstance(param.type, click.Choice) and word in param.type.choices
+        if param.opts != ["--from"]
+    ]
+
+
 def _wants_json(args: Sequence[str]) -> bool:
     """Read from the raw arguments, because a usage error may come before they are parsed."""
     return "--format=json" in args or ("--format", "json") in pairwise(args)
@@ -88,4 +117,17 @@ def _wants_json(args: Sequence[str]) -> bool:
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="stateward", message="stateward %(version)s")
 def main() -> None:
-    """Check state machines exhaustively, under late, repeated, reordered and lost messages."""
+    """Check state machines exhaustively, under late, repeated, reordered and lost messages.
+
+    To begin: `stateward init`, then `stateward check`.
+    """
+
+
+def process() -> None:
+    """The program. A check makes millions of objects and frees few, so nothing scans them."""
+    if sys.argv[1:2] == ["check"]:
+        gc.disable()
+    try:
+        main()
+    finally:
+        gc.freeze()

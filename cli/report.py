@@ -85,7 +85,8 @@ def report_lines(
     ]
     if report.name is None:
         yield plain(f"{report.file}: cannot be loaded, {tally[0]}")
-        yield from _pointer(report)
+        if any(finding.line for finding in report.findings):  # no page helps with a missing file
+            yield from _pointer(report)
         return
     failed = counts["error"] or (strict and counts["warning"])
     verdict, colour = (
@@ -100,6 +101,8 @@ def report_lines(
     yield click.style(verdict, colour, bold=True) + summary
     yield from (plain(f"  {line}") for line in coverage(report, bool(failed)))
     if failed:
+        if sum(any(r.snippet for r in finding.repairs) for finding in report.findings) > 1:
+            yield "  repair the first, then check again: the other repairs change with the file"
         yield from _pointer(report)
 
 

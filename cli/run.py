@@ -15,7 +15,7 @@ from ..spec.load import load
 from ..spec.problems import LoadError, Position, Problem
 from ..spec.readers import STDIN, read_file
 from ..spec.script import Script, parse_script, unknown_guards
-from .common import from_option, plain, print_problems
+from .common import from_option, plain, print_problems, store_url
 from .interact import interact
 from .page import Text
 
@@ -26,7 +26,10 @@ DEFAULT_ID = "default"
 @click.argument("file")
 @click.argument("script_file", metavar="[SCRIPT]", required=False)
 @click.option(
-    "--store", metavar="URL", help="Keep the instance in sqlite:///PATH or postgresql://..."
+    "--store",
+    metavar="URL",
+    callback=store_url,
+    help="Keep the instance in FILE.db, sqlite:///PATH or postgresql://...",
 )
 @click.option("--id", help=f"The instance in the store.  [default: {DEFAULT_ID}]")
 @click.option("-i", "--interactive", is_flag=True, help="Offer the events that are possible now.")

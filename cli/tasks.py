@@ -4,21 +4,28 @@ import json
 from contextlib import closing
 from dataclasses import asdict
 from datetime import UTC, datetime
+from pathlib import Path
 
 import click
 
 from ..executor.desk import Desk
-from ..executor.errors import UnknownInstanceError
+from ..executor.errors import StoreError, UnknownInstanceError
 from ..executor.results import Completion, Task
 from ..executor.workers import TerminalWorker, typed
 from ..spec.load import load
-from .common import from_option, plain
+from .common import from_option, plain, store_url
 from .page import Text
 
 
 @click.command()
 @click.argument("file")
-@click.option("--store", required=True, metavar="URL", help="sqlite:///PATH or postgresql://...")
+@click.option(
+    "--store",
+    required=True,
+    metavar="URL",
+    callback=store_url,
+    help="FILE.db, sqlite:///PATH or postgresql://...",
+)
 @click.option("--id", help="Only the tasks of this instance or run.")
 @click.option("--worker", help="Only the tasks of this worker.")
 @click.option("--complete", metavar="TASK", help="Complete this task.")
@@ -58,7 +65,9 @@ def tasks(
         raise click.UsageError("--result and --event need --complete TASK")
     if not isinstance(fields := typed(payload), dict):
         raise click.UsageError('--payload must be a JSON object, such as {"amount": 40}')
-    with closing(Desk(load(file, format=from_format, name=name), store)) as desk:
+    spec = load(file, format=from_format, name=name)
+    _must_exist(store)
+    with closing(Desk(spec, store)) as desk:
         try:
             if task_id := complete or fail:
                 ending = Completion(None if result is None else typed(result), event, fields)
@@ -71,6 +80,15 @@ def tasks(
                 _list(desk.tasks(id, worker), format)
         except (ValueError, UnknownInstanceError) as error:
             raise click.UsageError(str(error)) from None
+
+
+def _must_exist(store: str) -> None:
+    """SQLite would make a mistyped file, and the answer would be that no task is open."""
+    from ..executor.stores.engines import engine_for  # SQLAlchemy is slow to import
+
+    url = engine_for(store).url
+    if url.get_backend_name() == "sqlite" and not Path(url.database or "").is_file():
+        raise StoreError(f"there is no store at `{url.database}`; name your application's file")
 
 
 def _say(task: str, closed: bool, format: str) -> None:

@@ -27,6 +27,7 @@ def discover(
             yield from found
         else:
             fix = (
+                "`stateward init` writes one to start from\n"
                 "name a file to learn why it is passed over; "
                 "hidden, git-ignored and excluded ones always are"
             )

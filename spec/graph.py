@@ -2,19 +2,21 @@
 
 import networkx as nx
 
-from .model import Machine, Spec
+from .load import Source, load
+from .model import Machine
 from .origins import Flow
 from .pipeline import Pipeline
 from .table import Table
 
 
-def graph(spec: Spec) -> "nx.MultiDiGraph[str]":
+def graph(spec: Source) -> "nx.MultiDiGraph[str]":
     """The states and moves of a definition.
 
     A node is a state's path (`machine.path` in a system), with the attributes machine, name,
     parent, initial, final and terminal. An edge has event, kind, by, when and actions.
     Of a pipeline, the nodes are its steps, and an edge hands a `variable` from one to another.
     """
+    spec = load(spec)
     if spec.pipeline:
         return data_graph(spec.pipeline, Flow(spec.pipeline), spec.name)
     result: nx.MultiDiGraph[str] = nx.MultiDiGraph(name=spec.name)

@@ -18,7 +18,8 @@ def import_object(reference: str) -> Any:
         return LoadError(Problem(code, message, at or Position(reference), help))
 
     if not module or not name:
-        raise refuse("syntax", "this does not name an object", "write it as `module:Object`")
+        fix = "write it as `module:Object` or `path/file.py:Object`"
+        raise refuse("syntax", "this does not name an object", fix)
     folder = Path.cwd()
     if module.endswith(".py"):
         folder, module = (folder / module).parent, Path(module).stem

@@ -5,6 +5,14 @@ from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
 Severity = Literal["error", "warning", "note"]
+# What people call our faults and commands. By spelling alone, `duplicate` is nearest to `late`.
+_SYNONYMS = {
+    **dict.fromkeys(("duplicate", "duplicates", "duplicated", "retry", "at-least-once"), "twice"),
+    **dict.fromkeys(("delay", "delayed", "slow"), "late"),
+    **dict.fromkeys(("reorder", "out-of-order"), "unordered"),
+    **dict.fromkeys(("drop", "dropped", "never", "at-most-once"), "lost"),
+    **dict.fromkeys(("validate", "verify", "lint"), "check"),
+}
 
 
 class Position(NamedTuple):
@@ -54,6 +62,8 @@ def listing(names: Sequence[str], most: int = 6) -> str:
 def suggest(word: str, known: Iterable[str], otherwise: str = "") -> str:
     """Name the known word nearest to `word`; failing that, say `otherwise` or list them."""
     by_lower = {name.lower(): name for name in known}
+    if (meant := _SYNONYMS.get(word.lower())) in by_lower:
+        return f"did you mean `{by_lower[meant]}`?"
     if near := difflib.get_close_matches(word.lower()[:80], by_lower, n=1, cutoff=0.6):
         return f"did you mean `{by_lower[near[0]]}`?"
     if otherwise or not by_lower:

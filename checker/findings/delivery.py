@@ -74,7 +74,8 @@ class _Wording:
         if any(
             "unordered" in c.faults and c.outside and self.event in c.events for c in member.inbound
         ):
-            repairs.append(Repair("then check again: what it overtakes will be out of date"))
+            advice = "then check again: a message that it overtakes may show up as `stale-applied`"
+            repairs.append(Repair(advice))
         return message, *repairs
 
     def duplicate_applied(self) -> tuple[str, Repair]:
@@ -106,4 +107,7 @@ class _Wording:
         if any(is_fact(member, channel, name) for channel in channels):
             advice = "and say what to do with an out-of-date one"
             repairs += handle_late(member, advice, [event], [member.machine.states[ROOT]])
+            # A fence that the sender cannot honour would pass the check and protect nothing.
+            unable = f"if {self.sender} cannot send your version back, as with a webhook"
+            repairs.append(Repair(f"{unable}, do not fence: see `stateward explain stale-applied`"))
         return message, *repairs

@@ -87,7 +87,7 @@ def _judge(review: Review, rule: Rule) -> Iterator[Finding]:
                 space.forward(via, pending) & hopeless, members, via, pending
             )
             how = f"nothing makes sure that `{rule.goal.text}` follows"
-        advice = "add a move, such as a deadline, that leads on from where the trace ends"
+        advice = "mend the move at which the trace goes wrong, or add a deadline where it ends"
     else:
         return
     if broken:

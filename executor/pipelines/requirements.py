@@ -39,7 +39,8 @@ def bound(
         route = routes.get(step.name, routes.get(step.action.name))
         task, actor = is_task(step, workers, route), step.action.actor or step.action.name
         if task and not route and actor not in workers:
-            lacking.append(f"no worker `{actor}`, and no route, for the task `{step.name}`")
+            fix = f"to leave it open for a person, pass workers={{{actor!r}: stateward.Inbox()}}"
+            lacking.append(f"no worker `{actor}`, and no route, for the task `{step.name}`; {fix}")
         for name in filter(None, ["" if task else step.action.name, step.reduce, step.undo]):
             known = functions if isinstance(functions, Mapping) else None
             found[name] = getattr(functions, name, None) if known is None else known.get(name)
