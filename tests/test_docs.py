@@ -9,12 +9,15 @@ import pytest
 from click.testing import CliRunner
 
 import stateward
+from stateward.cli.main import COMMANDS as COMMAND_NAMES
 from stateward.cli.main import main
 from stateward.spec.language.claims import CODES
 from stateward.spec.load import load_text
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = sorted([*ROOT.glob("README.md"), *ROOT.glob("docs/**/*.md")])
+ALL_PAGES = [*PAGES, *sorted(ROOT.glob("examples/**/*.md"))]
+PAGES.remove(ROOT / "docs" / "tutorial.md")  # its steps build on each other: see test_tutorial.py
 
 
 def blocks(language):
@@ -85,3 +88,49 @@ def test_the_page_on_findings_has_every_code_and_its_definitions_pass():
     for place, text in blocks("yaml"):
         if "findings.md" in place:
             assert stateward.check(*load_text(text, place)).findings == ()
+
+
+def prose(page):
+    text = page.read_text(encoding="utf-8")
+    return re.sub(r"^ *```.*?^ *```$", "", text, flags=re.MULTILINE | re.DOTALL)
+
+
+def anchors(page):
+    """As GitHub makes them."""
+    headings = re.findall(r"^#+ (.*)", prose(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def links(page):
+    for link in re.findall(r"\]\(([^):\s]+)\)", re.sub(r"`[^`\n]*`", "", prose(page))):
+        path, _, anchor = link.partition("#")
+        yield (page.parent / path).resolve() if path else page, anchor
+
+
+@pytest.mark.parametrize("page", ALL_PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_every_relative_link_and_anchor_resolves(page):
+    for target, anchor in links(page):
+        assert target.is_relative_to(ROOT)
+        assert target.exists()
+        assert not anchor or anchor in anchors(target), f"{target.name}#{anchor}"
+
+
+def test_every_page_is_at_most_two_links_from_the_readme():
+    near = {target for target, _ in links(ROOT / "README.md") if target in ALL_PAGES}
+    near |= {target for page in near for target, _ in links(page)}
+    assert [page for page in ALL_PAGES if page not in near | {ROOT / "README.md"}] == []
+
+
+def test_the_api_page_has_exactly_the_public_names():
+    listed = re.findall(r"^\| `(\w+)", prose(ROOT / "docs" / "api.md"), re.MULTILINE)
+    assert sorted(listed) == sorted(stateward.__all__)
+
+
+@pytest.mark.parametrize("name", COMMAND_NAMES)
+def test_every_command_and_option_is_in_the_manual(name):
+    assert f"`stateward {name}" in prose(ROOT / "docs" / "commands.md")
+    pages = [page.read_text(encoding="utf-8") for page in PAGES]
+    manual = "".join(text for text in pages if f"stateward {name}" in text)
+    options = [param.opts for param in main.get_command(None, name).params]
+    for spellings in (opts for opts in options if opts[0].startswith("-")):
+        assert any(re.search(rf"[` ]{word}(?![\w-])", manual) for word in spellings), spellings
