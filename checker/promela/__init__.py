@@ -31,14 +31,20 @@ def write(
 
 def _losses(world: World) -> Iterator[Problem]:
     spec, values, keep = world.spec, world.values, "`stateward check` judges them"
-    what = "the Promela asserts safety only: not that machines finish, nor that states are reached"
+    what = "the Promela asserts safety only, and has no findings on finishing or on the table"
     yield from lost(what, [spec.position], keep)
     live = (rule.position for rule in spec.rules if rule.kind in ("eventually", "possible"))
     yield from lost("the Promela leaves out `eventually` and `possible` rules", live, keep)
-    cells = [(v, values.of_variable(v)) for m in spec.machines.values() for v in m.variables]
-    wide = [v.position for v, own in cells if v.domain.kind != "range" and _is_cut(own)]
-    wide += [
-        v.position for v, own in cells if v.is_input and v.domain.kind == "range" and _is_cut(own)
+    variables = (v for machine in spec.machines.values() for v in machine.variables)
+    wide = [
+        v.position
+        for v in variables
+        if _is_cut(values.of_variable(v))
+        and (
+            v.is_input
+            or v.domain.kind != "range"
+            or values.stored(v, v.domain.high) != [v.domain.high]
+        )
     ]
     wide += [
         event.position

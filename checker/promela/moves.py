@@ -46,7 +46,7 @@ class Moves:
             Move(at, b.tests) for at, b in control.watches if b.step.outcome is not Outcome.APPLIED
         ]
         self.watch_faults, self.faults = self.faults, {}
-        timed = [move for at, _, b in control.deadlines for move in self._moves(at, b)]
+        timed = [move for at, b in control.deadlines for move in self._moves(at, b)]
         self.sections = [Section("a deadline passes", timed)]
         for channel in control.member.inbound:
             self.sections += self._channel(channel) if paths.carried[channel] else ()
@@ -198,7 +198,7 @@ class Moves:
 
     def _assignments(self, branch: Branch) -> list[str]:
         """In an order in which each reads only old values. A cycle goes through a spare."""
-        left, ordered, last = dict(branch.sets), [], []
+        left, ordered, last = dict(branch.sets), list[str](), list[str]()
         reads = {name: set(re.findall(r"\w+", value)) - {name} for name, value in left.items()}
         while left:
             free = [name for name in left if not any(name in reads[other] for other in left)]

@@ -51,7 +51,7 @@ class Control:
         self.configurations = [Situation(member.chart.start.after, ())]  # as others see it first
         self._numbers = {self.configurations[0]: 0}
         self.starts: list[Branch] = []
-        self.deadlines: list[tuple[int, Deadline, Branch]] = []
+        self.deadlines: list[tuple[int, Branch]] = []
         self.watches: list[tuple[int, Branch]] = []
         self.answers: dict[tuple[int, Message], list[Branch]] = {}
 
@@ -145,7 +145,7 @@ class Paths:
         chart = control.chart
         for deadline, *_ in control.configurations[at].armed:
             for branch in self._branches(control, at, partial(_fire, control, deadline)):
-                control.deadlines.append((at, deadline, branch))
+                control.deadlines.append((at, branch))
         if chart.watches_peers:
             for branch in self._branches(control, at, lambda path, now: resume(chart, now, path)):
                 control.watches.append((at, branch))

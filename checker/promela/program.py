@@ -24,7 +24,8 @@ _HEADER = """\
  *   -DONLY=NAME   for one finding or one kind of them, as named below
  *   -DNO_CHECKS   for none: pan then stores our states, and one more from before the start
  *
- * On several cores:  gcc -O2 -DSAFETY -DNOREDUCE -DBFS_PAR -o pan pan.c && ./pan -u4 -w28
+ * On several cores:
+ *   gcc -O2 -DSAFETY -DNOREDUCE -DBFS_PAR -DNO_HC -o pan pan.c && ./pan -u4 -w28
  * Beyond memory, a swarm of partial searches can find errors but never proves a pass:
  *   gcc -O2 -DSAFETY -DNOREDUCE -DBITSTATE -DT_RAND -o pan pan.c
  *   for n in 1 2 3 4; do ./pan -w32 -m1000000 -h$n -RS$n & done; wait

@@ -21,7 +21,7 @@ class Queues:
         self.sizes = {channel: channel.capacity for channel in paths.world.channels}
         for control in paths.controls.values():
             actions, failures = control.chart.machine.actions, control.member.failures
-            unprompted = (entry[-1] for entry in (*control.deadlines, *control.watches))
+            unprompted = (branch for _, branch in (*control.deadlines, *control.watches))
             for branch in chain(control.starts, unprompted, *control.answers.values()):
                 # An empty queue takes whatever one step sends.
                 sent = [channel for channel, _, _ in branch.sends]

@@ -6,6 +6,7 @@ into its possible values, and then left to the check's own `Chooser`.
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from operator import add, floordiv, mod, mul, sub
 from types import SimpleNamespace
 from typing import Any, TypeVar
 
@@ -21,6 +22,7 @@ Tests = tuple[str, ...]  # Promela conditions that all hold
 
 _OPPOSITE = {"==": "!=", "!=": "==", "<": ">=", ">=": "<", ">": "<=", "<=": ">"}
 _MIRRORED = {"<": ">", ">": "<", "<=": ">=", ">=": "<="}
+_SUMS = {"+": add, "-": sub, "*": mul, "//": floordiv, "%": mod}
 _REWRITES = 4  # of one variable in one step. Past it the step may be a loop, which needs values
 _LONGEST = 400  # characters in an expression
 
@@ -142,13 +144,8 @@ class Path(Chooser):
             (a, b), (c, d) = _ends(left), _ends(right)
             # C rounds towards zero and we round down, which is the same only from zero up.
             if op in "+-*" or (a >= 0 and c > 0):
-                ends = {
-                    "+": lambda: (a + c, b + d),
-                    "-": lambda: (a - d, b - c),
-                    "*": lambda: (a * c, a * d, b * c, b * d),
-                    "//": lambda: (a // d, b // c),
-                    "%": lambda: (0, min(b, d - 1)),
-                }[op]()
+                corners = [_SUMS[op](x, y) for x in (a, b) for y in (c, d)]
+                ends = (0, min(b, d - 1)) if op == "%" else corners
                 text = f"({_text(left)} {op[0]} {_text(right)})"
                 if max(map(abs, (*ends, c, d, a, b))) < 2 * LARGEST and len(text) < _LONGEST:
                     return Symbol(self, text, min(ends), max(ends))

@@ -32,7 +32,7 @@ class Coding:
         elif value is None and self.variable.domain.kind == "bool":
             name = "2"
         else:
-            thing = self.variable, type(value), value
+            thing = self.variable, type(value).__name__, value
             words = "null" if value is None else str(value).replace("-", "minus ")
             name = self._names("V", thing, self.machine, self.variable.name, words)
         self.coded.setdefault(name, value)
