@@ -10,11 +10,12 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 from ...spec.durations import format_duration
-from ...spec.model import Domain, Machine, Spec, Value, Variable
+from ...spec.model import Domain, Machine, Spec, Term, Value, Variable
 from ...spec.step import Situation
 from ..choices import Assumption, Chooser
 from ..unknown import example
 from ..values import EXACT_COUNT, EXACT_RANGE, Values
+from .thresholds import thresholds
 
 
 class Samples:
@@ -29,6 +30,8 @@ class Samples:
             for event in own.events.values():
                 for field, domain in event.fields.items():
                     self._add(("event", field), values.of_field(own.name, field, domain))
+            for term, number in thresholds(own):
+                self._add(_key_of(term, spec, own), [number])
         numbers = {v for found in self._found.values() for v in found if type(v) in (int, float)}
         self._cuts = sorted(numbers)
         self._exact = min(max(map(abs, numbers), default=0) + 1, EXACT_COUNT)
@@ -72,6 +75,13 @@ class Samples:
 
     def _add(self, key: tuple[str, str], cells: Iterable[Value]) -> None:
         self._found.setdefault(key, []).extend(map(example, cells))
+
+
+def _key_of(term: Term, spec: Spec, own: Machine) -> tuple[str, str]:
+    if term.kind == "field":
+        return "event", term.value
+    machine = spec.machines.get(term.machine, own)
+    return "" if machine is own else machine.name, machine.variables[term.value].name
 
 
 def _counters(machine: Machine) -> Iterator[str]:

@@ -353,3 +353,18 @@ def test_a_pipeline_breaks_when_it_refuses_an_input_that_callers_give():
     assert changes(edited("inputs: [a, b]\n", "", text=old), old).breaking == []
     (change,) = changes(old + "on_failure: rollback\n", old).changes
     assert (change.kind, change.subject) == ("changed", "on_failure")
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("seats * 7 < 100", "seats * 7 < 90"),
+        ("seats // 10 < 60", "seats // 10 < 50"),
+        ("100 > event.amount * 1.2", "90 > event.amount * 1.2"),
+        ("event.amount - 20 < 100", "event.amount - 10 < 100"),
+    ],
+)
+def test_a_threshold_behind_arithmetic_is_met(old, new):
+    before, after = (edited("event.amount > 0.5 and seats < 100", when) for when in (old, new))
+    assert "request-refused" in {change.code for change in changes(after, before).breaking}
+    assert changes(before, after).breaking == []
