@@ -9,7 +9,7 @@ from ..checker.diff.compare import MAX_STATES, compare, count_live
 from ..spec.load import load_all
 from .common import from_option
 from .diff_report import as_markdown, as_text, picture
-from .files import deliver, picture_format
+from .files import deliver, picture_format, spare_included
 
 
 @click.command()
@@ -56,6 +56,7 @@ def diff(
         old = load_revision(files[0], against, from_format)
     else:
         old = load_all(files[0], from_format)
+    spare_included(output, [*old, *new])
     found = compare(old, new, max_states)
     if store and old:
         from ..executor.stores.export import count_by_state

@@ -13,7 +13,7 @@ from ..diagrams.theme import THEMES
 from ..spec.load import load_all
 from ..spec.problems import LoadError, Position, Problem
 from .common import from_option, plain, print_problems
-from .files import write_whole
+from .files import spare_included, write_whole
 
 
 @click.command()
@@ -79,6 +79,7 @@ def draw(
         and any(Path(file).resolve() == output.resolve() for file in files)
     ):
         raise click.UsageError("-o names the definition itself, which would be overwritten")
+    spare_included(None if suffix in MARKDOWN else output, specs)
     place = files[0]
     try:
         picture = picture_of(specs, format, **options)

@@ -8,6 +8,7 @@ from pathlib import Path
 import click
 
 from ..diagrams.formats import BY_SUFFIX, MARKDOWN
+from ..spec.model import Spec
 from ..spec.problems import LoadError, Position, Problem
 
 
@@ -32,6 +33,14 @@ def picture_format(output: Path, sources: Iterable[str]) -> str:
     if any(Path(source).resolve() == output.resolve() for source in sources):
         raise click.UsageError("-o names a file that is read, which would be overwritten")
     return BY_SUFFIX[suffix]
+
+
+def spare_included(output: Path | None, specs: Iterable[Spec]) -> None:
+    """A picture must not replace the diagram that a definition is taken `from`."""
+    included = (Path(file).resolve() for spec in specs for file, _ in spec.parts)
+    if output and output.resolve() in included:
+        message = "-o names a file that the definition includes, which would be overwritten"
+        raise click.UsageError(message)
 
 
 def write_whole(path: Path, content: bytes) -> None:

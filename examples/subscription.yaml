@@ -3,7 +3,7 @@
 # each one only as a prompt to fetch the subscription: that is the guard `billing.active`.
 system: subscription
 actors:
-  customer: {kind: human}
+  customer: {kind: human, delivery: []}
   billing: {delivery: [late, twice, unordered], keyed: true}
 machines:
   billing:  # the provider's side, which you model but do not run

@@ -3,7 +3,7 @@
 # finds: rule-broken whoever has left is locked out
 system: subscription
 actors:
-  customer: {kind: human}
+  customer: {kind: human, delivery: []}
   billing: {delivery: [late, twice, unordered], keyed: true}
 machines:
   billing:

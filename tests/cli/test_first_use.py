@@ -141,3 +141,14 @@ def test_an_eventually_rule_may_be_broken_by_a_move_before_the_end():
 
 def test_graph_takes_a_path_as_the_other_functions_do():
     assert stateward.graph(ORDER).has_edge("PLACED", "ACCEPTED")
+
+
+@pytest.mark.parametrize("command", ["draw m.yaml", "diff m.yaml m.yaml", "audit m.yaml log.csv"])
+def test_a_picture_never_replaces_the_diagram_that_is_its_source(command):
+    diagram = "stateDiagram-v2\n[*] --> a\na --> b : go\n%% my own notes\n"
+    Path("m.mmd").write_text(diagram)
+    Path("m.yaml").write_text("from: m.mmd")
+    Path("log.csv").write_text("id,event\n1,go\n")
+    assert "would be overwritten" in run(*command.split(), "-o", "m.mmd").stderr
+    assert Path("m.mmd").read_text() == diagram
+    assert run(*command.split(), "-o", "other.mmd").exit_code == 0
