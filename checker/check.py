@@ -1,6 +1,7 @@
 """Runs a search, and every family of findings on it."""
 
 import gc
+import math
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -16,14 +17,17 @@ from .findings import coverage, delivery, progress, repairs, rules, steps, table
 from .local import MAX_COMBINATIONS
 from .plain import PlainSearch
 from .review import Review
+from .rival import OvertakenError, Rival
 from .space import Budget, Space, StopError
 from .world import World
 
 FAMILIES = (table, steps, delivery, rules, coverage, progress)
 INTERRUPTED = "it was interrupted"
 MAX_PLAIN_STATES = 3_000_000  # about 2 GB
-_FIRST_LOOK = 1_500  # states
+_FIRST_LOOK = 750  # states
 _WIDE = 8  # states for each value of a slot: beyond it, they are mostly combinations
+_GROWTH = 1.2  # of the frontier, as the states double: below it, the space is deep, not wide
+_LONG = 150_000  # states, after which even a deep space is worth a try
 
 
 def check(
@@ -113,21 +117,23 @@ def explore(
 def _search(plain: PlainSearch, budget: Budget, judge: Callable[[Space[Any]], Review]) -> Review:
     """Start with the plain search, and change over once the space turns out to be wide."""
     limit = min(budget.max_states or MAX_PLAIN_STATES, MAX_PLAIN_STATES)
-    look, tried = _FIRST_LOOK, False
+    look, frontier = _FIRST_LOOK, math.inf
     while True:
         plain.run(min(look, limit))
-        if plain.complete or (look >= limit and (tried or limit == budget.max_states)):
+        if plain.complete or (look >= limit and limit == budget.max_states):
             return judge(plain)
         values = sum(len(slot.values) for slot in plain.world.slots)
-        if not tried and (len(plain.states) > _WIDE * values or look >= limit):
-            from .symbolic import SymbolicSearch
-
-            tried = True
-            try:
-                return judge(SymbolicSearch(plain.world, budget))
-            except (TooLargeError, MemoryError):
-                pass
+        growing, frontier = plain.frontier > _GROWTH * frontier or look > _LONG, plain.frontier
+        if look >= limit or (growing and len(plain.states) > _WIDE * values):
+            break
         look *= 2
+    from .symbolic import SymbolicSearch
+
+    try:
+        return judge(SymbolicSearch(plain.world, budget, Rival(plain, limit)))
+    except (OvertakenError, TooLargeError, MemoryError):
+        plain.run(limit)
+        return judge(plain)
 
 
 def _shortfall(review: Review, budget: Budget) -> str | None:

@@ -1,7 +1,7 @@
 """An oracle that gives every possible answer, by running a step again for each."""
 
 from collections.abc import Callable, Hashable, Sequence
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple, Self, TypeVar
 
 from ..spec.evaluate import Opaque
 from ..spec.model import Domain, Term, Value, Variable
@@ -39,11 +39,20 @@ class NeedPeerError(Exception):
 class Chooser(Oracle):
     def __init__(self, values: Values, known: Known) -> None:
         self._values, self._known = values, known
+        self.begin()
+
+    def begin(self, known: Known | None = None) -> Self:
+        """Forget every answer."""
+        self._known = self._known if known is None else known
         self._path: list[list[int]] = []  # for each question: the answer given, and how many exist
-        self._asked = 0
+        self._asked = self._stores = 0
         self._answers: dict[Hashable, bool] = {}
         self._assumed: tuple[Assumption, ...] = ()
-        self._stores = 0
+        return self
+
+    @property
+    def has_chosen(self) -> bool:
+        return bool(self._path)
 
     def every(self, run: Callable[["Chooser"], T]) -> list[tuple[T, tuple[Assumption, ...]]]:
         """The result of `run` under each set of answers."""

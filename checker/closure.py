@@ -8,9 +8,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from .rows import Ask, Row, Rows, Trigger, tabulate
+from .rows import Ask, Row, Rows, Trigger
 from .slots import Op, Slot
-from .space import Budget
 from .world import World
 
 MAX_WORK = 3_000_000  # pairs of a slot's value with a trigger or an op
@@ -21,8 +20,8 @@ class TooLargeError(Exception):
 
 
 class Closure:
-    def __init__(self, world: World, budget: Budget) -> None:
-        self.rows: list[Row] = []
+    def __init__(self, world: World, spend: Callable[[int], None]) -> None:
+        self.rows: dict[Row, list[tuple[int, int]]] = {}  # with the local moves that each makes
         self._world = world
         self._seen: set[Trigger | Op] = set()
         # Each watcher is called once for each value of its slot, however late that is found.
@@ -42,7 +41,7 @@ class Closure:
                     watcher(number)
                     done[which], work = number + 1, work + 1
                     if not work & 1023:
-                        budget.tick()
+                        spend(1024)
                         if work > MAX_WORK:
                             raise TooLargeError
 
@@ -57,7 +56,7 @@ class Closure:
 
     def _tabulate(self, trigger: Trigger, local: int) -> None:
         if local not in trigger.rows:
-            trigger.rows[local] = tabulate(trigger, local)
+            trigger.rows[local] = self._world.tabulate[trigger.member](trigger, local)
         self._add_rows(trigger, local, trigger.rows[local])
 
     def _add_rows(self, trigger: Trigger, local: int, rows: Rows) -> None:
@@ -65,11 +64,12 @@ class Closure:
             peer = self._world.members[rows.machine]
             self._watchers.append((peer.slot, partial(self._branch, trigger, local, rows, set())))
             return
-        self.rows += rows
-        for op in (op for row in rows for op in row.ops):
-            if op not in self._seen:
-                self._seen.add(op)
-                self._watchers.append((op.slot, op.__getitem__))
+        for row, after in rows:
+            self.rows.setdefault(row, []).append((local, after))
+            for op in row.ops:
+                if op not in self._seen:
+                    self._seen.add(op)
+                    self._watchers.append((op.slot, op.__getitem__))
 
     def _branch(
         self, trigger: Trigger, local: int, ask: Ask, seen: set[int], peer_local: int

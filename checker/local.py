@@ -38,16 +38,14 @@ class Lens:
         self.glimpse = cache(self._glimpse)
 
     def _glimpse(self, number: int) -> Glimpse:
-        situation, counts, _ = self.member.slot.values[number]
-        return Glimpse(
-            situation.active & self._states,
-            tuple(v if i in self._variables else None for i, v in enumerate(situation.data)),
-            tuple(
-                pair
-                for pair in zip(self.member.counted, counts, strict=True)
-                if pair[0] in self._actions
-            ),
-        )
+        (active, data, _, _), counts, _ = self.member.slot.values[number]
+        if len(self._variables) < len(data):
+            data = tuple([v if i in self._variables else None for i, v in enumerate(data)])
+        if not self._actions:
+            return Glimpse(active & self._states, data, ())
+        counted = zip(self.member.counted, counts, strict=True)
+        seen = tuple(pair for pair in counted if pair[0] in self._actions)
+        return Glimpse(active & self._states, data, seen)
 
 
 class Member:
@@ -84,12 +82,12 @@ class Member:
             for d in self._combine(options)
         ]
 
-    def after(self, local: Local, step: Step) -> int:
+    def after(self, local: Local, step: Step) -> Local:
         counts = local.counts
         if counts and step.actions:
             pairs = zip(counts, self.counted.items(), strict=True)
             counts = tuple(min(n + step.actions.count(name), most) for n, (name, most) in pairs)
-        return self.slot.number(Local(step.after, counts))
+        return Local(step.after, counts)
 
     def reads(self) -> list[Term]:
         """Every expression of the machine."""
@@ -110,12 +108,13 @@ class Member:
     def _candidates(self, active: frozenset[int], actor: str) -> list[tuple[Message, bool]]:
         """What `actor` might send here, and whether it does so whatever the guards say."""
         chart, sure = self.chart, dict[Event, bool]()
-        for t in (t for state in sorted(active) for t in chart.states[state].handlers):
-            event = self.machine.events.get(t.event)
-            if event and t.kind == "on" and actor in self.senders.of(t):
-                offered = chart.offer(active, event.name, actor, False).choices
-                if any(t in handlers for handlers in offered):
-                    sure[event] = chart.spec.trait(event, actor, "fact")
+        for state in sorted(active):
+            for t in chart.states[state].handlers:
+                event = self.machine.events.get(t.event)
+                if event and t.kind == "on" and actor in self.senders.of(t):
+                    for handlers in chart.offer(active, event.name, actor, False).choices:
+                        if t in handlers:
+                            sure[event] = chart.spec.trait(event, actor, "fact")
         for event in self._unbidden:
             if event.sent_in & active and actor in self.senders.unbidden(event):
                 sure[event] = True

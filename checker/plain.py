@@ -7,7 +7,8 @@ never further from the start.
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import cache, cached_property
-from itertools import count
+from itertools import compress, count
+from operator import itemgetter
 from typing import Any
 
 from .local import Member
@@ -28,9 +29,9 @@ class PlainSearch:
         self._unstarted = 0  # the states before every machine has started come first
         self._numbers: dict[State, int] = {}
         self._parents: list[int] = []
-        self._edges: list[tuple[list[int], list[int]]] = []  # guaranteed, and the others
+        self._sure: list[list[int]] = []  # where the guaranteed steps lead
+        self._unsure: dict[int, list[int]] = {}  # and where the others
         self._seeds = world.unstarted()
-        self._predecessors = cache(self._reverse)
 
     def run(self, limit: int) -> None:
         """Go on until the search is complete, or more than `limit` states have started."""
@@ -43,15 +44,17 @@ class PlainSearch:
             self._unstarted += 1
             if len(states) > limit:
                 return
-        for source in count(len(self._edges)):
-            self.complete = source == len(states)
-            if self.complete or max(len(states) - self._unstarted, self._unstarted - spare) > limit:
+        moves, sure, unsure = self.world.moves, self._sure, self._unsure
+        for source in count(len(sure)):
+            known, unstarted = len(states), self._unstarted
+            if source == known or known - unstarted > limit or unstarted - spare > limit:
+                self.complete = source == known
                 return
-            if not source & 255:
-                self._budget.states = len(states)
+            if not source & 1023:
+                self._budget.states = known
                 self._budget.tick()
-            edges: tuple[list[int], list[int]] = [], []
-            for row, targets in self.world.moves(states[source]):
+            edges = []
+            for row, targets in moves(states[source], source >= unstarted):
                 if not targets:
                     self.held.add(row)
                     if row.is_arrival:
@@ -59,19 +62,25 @@ class PlainSearch:
                 elif row not in fired:
                     fired[row] = source
                 for target in targets:
-                    number = numbers.setdefault(target, len(states))
-                    if number == len(states):
+                    if (number := numbers.setdefault(target, known)) == known:
+                        known += 1
                         parents.append(source)
                         states.append(target)
-                        if row.kind == "start" and not self.world.is_started(target):
+                        if source < unstarted and not self.world.is_started(target):
                             self._unstarted += 1
-                    if number != source:
-                        edges[not row.guaranteed].append(number)
-            self._edges.append(edges)
+                    if row.guaranteed:
+                        edges.append(number)
+                    elif number != source:
+                        unsure.setdefault(source, []).append(number)
+            sure.append(edges)
 
     @property
     def count(self) -> int:
         return len(self.states) - self._unstarted
+
+    @property
+    def frontier(self) -> int:
+        return len(self.states) - len(self._sure)
 
     @cached_property
     def reachable(self) -> set[int]:
@@ -86,7 +95,10 @@ class PlainSearch:
         if len(facets) == 1:
             ((member, look),), index = facets, facets[0][0].slot.index
             good = [passes(look(number)) for number in range(len(member.slot.values))]
-            return {n for n in self.reachable if good[states[n][index]]}
+            if all(good) or not any(good):
+                return set(self.reachable if good[0] else ())
+            passing = map(good.__getitem__, map(itemgetter(index), states[self._unstarted :]))
+            return set(compress(count(self._unstarted), passing))
         looks = [(member.slot.index, cache(look)) for member, look in facets]
         return {n for n in self.reachable if passes(*[look(states[n][i]) for i, look in looks])}
 
@@ -105,13 +117,24 @@ class PlainSearch:
         return found
 
     def cannot_reach(self, goal: set[int], guaranteed: bool, near: Collection[Member]) -> set[int]:
-        left, todo = self.reachable - goal, list(goal)
-        predecessors = self._predecessors(guaranteed) if left else []
-        for target in todo if left else ():
-            for source in predecessors[target]:
-                if source in left:
-                    left.remove(source)
-                    todo.append(source)
+        if len(goal) == self.count:
+            return set()
+        # Most ways lead further from the start, so one pass from the far end settles most states.
+        able, steps = set(goal), self._sure.__getitem__ if guaranteed else self._successors
+        predecessors: dict[int, list[int]] = {}
+        left = set()
+        for source in range(len(self._sure) - 1, self._unstarted - 1, -1):
+            if source in able or not able.isdisjoint(targets := steps(source)):
+                able.add(source)
+            else:
+                left.add(source)
+                for target in targets:
+                    predecessors.setdefault(target, []).append(source)
+        todo = [target for target in predecessors if target in able]
+        for target in todo:
+            fresh = left.intersection(predecessors.get(target, ()))
+            left -= fresh
+            todo += fresh
         return left
 
     def path(
@@ -149,13 +172,4 @@ class PlainSearch:
         return run
 
     def _successors(self, source: int) -> list[int]:
-        return (
-            [*self._edges[source][0], *self._edges[source][1]] if source < len(self._edges) else []
-        )
-
-    def _reverse(self, guaranteed: bool) -> list[list[int]]:
-        predecessors: list[list[int]] = [[] for _ in self.states]
-        for source, (sure, others) in enumerate(self._edges):
-            for target in sure if guaranteed else sure + others:
-                predecessors[target].append(source)
-        return predecessors
+        return self._sure[source] + self._unsure.get(source, []) if source < len(self._sure) else []

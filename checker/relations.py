@@ -1,6 +1,6 @@
 """Rows as relations between states, composed from small tables for each slot."""
 
-from collections.abc import Iterable
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
 
@@ -47,8 +47,10 @@ class Relation:
 
 
 class Relations:
-    def __init__(self, world: World, bits: Encoding, rows: Iterable[Row]) -> None:
-        self._world, self._bits = world, bits
+    def __init__(
+        self, world: World, bits: Encoding, rows: Mapping[Row, list[tuple[int, int]]]
+    ) -> None:
+        self._world, self._bits, self.moves = world, bits, rows
         self._op, self._sees = cache(self._op_tables), cache(self._showing)
         alike: dict[object, list[Row]] = {}
         for row in rows:
@@ -91,7 +93,10 @@ class Relations:
         enabled = bits.all((seen, *(fits for _, fits, _ in tables)))
         held = bits.all((seen, *(fits | full for _, fits, full in tables))) & ~enabled
         return Group(
-            rows, enabled, held, bits.among(member.slot.index, {row.before for row in rows})
+            rows,
+            enabled,
+            held,
+            bits.among(member.slot.index, {now for row in rows for now, _ in self.moves[row]}),
         )
 
     def _relations(self, member: Member, groups: list[Group]) -> tuple[Relation, Relation]:
@@ -102,7 +107,9 @@ class Relations:
         for group in groups:
             first = group.rows[0]
             tables = {op.index: self._op(op)[0] for op in first.ops}
-            tables[home] = bits.pairs(home, {(row.before, row.after) for row in group.rows})
+            tables[home] = bits.pairs(
+                home, {move for row in group.rows for move in self.moves[row]}
+            )
             slots = (slot for slot in reversed(bits.order) if slot in channels or slot == home)
             pairs = bits.all(tables[slot] if slot in tables else bits.same(slot) for slot in slots)
             parts[first.guaranteed].append(pairs & group.enabled)

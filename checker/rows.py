@@ -38,7 +38,7 @@ class Trigger:
 class Row:
     kind: str  # as its trigger's, but a fault-free send is a `deliver`
     trigger: Trigger
-    before: int
+    before: int  # a row may serve other values of counters too, and these are then examples
     after: int
     ops: tuple[Op, ...]
     known: Known
@@ -69,7 +69,7 @@ class Ask:
     branches: dict[Glimpse, "Rows"] = field(default_factory=dict)
 
 
-Rows = tuple[Row, ...] | Ask
+Rows = tuple[tuple[Row, int], ...] | Ask  # each with the local state that it leads to
 
 
 def tabulate(trigger: Trigger, number: int, known: Known = ()) -> Rows:
@@ -77,12 +77,13 @@ def tabulate(trigger: Trigger, number: int, known: Known = ()) -> Rows:
     if local.started == (trigger.kind == "start"):
         return ()
     try:
-        return tuple(getattr(_Tabulator(trigger, number, local, known), trigger.kind)())
+        rows = getattr(Tabulator(trigger, number, local, known), trigger.kind)()
+        return tuple([(row, row.after) for row in rows])
     except NeedPeerError as need:
         return Ask(need.machine, known)
 
 
-class _Tabulator:
+class Tabulator:
     """One method for each kind of trigger."""
 
     __slots__ = ("before", "known", "local", "member", "trigger")
@@ -93,7 +94,7 @@ class _Tabulator:
 
     def start(self) -> Iterator[Row]:
         chart, data = self.member.chart, self.local.situation.data
-        for step, assumed in self._chooser().every(lambda oracle: start(chart, data, oracle)):
+        for step, assumed in self.chooser().every(lambda oracle: start(chart, data, oracle)):
             for row in self._rows("start", step._replace(moved=False), assumed, {}, True):
                 row.after = self.before if step.error else row.after
                 yield row
@@ -102,7 +103,7 @@ class _Tabulator:
         chart, situation = self.member.chart, self.local.situation
         for deadline, *_ in situation.armed:
             if deadline.variable is None or situation.data[deadline.variable] is not None:
-                branches = self._chooser().every(lambda o, d=deadline: fire(chart, situation, d, o))  # type: ignore[misc]
+                branches = self.chooser().every(lambda o, d=deadline: fire(chart, situation, d, o))  # type: ignore[misc]
                 for step, assumed in branches:
                     for row in self._rows("deadline", step, assumed, {}, True):
                         row.deadline = deadline
@@ -110,7 +111,7 @@ class _Tabulator:
 
     def always(self) -> Iterator[Row]:
         chart, situation = self.member.chart, self.local.situation
-        branches = self._chooser().every(lambda oracle: resume(chart, situation, oracle))
+        branches = self.chooser().every(lambda oracle: resume(chart, situation, oracle))
         urgent = all(step.outcome is Outcome.APPLIED for step, _ in branches)
         for step, assumed in branches:
             for row in self._rows("always", step, assumed, {}, True) if step.chosen else ():
@@ -124,7 +125,7 @@ class _Tabulator:
         guaranteed = channel.dependable and not member.ended(now.active)
         if channel.queue is None:
             for message, regardless in member.candidates(now.active, actor):
-                for step, assumed in member.answers(now, message, self.known):
+                for step, assumed in self.react(now, message):
                     if regardless or member.would_send(step, actor):
                         changes = self._copy(channel, message, step, False)
                         yield from self._rows(
@@ -133,7 +134,7 @@ class _Tabulator:
             return
         expected = [now]
         for earlier in ahead:
-            steps = (step for s in expected for step, _ in member.answers(s, earlier, self.known))
+            steps = (step for s in expected for step, _ in self.react(s, earlier))
             expected = list(dict.fromkeys(step.after for step in steps))
         for message in dict.fromkeys(
             m for situation in expected for m in self._wanted(situation, actor)
@@ -180,20 +181,26 @@ class _Tabulator:
         op = channel.queue.op((remove, self.trigger.index, False, channel.fenced))
         yield Row("lose", self.trigger, self.before, self.before, (op,), (), False)
 
-    def _chooser(self) -> Chooser:
+    def chooser(self) -> Chooser:
         return Chooser(self.member.values, self.known)
+
+    def react(self, situation: Situation, message: Message) -> Branches:
+        return self.member.answers(situation, message, self.known)
+
+    def after(self, step: Step) -> int:
+        return self.member.slot.number(self.member.after(self.local, step))
 
     def _wanted(self, situation: Situation, actor: str) -> Iterator[Message]:
         member = self.member
         for message, regardless in member.candidates(situation.active, actor):
-            answers = () if regardless else member.answers(situation, message, self.known)
+            answers = () if regardless else self.react(situation, message)
             if regardless or any(member.would_send(step, actor) for step, _ in answers):
                 yield message
 
     def _arrival(self, channel: Channel, message: Message) -> Branches:
         if self.trigger.stale and message.event in channel.fenced:
             message = message._replace(stale=True)
-        return self.member.answers(self.local.situation, message, self.known)
+        return self.react(self.local.situation, message)
 
     def _copy(self, channel: Channel, message: Message, step: Step, stale: bool) -> Changes:
         if (
@@ -227,7 +234,7 @@ class _Tabulator:
             if (out := member.outbound.get(target)) and out.queue:
                 sent = tuple(out.chart.as_sent(m) for to, m in step.sends if to == target)
                 changes.setdefault(out.queue, []).append((push, sent, out.capacity))
-        after = member.after(self.local, step)
+        after = self.after(step)
         for failed, more in self._failures(step, changes) if member.failures else [((), changes)]:
             ops = tuple([slot.op(*change) for slot, change in more.items()])
             yield Row(

@@ -16,12 +16,14 @@ from .closure import Closure
 from .encoding import Encoding, neighbours
 from .local import Member
 from .relations import Group, Relations
+from .rival import Rival
 from .rows import Row
 from .slots import State
 from .space import Budget, Facet
 from .world import World
 
 _COLLECT_AT = 2**24  # nodes
+_NODES_A_STATE = 32  # that take as long to make as the plain search does for one state
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,9 +50,10 @@ class Region:
 
 
 class SymbolicSearch:
-    def __init__(self, world: World, budget: Budget) -> None:
+    def __init__(self, world: World, budget: Budget, rival: Rival | None = None) -> None:
         self.world, self._budget, self._collect_at = world, budget, _COLLECT_AT
-        rows = Closure(world, budget).rows
+        self._rival, self._nodes = rival, 0
+        rows = Closure(world, self._spend).rows
         self._bits = bits = Encoding(world)
         self._relations = relations = Relations(world, bits, rows)
         inputs = [bits.among(m.slot.index, m.unstarted()) for m in world.members.values()]
@@ -91,7 +94,7 @@ class SymbolicSearch:
     def enabling(self, rows: Collection[Row]) -> Region:
         bits = self._bits
         parts = (
-            self.fired[r].enabled & bits.value(r.trigger.member.slot.index, r.before, 0)
+            self.fired[r].enabled & bits.among(r.trigger.member.slot.index, self._sources(r))
             for r in rows
         )
         starts = [self._rings[r.trigger.member.slot.index] for r in rows if r.kind == "start"]
@@ -166,8 +169,10 @@ class SymbolicSearch:
             for relation in relations:
                 self._tick()
                 reach |= relation.image(reach)
-            if limit or self._budget.progress:
+            if limit or self._budget.progress or self._rival:
                 self._budget.states = self._bits.count(reach)
+                if self._rival and not self._rival.compare(self._budget.states, reach.node_count):
+                    self._rival = None
                 if limit and self._budget.states > limit:
                     return reach, False
         return reach, True
@@ -183,13 +188,16 @@ class SymbolicSearch:
             self._tick()
             states = (self._rings[home] if first.kind == "start" else nearby) & group.sources
             firing = set(bits.numbers(states & group.enabled, home))
-            self.fired.update((row, group) for row in group.rows if row.before in firing)
+            self.fired.update((row, group) for row in group.rows if firing & self._sources(row))
             if group.held.satisfiable() and (
                 waiting := set(bits.numbers(states & group.held, home))
             ):
-                self.held.update(row for row in group.rows if row.before in waiting)
+                self.held.update(row for row in group.rows if waiting & self._sources(row))
                 if first.is_arrival:
                     self.blocked |= self._region(group.held & group.sources)
+
+    def _sources(self, row: Row) -> set[int]:
+        return {now for now, _ in self._relations.moves[row]}
 
     def _close(self, states: Bdd, steps: Sequence[Callable[[Bdd], Bdd]], within: Bdd) -> Bdd:
         before = None
@@ -216,9 +224,17 @@ class SymbolicSearch:
     def _region(self, shape: Bdd) -> Region:
         return Region(shape, self._reach)
 
-    def _tick(self) -> None:
+    def _spend(self, work: int) -> None:
         self._budget.tick()
+        if self._rival:
+            self._rival.match(work)
+
+    def _tick(self) -> None:
         manager = self._bits.manager
-        if manager.approx_num_inner_nodes() > self._collect_at:
+        nodes = manager.approx_num_inner_nodes()
+        self._spend((nodes - self._nodes) // _NODES_A_STATE)
+        self._nodes = nodes
+        if nodes > self._collect_at:
             manager.gc()
-            self._collect_at = max(_COLLECT_AT, 2 * manager.approx_num_inner_nodes())
+            self._nodes = manager.approx_num_inner_nodes()
+            self._collect_at = max(_COLLECT_AT, 2 * self._nodes)

@@ -48,6 +48,10 @@ class Values:
     def of_variable(self, variable: Variable) -> list[Value]:
         return self._store(variable)[0]
 
+    def exact_up_to(self, variable: Variable) -> float:
+        """Whole numbers up to this size are stored as they are."""
+        return self._store(variable)[1]
+
     def stored(self, variable: Variable, value: Value) -> list[Value]:
         """What may stand for `value` in `variable`."""
         cells, exact_up_to = self._store(variable)

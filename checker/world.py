@@ -1,17 +1,20 @@
 """The world that the check explores: a definition's machines, its senders and their channels."""
 
 from collections.abc import Iterator, Sequence
-from functools import cache
-from itertools import product
+from functools import cache, lru_cache
+from itertools import chain, product
 from typing import Any
 
 from ..spec.instance import Charts
 from ..spec.model import Spec
 from .channels import Age, Channel, channels, failure_channel, in_flight
+from .counters import tabulator
 from .local import Lens, Member
 from .rows import Ask, Row, Rows, Trigger, tabulate
 from .slots import FULL, Slot, State
 from .values import Values
+
+Moves = list[tuple[Row, Sequence[State]]]
 
 
 class World:
@@ -29,6 +32,7 @@ class World:
             if member.machine.error_events:
                 member.failures = failure_channel(member.chart, limit)
                 self.channels.append(member.failures)
+        self.tabulate = {member: tabulator(member) for member in self.members.values()}
         self._trigger = cache(Trigger)
         self.starts = [Trigger("start", member) for member in self.members.values()]
         self.watchers = [
@@ -42,6 +46,7 @@ class World:
         for channel in self.channels:
             self._connect(channel)
         self.triggers = cache(self._triggers)
+        self._pending = lru_cache(2**16)(self._all_triggers)
         self.lens = cache(self._lens)
 
     def unstarted(self) -> Iterator[State]:
@@ -53,20 +58,18 @@ class World:
         slot = self.starts[-1].member.slot
         return slot.values[state[slot.index]].started
 
-    def moves(self, state: State) -> list[tuple[Row, Sequence[State]]]:
+    def moves(self, state: State, started: bool = False) -> Moves:
         """Each row that is enabled, with the states that it leads to: none, if it is held back."""
-        if not self.is_started(state):
+        moves: Moves = []
+        if not started and not self.is_started(state):
             slots = ((t, t.member.slot) for t in self.starts)
-            return self._apply(
-                [next(t for t, s in slots if not s.values[state[s.index]].started)], state
-            )
-        moves = self._apply(self.watchers, state) if self.watchers else []
-        if any(row.urgent and targets for row, targets in moves):
-            return moves
-        triggers = self.standing.copy()
-        for index in self.carriers:
-            triggers += self.triggers(index, state[index])
-        return moves + self._apply(triggers, state)
+            first = next(t for t, s in slots if not s.values[state[s.index]].started)
+            return self._apply([first], state, moves)
+        if self.watchers:
+            self._apply(self.watchers, state, moves)
+            if any(row.urgent and targets for row, targets in moves):
+                return moves
+        return self._apply(self._pending(state[len(self.members) :]), state, moves)
 
     def branch(self, trigger: Trigger, local: int, ask: Ask, peer_local: int) -> Rows:
         """The rows that `ask` stands for when the other machine is in `peer_local`."""
@@ -75,32 +78,35 @@ class World:
             ask.branches[glimpse] = tabulate(trigger, local, (*ask.known, (ask.machine, glimpse)))
         return ask.branches[glimpse]
 
-    def _apply(self, triggers: list[Trigger], state: State) -> list[tuple[Row, Sequence[State]]]:
-        moves: list[tuple[Row, Sequence[State]]] = []
+    def _apply(self, triggers: list[Trigger], state: State, moves: Moves) -> Moves:
         for trigger in triggers:
             home = trigger.member.slot.index
             local = state[home]
             if (rows := trigger.rows.get(local)) is None:
-                rows = trigger.rows[local] = tabulate(trigger, local)
-            while isinstance(rows, Ask):
-                rows = self.branch(
-                    trigger, local, rows, state[self.members[rows.machine].slot.index]
-                )
-            for row in rows:
-                target, fork, held = list(state), None, False
-                target[home] = row.after
+                rows = trigger.rows[local] = self.tabulate[trigger.member](trigger, local)
+            while type(rows) is Ask:
+                peer = self.members[rows.machine].slot.index
+                rows = self.branch(trigger, local, rows, state[peer])
+            for row, after in rows:  # type: ignore[union-attr]
+                target, fork = [*state], None
+                target[home] = after
                 for op in row.ops:
                     values = op[state[op.index]]
                     target[op.index] = values[0]
-                    held = held or values[0] == FULL
                     if len(values) > 1:  # only the one copy that a step may leave is a choice
                         fork = op.index, values[1]
-                targets = [] if held else [tuple(target)]
-                if fork and not held:
-                    target[fork[0]] = fork[1]
-                    targets.append(tuple(target))
-                moves.append((row, targets))
+                if FULL in target:
+                    moves.append((row, ()))
+                elif fork is None:
+                    moves.append((row, (tuple(target),)))
+                else:
+                    first, target[fork[0]] = tuple(target), fork[1]
+                    moves.append((row, (first, tuple(target))))
         return moves
+
+    def _all_triggers(self, channels: State) -> list[Trigger]:
+        each = map(self.triggers, self.carriers, channels)
+        return [*self.standing, *chain.from_iterable(each)]
 
     def _connect(self, channel: Channel) -> None:
         def new_slot() -> Slot[Any]:

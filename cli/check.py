@@ -1,5 +1,6 @@
 """`stateward check`"""
 
+import gc
 import json
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -128,7 +129,7 @@ def _document_format(format: str, output: Path | None) -> str | None:
 
 
 def _examined(paths: Sequence[str], format: str | None, settings: Settings) -> Iterator[Result]:
-    assume, in_flight = settings.assume, settings.in_flight
+    assume, in_flight, littered = settings.assume, settings.in_flight, 0
     for path, loaded in discover(paths, format, settings.exclude):
         if isinstance(loaded, LoadError):
             yield _unloaded(path, loaded)
@@ -136,11 +137,15 @@ def _examined(paths: Sequence[str], format: str | None, settings: Settings) -> I
         else:
             specs = loaded
         for spec in specs:
+            if littered > 50_000:  # the program has turned the collector off
+                littered = 0
+                gc.collect()
             with progress(spec.name, "states") as show:
                 budget = Budget(settings.max_states, settings.timeout, show)
                 report = examine(spec, assume, in_flight, budget)
             if settings.advice:
                 report = advised(report, spec, assume, in_flight)
+            littered += report.states + 100
             yield Result(report, spec.position, spec.is_system)
             if report.stopped == INTERRUPTED:
                 raise KeyboardInterrupt

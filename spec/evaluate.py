@@ -143,6 +143,8 @@ def _comparison(term: Term, left: Evaluator, right: Evaluator) -> Evaluator:
 
     def comparison(scope: Scope) -> Value:
         a, b = left(scope), right(scope)
+        if type(a) is int is type(b):
+            return compare(a, b)
         if isinstance(a, Opaque) or isinstance(b, Opaque):
             return scope.decide(term, a, b)
         try:

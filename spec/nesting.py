@@ -28,6 +28,9 @@ def plan(
     states: States, active: frozenset[int], memory: Memory, chosen: Sequence[Transition]
 ) -> Plan:
     """Drop the transitions that conflict, and work out what the others leave and enter."""
+    if len(chosen) == 1 and is_plain(states, t := chosen[0]):
+        after = active.difference((t.source,)).union(t.targets)
+        return Plan((t,), (t.source,), t.targets, {}, active, after, memory)
     recorded = dict(memory)
     kept: dict[Transition, set[int]] = {}
     for t in chosen:
@@ -53,6 +56,16 @@ def plan(
         tuple(kept), tuple(exits), entry.ordered(), entry.defaults, active, after,
         tuple(sorted(recorded.items())),
     )  # fmt: skip
+
+
+def is_plain(states: States, t: Transition) -> bool:
+    """Whether `t` only puts one innermost state in the place of its sibling, as most moves do."""
+    if len(t.targets) != 1 or t.internal:
+        return False
+    source, target = states[t.source], states[t.targets[0]]
+    if source.children or target.children or target.history or target.initial:
+        return False
+    return source.ancestors == target.ancestors and not states[source.ancestors[0]].parallel
 
 
 def start_plan(states: States) -> Plan:

@@ -5,7 +5,7 @@ from functools import cache, cached_property
 from typing import NamedTuple
 
 from .model import ANYONE, ROOT, Machine, Spec, State, Transition
-from .nesting import Entry, complete, concurrent, domain
+from .nesting import Entry, complete, concurrent, domain, is_plain
 
 
 class Move(NamedTuple):
@@ -48,11 +48,11 @@ class Table:
     @cached_property
     def ways_out(self) -> dict[int, list[Transition]]:
         """For each innermost state, the transitions that lead from it to another state."""
-        found = {}
-        for leaf in self.leaves:
-            candidates = (*leaf.transitions(), *self.inherited(leaf), *self._beside(leaf))
-            found[leaf.index] = [t for t in candidates if self.after(leaf, t)]
-        return found
+        return {leaf.index: list(self._ways_out(leaf)) for leaf in self.leaves}
+
+    def _ways_out(self, leaf: State) -> Iterator[Transition]:
+        for source in (State.transitions, self.inherited, self._beside):
+            yield from (t for t in source(leaf) if self.after(leaf, t))
 
     @cached_property
     def ways_in(self) -> dict[int, list[Transition]]:
@@ -88,7 +88,7 @@ class Table:
         return frozenset(
             leaf.index
             for leaf in self.leaves
-            if not self.ways_out[leaf.index] and not self.is_end(leaf)
+            if not any(self._ways_out(leaf)) and not self.is_end(leaf)
         )
 
     def is_end(self, state: State) -> bool:
@@ -124,6 +124,8 @@ class Table:
         """The innermost states that `t` can enter."""
         if not t.targets:
             return frozenset()
+        if is_plain(self.states, t):
+            return frozenset(t.targets)
         entry = Entry(self.states, {})
         entry.reach(t.targets, domain(self.states, t, {}))
         for history in [self.states[s] for s in self._histories_behind(t, entry.states)]:

@@ -112,12 +112,16 @@ def _where(review: Review, term: Term, truth: bool) -> Any:
         return reduce(combine, (_where(review, part, truth) for part in term.parts))
     condition = compile_condition(term, "")
 
+    names = [member.name for member in members]
+    scope = _Scope(oracle := Chooser(review.world.values, ()))
+
     def test(*glimpses: Glimpse) -> bool:
-        known = tuple(zip((member.name for member in members), glimpses, strict=True))
-        results = Chooser(review.world.values, known).every(
-            lambda oracle: condition(_Scope(oracle))
+        oracle.begin(tuple(zip(names, glimpses, strict=True)))
+        if condition(scope) == truth:
+            return True
+        return oracle.has_chosen and any(
+            result == truth for result, _ in oracle.begin().every(lambda _: condition(scope))
         )
-        return any(result == truth for result, _ in results)
 
     return review.space.where([(member, Lens(member, [term]).glimpse) for member in members], test)
 

@@ -87,6 +87,8 @@ class Fields:
         return None
 
     def names(self, node: Node | None, what: str) -> list[Scalar]:
+        if node is None:
+            return []
         return [name for item in self.items(node) if (name := self.name(item, what))]
 
     def text(self, body: Body, key: str) -> str:
@@ -102,7 +104,8 @@ class Fields:
         return Naming(name=name.text, position=name.position, label=label, description=description)
 
     def flag(self, body: Body, key: str) -> bool:
-        node = body.get(key)
+        if (node := body.get(key)) is None:
+            return False
         if isinstance(node, Scalar) and node.text.lower() in FLAGS:
             return FLAGS[node.text.lower()]
         if node:

@@ -67,7 +67,7 @@ def _state(reader: Transitions, sketch: Sketch) -> State:
     fields, body, index = reader.fields, sketch.body, sketch.index
 
     def handlers(kind: Kind) -> list[Transition]:
-        entries = fields.pairs(body.get(kind), f"`{kind}`")
+        entries = fields.pairs(body[kind], f"`{kind}`") if kind in body else ()
         return [t for key, node in entries for t in reader.each(kind, index, key, node, key.text)]
 
     def unprompted(kind: Kind) -> tuple[Transition, ...]:
@@ -80,7 +80,7 @@ def _state(reader: Transitions, sketch: Sketch) -> State:
         Transition("ignore", index, name.text, name.position, by=reader.event(name).by)
         for name in fields.names(body.get("ignore"), "an event")
     ]
-    after = fields.pairs(body.get("after"), "`after`")
+    after = fields.pairs(body["after"], "`after`") if "after" in body else ()
     parallel = fields.flag(body, "parallel")
     return State(
         **fields.naming(sketch.name, body if index else {}),

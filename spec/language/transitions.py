@@ -39,11 +39,15 @@ class Transitions:
         self, kind: Kind, source: int, key: Scalar, node: Node, title: str
     ) -> list[Transition]:
         """The transitions of one entry: a state's name, a mapping, or a list of them."""
+        event = self.event(key) if kind in ("on", "late") else None
+        if isinstance(node, Scalar) and node.value is not None and node.text:  # as most are
+            target, by = self.draft.outline.resolve(node, source), event.by if event else ()
+            targets = () if target is None else (target,)
+            return [Transition(kind, source, title, key.position, targets, by)]
         items = self.fields.items(node)
         if not items:
             fix = "name a state, or write `{}` to stay and do nothing"
             self.fields.error(key.position, f"`{title}` does not say what happens", fix)
-        event = self.event(key) if kind in ("on", "late") else None
         listed = isinstance(node, Items)
         return [
             self.one(
@@ -87,7 +91,7 @@ class Transitions:
     def blocks(self, node: Node | None, names: Names | None = None) -> tuple[Block, ...]:
         """Action names and `{set, do, send, raise}` mappings, to be run in order."""
         blocks: tuple[Block, ...] = ()
-        for item in self.fields.items(node):
+        for item in self.fields.items(node) if node else ():
             body: Body = {"do": item}
             if isinstance(item, Pairs):
                 body = self.fields.body(item, "a block of work", BLOCK_KEYS)

@@ -1,14 +1,23 @@
 """The two searches agree, and their traces are real."""
 
+import json
+import math
 import os
+import random
+import re
+from unittest import mock
 
 import pytest
 from definitions import definitions
 from hypothesis import HealthCheck, Phase, assume, given, seed, settings
+from hypothesis import strategies as st
 
 import stateward
 from stateward.checker.check import explore
+from stateward.checker.encoding import slot_order
 from stateward.checker.plain import PlainSearch
+from stateward.checker.rival import OvertakenError, Rival
+from stateward.checker.rows import tabulate
 from stateward.checker.space import Budget
 from stateward.checker.symbolic import SymbolicSearch
 from stateward.checker.world import World
@@ -54,6 +63,89 @@ def test_both_searches_find_the_same_with_equally_long_traces(definition):
     for finding in (*expected.findings, *found.findings):
         if finding.run and finding.run.script:
             assert_replays(spec, finding)
+
+
+@st.composite
+def counting(draw):
+    """A generated definition whose `n` counts far, beside a second counter."""
+    pick = lambda *options: draw(st.sampled_from(options))  # noqa: E731
+    text = json.dumps(draw(definitions()))
+    second = pick({"range": [-9, 9]}, {"type": "int"}) | {"initial": 0}
+    text = text.replace(
+        '{"range": [0, 2], "initial": 0}',
+        '{"range": [0, 17], "initial": 0}, "m": ' + json.dumps(second),
+    )
+    tests = (
+        "n < 12",
+        "n + m <= 9",
+        "2 * n - m != 7",
+        "n * m < 9",
+        "m",
+        "not m >= n",
+        "n in [1, 8, 9]",
+    )
+    sets = (
+        '"n + 1"',
+        '"n + 1", "m": "m - 1"',
+        '"n + 2", "m": "n - 3"',
+        '"(n + 5) % 18"',
+        '"17 - n", "m": 1',
+    )
+    text = re.sub('"n < 2"|"flag"(?![:,] "not)(?=[,}])', lambda _: f'"{pick(*tests)}"', text)
+    text = re.sub(r'"n \+ 1"', lambda _: pick(*sets), text)
+    definition = json.loads(text)
+    for body in definition.get("machines", {"a": definition}).values():
+        body["events"]["pay"]["with"]["amount"] = {"values": [0, 1]}
+        body["on"] = {
+            "count": {"by": "q", "when": pick(*tests), "set": json.loads(f'{{"n": {pick(*sets)}}}')}
+        }
+    return definition
+
+
+@seeded
+@settings(quick, max_examples=quick.max_examples // 2)
+@given(counting(), st.sampled_from([plain, SymbolicSearch]))
+def test_rows_shared_by_counters_find_what_a_step_for_each_value_finds(definition, search):
+    spec = stateward.load(definition)
+    unshared = World(spec, frozenset(), 2)
+    unshared.tabulate = dict.fromkeys(unshared.tabulate, tabulate)
+    expected = explore(unshared, Budget(), plain)
+    assume(expected.states <= MOST_STATES)
+    with mock.patch("stateward.checker.counters._WORTHWHILE", 0):
+        found = report_of(spec, search)
+    assert summary(found) == summary(expected)
+    for finding in found.findings:
+        if finding.run and finding.run.script and not finding.assumes:
+            assert_replays(spec, finding)
+
+
+def test_a_counter_takes_a_few_rows_however_far_it_counts(models):
+    search = PlainSearch(World(stateward.load(models.counter(60)), frozenset(), 2), Budget())
+    search.run(10**6)
+    assert (search.count, len(search.fired) < 60) == (3 * 61 * 62 // 2 - 1, True)
+
+
+@pytest.mark.parametrize("rule", ["_HEAD_START", "_PATTERNLESS"])
+def test_the_plain_search_overtakes_diagrams_that_find_no_pattern(models, monkeypatch, rule):
+    monkeypatch.setattr(f"stateward.checker.rival.{rule}", math.inf)  # the other must do it alone
+    world = World(stateward.load(models.scramble(8)), frozenset(), 2)
+    search = PlainSearch(world, budget := Budget())
+    with pytest.raises(OvertakenError):
+        SymbolicSearch(world, budget, Rival(search, 10**6))
+    assert (search.complete, search.count) == (True, 256 * (9 * 8 + 1))
+
+
+@pytest.mark.parametrize(("family", "size"), [("chain", 6), ("saga", 4)])
+def test_the_order_of_bits_does_not_depend_on_the_order_in_the_file(models, family, size):
+    def order(definition):
+        world = World(stateward.load(definition), frozenset(), 2)
+        names = {member.slot.index: name for name, member in world.members.items()}
+        return [names[slot] for slot in slot_order(world) if slot in names]
+
+    definition = getattr(models, family)(size)
+    shuffled = random.Random(1).sample(list(definition["machines"].items()), size)
+    machines = dict(shuffled) | definition["machines"]
+    assert order(definition | {"machines": machines}) == order(definition)
 
 
 def test_every_case_gives_the_same_in_both_searches(shared):
