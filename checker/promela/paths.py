@@ -72,10 +72,13 @@ class Paths:
             for variable in machine.variables
         }
         self.asked: dict[str, tuple[str, int]] = {}  # the macros for "this state is active"
-        known = None
         # A step may store a value that has no code yet, and which earlier paths did not try.
-        while known != (known := sum(len(coding.coded) for coding in self.codings.values())):
+        while True:
+            for coding in self.codings.values():
+                coding.tried = list(coding.coded)
             self._explore()
+            if all(len(c.tried) == len(c.coded) for c in self.codings.values()):
+                break
 
     def every(self, run: Callable[["Scope"], T]) -> Iterator[T]:
         for result in every(partial(Scope, self), run):

@@ -188,7 +188,7 @@ class Path(Chooser):
         return self.wrap(super().stored(variable, self.pin(value)))
 
     def _split(self, coding: Coding) -> Value:
-        exact, codes = coding.exact, list(coding.coded)
+        exact, codes = coding.exact, coding.tried
         options = len(codes) + bool(exact)
         choice = self._choose(options)
         if choice < len(codes):

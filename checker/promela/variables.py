@@ -23,6 +23,7 @@ class Coding:
         self.coded: dict[str, Value] = {}  # by the name of the code
         for value in (*self.cells, *(() if variable.is_input else [variable.initial])):
             self.code(value)
+        self.tried: list[str] = []  # the codes that paths split on, which must not change midway
 
     def code(self, value: Value) -> str:
         if type(value) is int and value in self.exact:
