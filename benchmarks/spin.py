@@ -186,8 +186,9 @@ def method(folder):
     gcc = run(["gcc", "-dumpfullversion"], folder)[1].strip()
     yield ""
     yield f"Measured on {os.cpu_count()} cores of {named[1] if named else platform.machine()},"
-    yield f"with Python {platform.python_version()}, SPIN {spin} and gcc {gcc}. Seconds are wall time:"
-    yield f"the median of {RUNS} runs under {QUICK:.0f} s, otherwise one run. Every pan is compiled with"
+    yield f"with Python {platform.python_version()}, SPIN {spin} and gcc {gcc}."
+    yield f"Seconds are wall time: the median of {RUNS} runs under {QUICK:.0f} s, else one run."
+    yield "Every pan is compiled with"
     yield f"`{' '.join(FLAGS)}`, and those of the small files with `{SMALL[0]}`."
 
 

@@ -7,6 +7,7 @@ one of the check's cells for a wide domain) has a named code above them.
 from collections.abc import Iterator
 from itertools import takewhile
 
+from ...spec.evaluate import Opaque
 from ...spec.model import Value, Variable
 from ..values import EXACT_RANGE, Values
 from .names import Names, comment, declare
@@ -21,7 +22,9 @@ class Coding:
         self.exact = _exact(variable, values)
         self.cells = values.of_variable(variable)
         self.coded: dict[str, Value] = {}  # by the name of the code
-        for value in (*self.cells, *(() if variable.is_input else [variable.initial])):
+        # A cell gets a code only if the variable can come to hold it.
+        plain = [*(cell for cell in self.cells if not isinstance(cell, Opaque)), variable.initial]
+        for value in self.cells if variable.is_input else plain:
             self.code(value)
         self.tried: list[str] = []  # the codes that paths split on, which must not change midway
 
