@@ -132,7 +132,7 @@ class _Session:
         return list(self._coverage.cells(chart, row.situation.active, event, fault))
 
     def _findings(self) -> tuple[Finding, ...]:
-        def moves(state: State) -> list[tuple[Row, list[State]]]:
+        def moves(state: State, started: bool = False) -> list[tuple[Row, list[State]]]:
             return [(row, list(targets)) for row, targets in self._edges.get(state, {}).items()]
 
         def search(world: World, budget: Budget) -> PlainSearch:

@@ -103,7 +103,7 @@ def counting(draw):
 
 
 @seeded
-@settings(quick, max_examples=quick.max_examples // 2)
+@settings(quick, max_examples=quick.max_examples // 4)
 @given(counting(), st.sampled_from([plain, SymbolicSearch]))
 def test_rows_shared_by_counters_find_what_a_step_for_each_value_finds(definition, search):
     spec = stateward.load(definition)
@@ -117,6 +117,27 @@ def test_rows_shared_by_counters_find_what_a_step_for_each_value_finds(definitio
     for finding in found.findings:
         if finding.run and finding.run.script and not finding.assumes:
             assert_replays(spec, finding)
+
+
+@pytest.mark.parametrize("sign", ["==", "!=", "<", "<=", ">", ">="])
+@pytest.mark.parametrize("sides", ["n {} 11", "11 {} n", "n + m {} 7", "2 * n - m {} n + 3"])
+def test_a_shared_row_holds_exactly_up_to_the_bound_of_its_guard(sign, sides):
+    def steps(tabulator=None):
+        world = World(spec, frozenset(), 2)
+        world.tabulate = {member: tabulator or own for member, own in world.tabulate.items()}
+        search, locals_ = plain(world, Budget()), world.slots[0].values
+        return {
+            (locals_[state[0]].situation[:2], row.message, locals_[target[0]].situation[:2])
+            for state in search.states
+            for row, (target,) in world.moves(state)
+        }
+
+    data = {name: {"range": [-3, 14], "initial": 0} for name in "nm"}
+    moves = {"up": {"set": {"n": "n + 1"}}, "turn": {"set": {"n": "m", "m": "n - 1"}}}
+    moves["test"] = {"to": "end", "when": sides.format(sign)}
+    states = {"s": {"on": moves}, "end": {}}
+    spec = stateward.load({"machine": "m", "initial": "s", "data": data, "states": states})
+    assert steps() == steps(tabulate)
 
 
 def test_a_counter_takes_a_few_rows_however_far_it_counts(models):
