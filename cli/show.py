@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import click
 
+from ..checker.phrases import count
 from ..spec.describe import Data, Description
 from ..spec.load import load_all
 from .common import from_option, print_problems
@@ -54,7 +55,7 @@ def _blocks(page: Text, machine: Description) -> Iterator[str]:
     if data["description"]:
         yield page.paragraph(" ".join(data["description"].split()))
     start = data["initial"] or "each of its regions"
-    counts = f"{_count(len(leaves), 'state')} and {_count(len(data['moves']), 'move')}"
+    counts = f"{count(len(leaves), 'state')} and {count(len(data['moves']), 'move')}"
     yield page.paragraph(f"{counts}. It starts in {start}.")
     if data["moves"]:
         yield page.heading(2, "Moves")
@@ -82,10 +83,6 @@ def _questions(page: Text, state: Data) -> str:
         ("What if never?", [_VERDICTS[never["verdict"]], *map(_happening, never["through"])]),
     ]
     return page.section(state["path"] + ends, answers)
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def _trigger(t: Data) -> str:

@@ -153,7 +153,12 @@ def _note_unused(fields: Fields, spec: Spec) -> None:
             if not event.sent_in and event.name not in handled | m.error_events:
                 fix = suggest(event.name, handled, "give it a handler, or `sent_in`")
                 message = f"no state handles the event `{event.name}`"
-                fields.note(event.position, "unused-name", message, fix, event.name)
+                # Beside `from`, it means that the source has renamed it, and its marks are lost.
+                added = m.states[1:] and event.position.file != m.states[1].position.file
+                if added and not any(m.matches(pattern, event.name) for pattern in handled):
+                    fields.error(event.position, message, fix, "unknown-name")
+                else:
+                    fields.note(event.position, "unused-name", message, fix, event.name)
 
 
 def _with_finals(spec: Spec, built: Machine) -> Machine:

@@ -119,6 +119,10 @@ def test_a_new_state_needs_a_move_to_it_so_that_a_renamed_one_is_noticed():
     assert "gone" in over("states: {held: {on: {drop: gone}}, gone: {final: true}}")["states"]
 
 
+def test_an_event_that_the_source_has_renamed_is_noticed():
+    assert "did you mean `paid`" in refusal("from: base.yaml\nevents: {payed: {fact: true}}")
+
+
 def test_a_machine_of_a_system_can_come_from_one_of_several_in_a_file():
     write({"two.yaml": HOLD + "---\n" + HOLD.replace("hold", "other").replace("book", "mark")})
     write({"all.yaml": "system: s\nmachines: {other: {from: two.yaml, entry: hi}, hold: two.yaml}"})
