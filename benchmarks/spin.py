@@ -34,10 +34,10 @@ BESIDE = {
     "chain 6": ("-O2", 1_000),
     "saga 4": ("-O1", 1_000),
     "saga 5": ("-O2", 1_000),
-    "busy 4": ("-O2", 10_000_000),
-    "counter 300": ("-O0", 2_000),
+    "busy 4": ("-O2", 15_000_000),
+    "counter 300": ("-O0", 3_000),
     "wide 10000": ("-O0", 11_000),
-    f"scramble {make_model.HOSTILE}": ("-O0", 1_000),
+    f"scramble {make_model.HOSTILE}": ("-O0", 2_000),
 }
 SMALL = ("-O0", 10_000)
 ALONE = ("chain 20", "saga 8", "busy 5")

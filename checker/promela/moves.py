@@ -26,6 +26,7 @@ class Section(NamedTuple):
     title: str
     moves: list[Move]
     gate: str = ""  # a quick test that all of them need
+    nested: bool = False  # one of them is nearly always enabled once the gate is open
 
 
 class Moves:
@@ -59,7 +60,7 @@ class Moves:
             yield Section(f"{channel.name} sends", [*self._sends(channel)], f"!{places[-1]}")
         for index, place in enumerate(places if "unordered" in channel.faults else places[:1]):
             title = f"{'a message' if not index else f'message {index + 1}'} from {channel.name}"
-            yield Section(f"{title} arrives", [*self._deliveries(channel, index)], place)
+            yield Section(f"{title} arrives", [*self._deliveries(channel, index)], place, True)
         if channel.copy:
             title = f"a copy from {channel.name} arrives"
             yield Section(title, [*self._copies(channel)], queues.copy(channel))

@@ -1,6 +1,7 @@
 """Puts the Promela file together: one process, whose loop has a `d_step` for each command."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from textwrap import indent
 
 from ..world import World
 from . import checks
@@ -46,17 +47,21 @@ class Program:
             if moves.eager
         ]
         calm = "!URGENT && " if self._urgent else ""
-        self._sections: list[tuple[str, list[Command]]] = []
+        self._sections: list[tuple[str, str, list[Command]]] = []  # title, outer guard
         self._checks: list[Check] = []
         for name, (moves, commands) in self._machines.items():
             title = f"{name}: another machine has enabled an always"
-            self._sections.append((title, [*commands.merged(moves.watches)]))
-            for title, own, gate in moves.sections:
-                merged = [(calm + guard, body) for guard, body in commands.merged(own, gate)]
-                self._sections.append((f"{name}: {title}", merged))
+            self._sections.append((title, "", [*commands.merged(moves.watches)]))
+            for title, own, gate, nested in moves.sections:
+                # pan tries every option in every state, so an empty queue should cost only one.
+                merged = [*commands.merged(own)] if nested else []
+                outer = calm + gate if len(merged) > 2 else ""
+                if not outer:
+                    merged = [(calm + guard, body) for guard, body in commands.merged(own, gate)]
+                self._sections.append((f"{name}: {title}", outer, merged))
             self._checks += checks.of_steps(paths, moves, commands, calm)
         self._checks += checks.of_states(paths)
-        size = len(self._checks) + sum(len(commands) for _, commands in self._sections)
+        size = len(self._checks) + sum(len(commands) for _, _, commands in self._sections)
         size += sum(len(moves.starts) for moves, _ in self._machines.values())
         self._step = "d_step" if size <= _MOST_D_STEPS else "atomic"
 
@@ -112,10 +117,12 @@ class Program:
         yield "active proctype world() {\n  atomic {"
         yield from (f"  {line}" if line[0] != "#" else line for line in self._start())
         yield "    skip\n  }\nend:\n  do"
-        for title, commands in self._sections:
-            if commands:
-                yield f"  {comment(title)}"
-                yield from (self._option(*command) for command in commands)
+        for title, outer, commands in self._sections:
+            options = [self._option(*command) for command in commands]
+            if outer:
+                inner = (indent(option, "     ") for option in _choice([*options, "  :: else"]))
+                options = [f"  :: atomic {{ {outer} ->", *inner, "     }"]
+            yield from [f"  {comment(title)}", *options] if options else ()
         for check in self._checks:
             if not check.at_start:
                 yield from self._assertion(check)
