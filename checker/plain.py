@@ -50,7 +50,7 @@ class PlainSearch:
             if source == known or known - unstarted > limit or unstarted - spare > limit:
                 self.complete = source == known
                 return
-            if not source & 1023:
+            if not source & 255:
                 self._budget.states = known
                 self._budget.tick()
             edges = []

@@ -56,7 +56,7 @@ def test_a_setting_counts_and_a_flag_wins(setting, text, status, flag):
 
 
 def test_a_timeout_stops_the_search():
-    project("timeout = 0.01", {"m.yaml": ENDLESS})
+    project("timeout = 0.000001", {"m.yaml": ENDLESS})
     assert check().exit_code == 3
 
 
