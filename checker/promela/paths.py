@@ -81,12 +81,9 @@ class Paths:
                 break
 
     def every(self, run: Callable[["Scope"], T]) -> Iterator[T]:
-        for result in every(partial(Scope, self), run):
-            self._spent += 1
-            if self._spent > MAX_PATHS:
-                message = f"its steps split into more than {MAX_PATHS:,} cases in Promela"
-                fix = "narrow the ranges of payloads and of what is sent, or lower --in-flight"
-                raise LoadError(Problem("too-large", message, self.world.spec.position, fix))
+        for path, result in every(partial(Scope, self), lambda path: (path, run(path))):
+            self._spent += 1 + path.stores // 2  # a step that loops is thousands in one
+            self._afford(0)
             yield result
 
     def is_active(self, machine: str, state: int) -> str:
@@ -103,12 +100,19 @@ class Paths:
         control = self.controls[channel.chart.machine.name]
         forms = [form for m in self.carried[channel] for form in arrivals(channel, m)]
         unfenced = [form for form in forms if form.event not in channel.fenced]
+        self._afford(len(control.configurations) * len(unfenced) ** (channel.capacity - 1))
         for length in range(channel.capacity if unfenced else 1):
             # A fenced message is only ever first in flight.
             for ahead in product(*[forms, *[unfenced] * length][:length]):
                 for at in range(len(control.configurations)):
                     for wish in self.every(partial(self._wish, control, channel, at, ahead)):
                         yield from [(at, ahead, *wish)] if wish else ()
+
+    def _afford(self, more: int) -> None:
+        if self._spent + more > MAX_PATHS:
+            message = f"its steps split into more than {MAX_PATHS:,} cases in Promela"
+            fix = "narrow the ranges of payloads and of what is sent, or lower --in-flight"
+            raise LoadError(Problem("too-large", message, self.world.spec.position, fix))
 
     def _wish(
         self, control: Control, channel: Channel, at: int, ahead: tuple[Message, ...], path: "Scope"

@@ -4,6 +4,7 @@ Whole numbers stay Promela expressions. Whatever Promela cannot calculate as we 
 into its possible values, and then left to the check's own `Chooser`.
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from operator import add, floordiv, mod, mul, sub
@@ -75,9 +76,10 @@ class Path(Chooser):
         super().__init__(values, ())
         self._path, self._codings = answers, codings
         self.tests: Tests = ()
+        self.stores = 0
         self._seen: dict[str, Value] = {}  # what each variable turned out to be
         self._bounds: dict[str, tuple[int, int]] = {}
-        self._writes: list[Variable] = []
+        self._writes: dict[Variable, int] = defaultdict(int)
 
     def data(self, variables: Sequence[Variable]) -> tuple[Value, ...]:
         return tuple(
@@ -86,7 +88,8 @@ class Path(Chooser):
 
     def next_step(self) -> None:
         """Declared guards may answer afresh."""
-        self._answers, self._writes = {}, []
+        self._answers = {}
+        self._writes.clear()
 
     def wrap(self, value: Value) -> Value:
         """A cell must not meet a symbol in a sum unless we get to do that sum."""
@@ -173,11 +176,12 @@ class Path(Chooser):
         return self._between(value, domain.low, domain.high)
 
     def stored(self, variable: Variable, value: Value) -> Value:
-        self._writes.append(variable)
+        self._writes[variable] += 1
+        self.stores += 1
         coding = self._codings[variable]
         if isinstance(value := self.look(value), Symbol):
             if coding.exact and self._between(value, coding.exact.start, coding.exact.stop - 1):
-                if self._writes.count(variable) <= _REWRITES:
+                if self._writes[variable] <= _REWRITES:
                     self._stores += 1
                     return self.look(value)
             else:
