@@ -5,6 +5,7 @@ Ours is the full check with traces. SPIN's is `spin -a`, gcc and pan on the outp
 """
 
 import argparse
+import compileall
 import json
 import os
 import platform
@@ -229,6 +230,8 @@ def main():
     paths = [p for p in paths if re.search("^(machine|system):", p.read_text(), re.MULTILINE)]
     if not paths:
         parser.error(f"{options.cases} holds no machine in a .yaml file")
+    for folder in ("checker", "cli", "diagrams", "executor", "spec"):  # as an installer does
+        compileall.compile_dir(ROOT / folder, quiet=1)
     lines = []
     with tempfile.TemporaryDirectory() as folder:
         for line in tables(folder, only, paths):

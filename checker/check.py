@@ -9,8 +9,7 @@ from typing import Any
 from ..spec.language.claims import ADVICE
 from ..spec.load import Source, load
 from ..spec.model import FAULTS, Spec
-from ..spec.problems import suggest
-from .advice import advised
+from ..spec.problems import StopError, suggest
 from .closure import TooLargeError
 from .finding import Finding, Report, in_order, unused_allowance
 from .findings import coverage, delivery, progress, repairs, rules, steps, table
@@ -18,7 +17,7 @@ from .local import MAX_COMBINATIONS
 from .plain import PlainSearch
 from .review import Review
 from .rival import OvertakenError, Rival
-from .space import Budget, Space, StopError
+from .space import Budget, Space
 from .world import World
 
 FAMILIES = (table, steps, delivery, rules, coverage, progress)
@@ -48,7 +47,11 @@ def check(
         raise ValueError("`in_flight` must be at least 1")
     loaded, faults = load(spec), parse_faults(assume)
     report = examine(loaded, faults, in_flight, Budget(max_states, timeout))
-    return advised(report, loaded, faults, in_flight) if advice else report
+    if not advice:
+        return report
+    from .advice import advised
+
+    return advised(report, loaded, faults, in_flight)
 
 
 def examine(spec: Spec, faults: frozenset[str], in_flight: int, budget: Budget) -> Report:
@@ -73,7 +76,7 @@ def explore(
     """`search` overrides the choice between the two searches, so that they can be compared."""
     plain = PlainSearch(world, budget)
     findings: dict[tuple[str, str | None, str], Finding] = {}
-    stopped = None
+    stopped, idle, world.values.tick = None, world.values.tick, budget.tick
 
     def judge(space: Space[Any]) -> Review:
         review = Review(world, space)
@@ -89,6 +92,7 @@ def explore(
             )
         except (StopError, KeyboardInterrupt) as stop:
             stopped, plain.complete = str(stop) or INTERRUPTED, False
+            world.values.tick = idle
             review = judge(plain)
     stopped = stopped or _shortfall(review, budget)
     found = [*findings.values(), *_notes(review)]

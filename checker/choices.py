@@ -5,11 +5,14 @@ from typing import NamedTuple, Self, TypeVar
 
 from ..spec.evaluate import Opaque
 from ..spec.model import Domain, Term, Value, Variable
+from ..spec.problems import StopError
 from ..spec.step import Oracle
 from .unknown import Number, fits, verdict
 from .values import Values
 
 T = TypeVar("T")
+_FEW_QUESTIONS, MAX_QUESTIONS = 100, 300_000  # over all the ways in which one step can go
+_TOO_MANY = "one step can go too many ways; look for a loop of `always` moves on a wide value"
 
 
 class Glimpse(NamedTuple):
@@ -56,9 +59,13 @@ class Chooser(Oracle):
 
     def every(self, run: Callable[["Chooser"], T]) -> list[tuple[T, tuple[Assumption, ...]]]:
         """The result of `run` under each set of answers."""
-        results, path = [], self._path
+        results, path, asked = [], self._path, 0
         while True:
             results.append((run(self), self._assumed))
+            if (asked := asked + self._asked + self._stores) > _FEW_QUESTIONS:
+                self._values.tick()
+                if asked > MAX_QUESTIONS:
+                    raise StopError(_TOO_MANY)
             while path and path[-1][0] + 1 == path[-1][1]:
                 path.pop()
             if not path:

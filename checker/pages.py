@@ -1,7 +1,7 @@
 """The manual's page on each finding. The wheel ships docs/findings, so there is one source."""
 
 import textwrap
-from importlib.resources import files
+from pathlib import Path
 from typing import NamedTuple
 
 from ..spec.language.claims import CODES
@@ -19,7 +19,11 @@ class Page(NamedTuple):
 def page(code: str) -> Page | None:
     if code not in EXPLAINED:
         return None
-    markdown = files("stateward").joinpath(f"docs/findings/{code}.md").read_text(encoding="utf-8")
+    markdown = (
+        Path(__file__)
+        .parent.parent.joinpath(f"docs/findings/{code}.md")
+        .read_text(encoding="utf-8")
+    )
     title = markdown.partition("\n")[0].removeprefix(f"# {code}: ")
     return Page(title, markdown, _text(markdown))
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol, Self, TypeVar
 
+from ..spec.problems import StopError
 from .local import Member
 from .rows import Row
 from .slots import State
@@ -61,10 +62,6 @@ class Space(Protocol[S]):
 
     def path(self, target: S, via: S | None = None, within: S | None = None) -> list[State]:
         """A shortest run to `target`. If given, it passes `via` and then stays `within`."""
-
-
-class StopError(Exception):
-    """A limit is reached. The text says which."""
 
 
 @dataclass

@@ -6,7 +6,7 @@ exact. A counter stays an exact number until it has passed them all.
 """
 
 import math
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise
 
@@ -33,6 +33,7 @@ class Flow:
 
 class Values:
     def __init__(self, spec: Spec) -> None:
+        self.tick: Callable[[], None] = lambda: None  # for a search to time a long step by
         self._flows: dict[Hashable, Flow] = {}
         self._owner = {v: m.name for m in spec.machines.values() for v in m.variables}
         self._stores: dict[Variable, tuple[list[Value], float]] = {}

@@ -8,7 +8,6 @@ from typing import Any
 
 import click
 
-from ..checker.advice import advised
 from ..checker.check import INTERRUPTED, examine, parse_faults
 from ..checker.finding import Finding, Report
 from ..checker.space import Budget
@@ -144,6 +143,8 @@ def _examined(paths: Sequence[str], format: str | None, settings: Settings) -> I
                 budget = Budget(settings.max_states, settings.timeout, show)
                 report = examine(spec, assume, in_flight, budget)
             if settings.advice:
+                from ..checker.advice import advised
+
                 report = advised(report, spec, assume, in_flight)
             littered += report.states + 100
             yield Result(report, spec.position, spec.is_system)

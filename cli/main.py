@@ -17,7 +17,7 @@ from typing import Any, NoReturn
 import click
 
 from ..executor.errors import StoreError
-from ..spec.problems import LoadError, Position, Problem, suggest
+from ..spec.problems import LoadError, Position, Problem, StopError, suggest
 from .common import plain, print_problems, problem_json
 from .completion import with_completion
 
@@ -81,18 +81,19 @@ class _Commands(click.Group):
             sys.exit(INTERRUPTED)
         except LoadError as error:
             problems = error.problems
-            if not as_json:
-                print_problems(problems)
         except StoreError as error:
             problems = (Problem("store", " ".join(str(error).split()), Position("")),)
-            if not as_json:
-                print_problems(problems)
+        except StopError as error:
+            problems = (Problem("too-large", str(error), Position("")),)
         except click.ClickException as error:
             problems = (Problem("usage", error.format_message(), Position("")),)
             if not as_json:
                 error.show(text := io.StringIO())
                 click.echo("\n".join(map(plain, text.getvalue().split("\n"))), err=True, nl=False)
-        if as_json:
+                sys.exit(UNUSABLE)
+        if not as_json:
+            print_problems(problems)
+        else:
             answer: dict[str, object] = {"version": 1, "errors": list(map(problem_json, problems))}
             click.echo(json.dumps(answer | ({"results": []} if words[0] == "check" else {})))
         sys.exit(UNUSABLE)

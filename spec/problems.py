@@ -1,6 +1,5 @@
 """What is wrong with a file, and where."""
 
-import difflib
 from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
@@ -59,8 +58,14 @@ def listing(names: Sequence[str], most: int = 6) -> str:
     return " and ".join(filter(None, (", ".join(shown[:-1]), *shown[-1:])))
 
 
+class StopError(Exception):
+    """A search has reached a limit. The text says which."""
+
+
 def suggest(word: str, known: Iterable[str], otherwise: str = "") -> str:
     """Name the known word nearest to `word`; failing that, say `otherwise` or list them."""
+    import difflib
+
     by_lower = {name.lower(): name for name in known}
     if (meant := _SYNONYMS.get(word.lower())) in by_lower:
         return f"did you mean `{by_lower[meant]}`?"

@@ -511,3 +511,13 @@ def test_a_sum_of_wide_payments_is_not_counted_out_and_the_report_says_so():
     )
     assert (report.ok, report.approximate) == (True, True)
     assert report.states < 50
+
+
+def test_a_step_that_forks_without_end_stops_the_search(monkeypatch):
+    monkeypatch.setattr("stateward.checker.choices.MAX_QUESTIONS", 2000)
+    loop = {"to": "spinning", "when": "w % 3 != 0", "set": {"w": "w * 2"}}
+    states = {"idle": {"on": {"go": "spinning"}}, "spinning": {"always": loop, "terminal": True}}
+    definition = {"machine": "m", "initial": "idle", "data": {"w": {"type": "int"}}}
+    states["spinning"]["entry"] = {"raise": "go"}
+    report = stateward.check(definition | {"states": states})
+    assert (report.complete, "too many ways" in report.stopped) == (False, True)
