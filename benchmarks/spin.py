@@ -25,7 +25,7 @@ import make_model
 ROOT = Path(__file__).resolve().parent.parent
 COMMAND = Path(sys.executable).with_name("stateward")
 PAGE, BEGIN, END = ROOT / "docs/benchmarks.md", "<!-- spin.py: begin -->", "<!-- spin.py: end -->"
-QUICK, RUNS = 5.0, 3  # whatever takes less than so many seconds is the median of so many runs
+QUICK, RUNS = 5.0, 7  # whatever takes less than so many seconds is the median of so many runs
 MANY, SHUFFLES = 200, 4
 
 # One process has no interleavings to reduce. Depth-first search beat -DBFS on every family.

@@ -121,7 +121,8 @@ class Senders:
         self._of_moves: dict[str, dict[str, None]] = {}
         for t in machine.transitions:
             if t.kind == "on":
-                self._of_moves.setdefault(t.event, {}).update(dict.fromkeys(self.of(t)))
+                for actor in self.of(t):
+                    self._of_moves.setdefault(t.event, {})[actor] = None
 
     def of(self, t: Transition) -> tuple[str, ...]:
         return t.by or (() if t.event in self._automatic else (ANYONE,))

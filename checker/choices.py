@@ -59,19 +59,19 @@ class Chooser(Oracle):
 
     def every(self, run: Callable[["Chooser"], T]) -> list[tuple[T, tuple[Assumption, ...]]]:
         """The result of `run` under each set of answers."""
-        results, path, asked = [], self._path, 0
-        while True:
-            results.append((run(self), self._assumed))
+        results, path, asked = [(run(self), self._assumed)], self._path, 0
+        while path:
             if (asked := asked + self._asked + self._stores) > _FEW_QUESTIONS:
                 self._values.tick()
                 if asked > MAX_QUESTIONS:
                     raise StopError(_TOO_MANY)
             while path and path[-1][0] + 1 == path[-1][1]:
                 path.pop()
-            if not path:
-                return results
-            path[-1][0] += 1
-            self._asked, self._answers, self._assumed = 0, {}, ()
+            if path:
+                path[-1][0] += 1
+                self._asked, self._stores, self._answers, self._assumed = 0, 0, {}, ()
+                results.append((run(self), self._assumed))
+        return results
 
     def guard(self, name: str, data: Sequence[Value]) -> bool:
         return self._either(name, lambda holds: Assumption("guard", name, holds))

@@ -98,7 +98,10 @@ class Member:
         return [expression.term for expression in (*guards, *stores, *fields)]
 
     def would_send(self, step: Step, actor: str) -> bool:
-        return any(t.kind == "on" and actor in self.senders.of(t) for t in step.chosen)
+        for t in step.chosen:  # noqa: SIM110  (a hot path)
+            if t.kind == "on" and actor in self.senders.of(t):
+                return True
+        return False
 
     def _answers(self, situation: Situation, message: Message, known: Known) -> Branches:
         return Chooser(self.values, known).every(
@@ -118,18 +121,17 @@ class Member:
         for event in self._unbidden:
             if event.sent_in & active and actor in self.senders.unbidden(event):
                 sure[event] = True
-        return [
-            (m, regardless)
-            for event, regardless in sure.items()
-            for m in self._messages(event, actor)
-        ]
+        found = []
+        for event, regardless in sure.items():
+            found += self._messages(event, actor, regardless)
+        return found
 
-    def _all_messages(self, event: Event, actor: str) -> list[Message]:
+    def _all_messages(self, event: Event, actor: str, sure: bool) -> list[tuple[Message, bool]]:
         options = [self.values.of_field(self.name, *field) for field in event.fields.items()]
         payloads = (
             tuple(zip(event.fields, values, strict=True)) for values in self._combine(options)
         )
-        return [self.chart.as_sent(Message(event.name, actor, payload)) for payload in payloads]
+        return [(self.chart.as_sent(Message(event.name, actor, each)), sure) for each in payloads]
 
     def _combine(self, options: list[list[Value]]) -> Iterator[tuple[Value, ...]]:
         self.truncated |= math.prod(map(len, options)) > MAX_COMBINATIONS

@@ -94,7 +94,7 @@ class PlainSearch:
         states, passes = self.states, cache(test)
         if len(facets) == 1:
             ((member, look),), index = facets, facets[0][0].slot.index
-            good = [passes(look(number)) for number in range(len(member.slot.values))]
+            good = list(map(passes, map(look, range(len(member.slot.values)))))
             if all(good) or not any(good):
                 return set(self.reachable if good[0] else ())
             passing = map(good.__getitem__, map(itemgetter(index), states[self._unstarted :]))

@@ -127,7 +127,7 @@ class Tabulator:
             for message, regardless in member.candidates(now.active, actor):
                 for step, assumed in self.react(now, message):
                     if regardless or member.would_send(step, actor):
-                        changes = self._copy(channel, message, step, False)
+                        changes = self._copy(channel, message, step, False) if channel.copy else {}
                         yield from self._rows(
                             "deliver", step, assumed, changes, guaranteed, message
                         )
@@ -236,7 +236,7 @@ class Tabulator:
                 changes.setdefault(out.queue, []).append((push, sent, out.capacity))
         after = self.after(step)
         for failed, more in self._failures(step, changes) if member.failures else [((), changes)]:
-            ops = tuple([slot.op(*change) for slot, change in more.items()])
+            ops = tuple([slot.op(*change) for slot, change in more.items()]) if more else ()
             yield Row(
                 kind, self.trigger, self.before, after, ops, self.known, guaranteed, message, step,
                 assumed, failed,

@@ -104,7 +104,7 @@ class Chart:
         return -len(state.ancestors), state.index, state.deadlines.index(deadline)
 
     def _leaves(self, active: frozenset[int]) -> tuple[State, ...]:
-        return tuple(self.states[s] for s in sorted(active) if self.states[s].is_leaf)
+        return tuple([s for s in map(self.states.__getitem__, sorted(active)) if s.is_leaf])
 
     def _handlers(self, event: str) -> dict[int, list[Transition]]:
         """For each state, its own handlers that take `event`."""
@@ -112,6 +112,11 @@ class Chart:
         patterns = {event, *(p for p in self._loose if matches(p, event))}
         if event.startswith("done.state.") and self.machine.finals_implied:
             patterns = {event}  # the file did not ask for this event, so no wildcard expects it
+        if len(patterns) == 1:
+            own: dict[int, list[Transition]] = {}
+            for t in self._by_pattern.get(event, ()):
+                own.setdefault(t.source, []).append(t)
+            return own
         sources = {t.source for p in patterns for t in self._by_pattern.get(p, ())}
         return {s: [t for t in self.states[s].handlers if t.event in patterns] for s in sources}
 
@@ -120,18 +125,17 @@ class Chart:
         handlers, choices, expected, handled = self.handlers(event), [], set(), False
         for leaf in self.leaves(active):
             scopes = (leaf.index, *leaf.ancestors)
-            top = self.states[scopes[-2]]
             mine: list[Transition] = []
             for scope in scopes:
                 if own and self.states[scope].done and self.states[scope].done_event == event:
                     mine += self.states[scope].done
                 for t in handlers.get(scope, ()):
-                    if scope == ROOT and t.kind == "on" and top.final:
-                        continue
-                    handled = True
                     if t.kind == "on":
-                        expected.add(top.index if scope == ROOT else scope)
-                    if own or self.fits(t, event, actor):
+                        if scope == ROOT and self.states[scopes[-2]].final:
+                            continue
+                        expected.add(scope or scopes[-2])
+                    handled = True
+                    if own or not t.by or self.fits(t, event, actor):
                         mine.append(t)
             if mine:
                 choices.append(tuple(mine))

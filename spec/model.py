@@ -6,23 +6,35 @@ of a state are the numbers up to its `last`.
 """
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from importlib import import_module
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias, TypeVar, dataclass_transform
 
 from .problems import Position, Problem
 
 if TYPE_CHECKING:
     from .pipeline import Pipeline
 
+T = TypeVar("T")
 Value: TypeAlias = Any
 Kind = Literal["on", "late", "ignore", "after", "always", "done", "initial"]
 
 ANYONE = "anyone"
 FAULTS = ("twice", "late", "unordered", "lost")
 ROOT = 0
+
+
+@dataclass_transform(frozen_default=True, eq_default=False, field_specifiers=(field,))
+def part(*, kw_only: bool = False, slots: bool = False) -> Callable[[type[T]], type[T]]:
+    """A dataclass that only the type checker holds frozen, which makes it four times faster."""
+
+    def make(cls: type[T]) -> type[T]:
+        cls.__doc__ = cls.__doc__ or cls.__name__  # or else one is worked out, at every start
+        return dataclass(cls, eq=False, repr=False, kw_only=kw_only, slots=slots)
+
+    return make
 
 
 class Term(NamedTuple):
@@ -40,7 +52,7 @@ class Term(NamedTuple):
             yield from part.walk()
 
 
-@dataclass(frozen=True, eq=False)
+@part()
 class Expression:
     text: str
     term: Term
@@ -73,15 +85,18 @@ class Domain:
         return f"one of {list(self.values)}" if self.kind == "values" else f"type {self.kind}"
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@part(kw_only=True)
 class Named:
     name: str
     position: Position
     label: str = ""
     description: str = ""
 
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self.name}>"
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+
+@part(kw_only=True)
 class Variable(Named):
     index: int
     domain: Domain
@@ -89,7 +104,7 @@ class Variable(Named):
     is_input: bool = False
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@part(kw_only=True)
 class Actor(Named):
     kind: str | None = None
     delivery: frozenset[str] | None = None  # None: whatever `--assume` says
@@ -99,7 +114,7 @@ class Actor(Named):
     fenced: bool = False
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@part(kw_only=True)
 class Event(Named):
     by: tuple[str, ...] = ()
     fact: bool = False
@@ -110,7 +125,7 @@ class Event(Named):
     declared: bool = False  # it is listed under `events`
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@part(kw_only=True)
 class Action(Named):
     type: str = "code"
     actor: str | None = None
@@ -140,7 +155,7 @@ class Block(NamedTuple):
     raises: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True, eq=False, slots=True)
+@part(slots=True)
 class Transition:
     kind: Kind
     source: int
@@ -164,7 +179,7 @@ class Transition:
         return not self.by or actor in self.by or ANYONE in self.by
 
 
-@dataclass(frozen=True, eq=False, slots=True)
+@part(slots=True)
 class Deadline:
     state: int
     text: str
@@ -173,7 +188,7 @@ class Deadline:
     transitions: tuple[Transition, ...]
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@part(kw_only=True)
 class State(Named):
     index: int
     path: str
@@ -219,7 +234,7 @@ class State(Named):
         yield from self.done
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@part(kw_only=True)
 class Machine(Named):
     states: tuple[State, ...]
     events: Mapping[str, Event]
@@ -252,7 +267,7 @@ class Machine(Named):
         return f"{event}.".startswith(pattern.removesuffix("*").removesuffix(".") + ".")
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@part(kw_only=True)
 class Rule(Named):
     kind: str  # always, never, eventually or possible
     once: Expression | None
@@ -274,7 +289,7 @@ class Allowance(NamedTuple):
     position: Position
 
 
-@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
+@part(kw_only=True)
 class Spec(Named):
     """A loaded definition: one machine, a system of them, or a pipeline, which has none."""
 

@@ -1,9 +1,8 @@
 """The immutable model of a pipeline: stages of steps that hand values on by name."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
-from .model import Action, Expression, Named
+from .model import Action, Expression, Named, part
 from .problems import Position
 
 
@@ -19,7 +18,7 @@ class Breaker(NamedTuple):
     reset: float = 30.0  # seconds until it lets one call try
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@part(kw_only=True)
 class Step(Named):
     action: Action  # named after the step's function
     inputs: tuple[Mention, ...] = ()
@@ -45,13 +44,13 @@ class Step(Named):
         return (*self.inputs, *filter(None, [self.over]), *self.tested)
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@part(kw_only=True)
 class Stage(Named):
     type: str  # sequential, parallel, or choice: only the first step whose condition holds
     steps: tuple[Step, ...]
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@part(kw_only=True)
 class Pipeline:
     stages: tuple[Stage, ...]
     inputs: tuple[Mention, ...] = ()

@@ -128,7 +128,7 @@ def react(chart: Chart, before: Situation, message: Message, oracle: Oracle) -> 
     if offer.choices:
         run = _Run(chart, before, oracle, message.payload)
         if chosen := run.select(offer.choices, skip_on=message.stale):
-            if all(t.kind == "ignore" for t in chosen):
+            if chosen[0].kind == "ignore" and all(t.kind == "ignore" for t in chosen):
                 return Step(Outcome.IGNORED, before, chosen)
             return run.finish(chart.plan(before.active, before.memory, chosen))
     elif not chart.may_send(event.name, message.by):

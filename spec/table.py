@@ -50,6 +50,12 @@ class Table:
         """For each innermost state, the transitions that lead from it to another state."""
         return {leaf.index: list(self._ways_out(leaf)) for leaf in self.leaves}
 
+    def _has_way_out(self, leaf: State) -> bool:
+        for t in leaf.handlers:
+            if is_plain(self.states, t) and t.targets[0] != leaf.index:
+                return True
+        return any(self._ways_out(leaf))
+
     def _ways_out(self, leaf: State) -> Iterator[Transition]:
         for source in (State.transitions, self.inherited, self._beside):
             yield from (t for t in source(leaf) if self.after(leaf, t))
@@ -88,7 +94,7 @@ class Table:
         return frozenset(
             leaf.index
             for leaf in self.leaves
-            if not any(self._ways_out(leaf)) and not self.is_end(leaf)
+            if not self._has_way_out(leaf) and not self.is_end(leaf)
         )
 
     def is_end(self, state: State) -> bool:
@@ -100,10 +106,19 @@ class Table:
         state = self.states[at]
         if state.final or state.terminal or at in dead_ends:
             return True
-        if any(t.targets for t in state.done) and complete(self.states, active, state):
+        if (
+            state.done
+            and any(t.targets for t in state.done)
+            and complete(self.states, active, state)
+        ):
             return False  # its `done` is still waiting for a guard
-        inside = [s for s in active if s != ROOT and self.states[s].parent == at]
-        return bool(inside) and all(self.ended(active, dead_ends, child) for child in inside)
+        inside = False
+        for child in active if state.children else ():
+            if child != ROOT and self.states[child].ancestors[0] == at:
+                if not self.ended(active, dead_ends, child):
+                    return False
+                inside = True
+        return inside
 
     @cached_property
     def _leaving_regions(self) -> dict[int, list[Transition]]:

@@ -116,7 +116,7 @@ def _where(review: Review, term: Term, truth: bool) -> Any:
     scope = _Scope(oracle := Chooser(review.world.values, ()))
 
     def test(*glimpses: Glimpse) -> bool:
-        oracle.begin(tuple(zip(names, glimpses, strict=True)))
+        oracle.begin(tuple(zip(names, glimpses)))  # noqa: B905  (a hot path)
         if condition(scope) == truth:
             return True
         return oracle.has_chosen and any(

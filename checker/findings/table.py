@@ -19,7 +19,7 @@ def find(review: Review) -> Iterator[Finding]:
                 yield from _dead_end(review, member, state)
             if state.final:
                 yield from _exit_from_final(review, member, state)
-            if len(state.handlers) > 1:
+            if len({t.event for t in state.handlers}) < len(state.handlers):
                 yield from _ambiguous(review, member, state)
     yield from _illegal_moves(review)
 

@@ -67,19 +67,19 @@ def _state(reader: Transitions, sketch: Sketch) -> State:
     fields, body, index = reader.fields, sketch.body, sketch.index
 
     def handlers(kind: Kind) -> list[Transition]:
-        entries = fields.pairs(body[kind], f"`{kind}`") if kind in body else ()
-        return [t for key, node in entries for t in reader.each(kind, index, key, node, key.text)]
+        found = []
+        for key, node in fields.pairs(body[kind], f"`{kind}`"):
+            found += reader.each(kind, index, key, node, key.text)
+        return found
 
     def unprompted(kind: Kind) -> tuple[Transition, ...]:
-        if (node := body.get(kind)) is None:
-            return ()
+        node = body[kind]
         return tuple(reader.each(kind, index, Scalar(kind, kind, node.position), node, kind))
 
-    on, late = handlers("on"), handlers("late")
-    ignore = [
-        Transition("ignore", index, name.text, name.position, by=reader.event(name).by)
-        for name in fields.names(body.get("ignore"), "an event")
-    ]
+    own = handlers("on") if "on" in body else []
+    own += handlers("late") if "late" in body else ()
+    for name in fields.names(body.get("ignore"), "an event"):
+        own.append(Transition("ignore", index, name.text, name.position, by=reader.event(name).by))
     after = fields.pairs(body["after"], "`after`") if "after" in body else ()
     parallel = fields.flag(body, "parallel")
     return State(
@@ -99,10 +99,10 @@ def _state(reader: Transitions, sketch: Sketch) -> State:
         initial=_initial(reader, sketch, parallel),
         entry=reader.blocks(body.get("entry")),
         exit=reader.blocks(body.get("exit")),
-        handlers=(*on, *late, *ignore),
-        always=unprompted("always"),
-        done=unprompted("done"),
-        deadlines=tuple(_deadline(reader, index, key, node) for key, node in after),
+        handlers=tuple(own),
+        always=unprompted("always") if "always" in body else (),
+        done=unprompted("done") if "done" in body else (),
+        deadlines=tuple(_deadline(reader, index, *entry) for entry in after) if after else (),
     )
 
 
@@ -163,7 +163,7 @@ def _check_shape(fields: Fields, states: tuple[State, ...], state: State) -> Non
             message = f"`initial` names `{target.key}`, which is not a state inside `{owner.name}`"
             fields.error(at, message, suggest("", (states[s].name for s in owner.children)))
     for t in (*state.transitions(), *filter(None, [state.initial])):
-        for a, b in combinations(t.targets, 2):
+        for a, b in combinations(t.targets, 2) if len(t.targets) > 1 else ():
             if not concurrent(states, a, b):
                 message = f"`{states[a].key}` and `{states[b].key}` cannot be entered together"
                 fields.error(t.position, message, "several targets must lie in parallel regions")

@@ -48,6 +48,7 @@ _NOTATIONS = {
     "json": _Notation("json", (".json",), r'\A\s*\{\s*"'),
     "yaml": _Notation("yaml", (".yaml", ".yml")),
 }
+_OURS = re.compile(r'[{\s]*"?(?:machine|system)"?: *["\w]')  # needs no look at the rest
 FORMATS = tuple(sorted(_NOTATIONS))
 SUFFIXES = tuple(dict.fromkeys(s for notation in _NOTATIONS.values() for s in notation.suffixes))
 
@@ -82,7 +83,7 @@ def _detect(text: str, file: str) -> str:
         fitting = [name for name in _NOTATIONS if name not in ("json", "yaml")]
         opens = (name for name in ("scxml", "json") if re.search(_NOTATIONS[name].mark, text))
         fitting.append(next(opens, "yaml"))
-    for name in fitting[:-1]:
+    for name in () if _OURS.match(text) and file.endswith(_DATA) else fitting[:-1]:
         if re.search(_NOTATIONS[name].mark, text) and _reader(name).is_definition(text):
             return name
     return fitting[-1]
