@@ -18,7 +18,7 @@ demo: .venv/ready
 	$(BIN)/stateward check examples/seat-hold.yaml
 
 bench: .venv/dev-ready
-	$(BIN)/python benchmarks/spin.py
+	$(BIN)/python benchmarks/spin.py --write
 	$(BIN)/python benchmarks/executor.py
 	$(BIN)/python benchmarks/audit.py
 	$(BIN)/python benchmarks/fuzz.py
