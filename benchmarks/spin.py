@@ -25,7 +25,7 @@ import make_model
 ROOT = Path(__file__).resolve().parent.parent
 COMMAND = Path(sys.executable).with_name("stateward")
 PAGE, BEGIN, END = ROOT / "docs/benchmarks.md", "<!-- spin.py: begin -->", "<!-- spin.py: end -->"
-QUICK, RUNS = 5.0, 7  # whatever takes less than so many seconds is the median of so many runs
+QUICK, RUNS = 5.0, 5  # whatever takes less than so many seconds is the median of so many runs
 MANY, SHUFFLES = 200, 4
 
 # One process has no interleavings to reduce. Depth-first search beat -DBFS on every family.
@@ -56,29 +56,34 @@ def run(command, folder, fine=(0,)):
     return seconds, done.stdout
 
 
-def typical(measure):
-    """The run of median length. `measure` gives its seconds first."""
-    results = [measure()]
-    results += [measure() for _ in range(RUNS - 1) if results[0][0] < QUICK]
-    return sorted(results)[len(results) // 2]
+def in_turns(*measures):
+    """Of each, the run of median length. They take turns, so that a busy spell slows all alike."""
+    rounds = [[measure() for measure in measures]]
+    if all(seconds < QUICK for seconds, *_ in rounds[0]):
+        rounds += [[measure() for measure in measures] for _ in range(RUNS - 1)]
+    return [sorted(results)[len(rounds) // 2] for results in zip(*rounds, strict=True)]
 
 
-def ours(folder, *paths):
+def check(folder, path):
     """Seconds and states. Status 1 is a finding, and an incomplete search would be 3."""
-    command = [COMMAND, "check", *paths, "--format", "json"]
-    seconds, output = typical(lambda: run(command, folder, fine=(0, 1)))
+    seconds, output = run([COMMAND, "check", path, "--format", "json"], folder, fine=(0, 1))
     results = json.loads(output)["results"]
     if not all(result["complete"] for result in results):
-        sys.exit(f"{paths[0]}: the check is incomplete")
+        sys.exit(f"{path}: the check is incomplete")
     return seconds, sum(result["states"] for result in results)
 
 
-def spins(folder, path, states, level, depth):
-    """Seconds in all, seconds of pan alone, and the settings."""
+def ours(folder, path):
+    return in_turns(lambda: check(folder, path))[0]
+
+
+def beside(folder, path, level, depth):
+    """Our seconds and states, SPIN's seconds in all and of pan alone, and its settings."""
     run([COMMAND, "convert", path, "-o", "model.pml"], folder)
+    _, states = check(folder, path)
     search = [f"-m{depth}", f"-w{max(states.bit_length() + 1, 10)}"]
 
-    def measure():
+    def spin():
         generate, _ = run(["spin", "-a", "-o2", "-DNO_CHECKS", "model.pml"], folder)
         build, _ = run(["gcc", level, "-w", *FLAGS, "-o", "pan", "pan.c"], folder)
         seconds, output = run(["./pan", "-n", *search], folder)
@@ -88,7 +93,8 @@ def spins(folder, path, states, level, depth):
             sys.exit(f"{path}: we count {states:,} states, and SPIN says\n{output}")
         return generate + build + seconds, seconds
 
-    return *typical(measure), " ".join([level, *search])
+    own, theirs = in_turns(lambda: check(folder, path), spin)
+    return *own, *theirs, " ".join([level, *search])
 
 
 def model(folder, name, shuffle=None):
@@ -122,10 +128,10 @@ def families(folder, names):
     )  # fmt: skip
     for name in names:
         path = model(folder, name)
-        seconds, states = ours(folder, path)
-        peer = [""] * 5
-        if name in BESIDE:
-            whole, pan, settings = spins(folder, path, states, *BESIDE[name])
+        if name not in BESIDE:
+            (seconds, states), peer = ours(folder, path), [""] * 5
+        else:
+            seconds, states, whole, pan, settings = beside(folder, path, *BESIDE[name])
             peer = [f"{whole:.2f}", ratio(whole / seconds), f"{pan:.2f}", ratio(pan / seconds)]
             peer.append(f"`{settings}`")
         size = f"{states:,}" if states < 10**10 else f"{states:.2g}"
@@ -135,8 +141,7 @@ def families(folder, names):
 def cases(folder, paths):
     results = []
     for path in paths:
-        seconds, states = ours(folder, path)
-        whole, pan, _ = spins(folder, path, states, *SMALL)
+        seconds, _, whole, pan, _ = beside(folder, path, *SMALL)
         results.append((whole / seconds, path.stem, seconds, whole, pan))
     results.sort()
     yield from head(
@@ -188,7 +193,7 @@ def method(folder):
     yield ""
     yield f"Measured on {os.cpu_count()} cores of {named[1] if named else platform.machine()},"
     yield f"with Python {platform.python_version()}, SPIN {spin} and gcc {gcc}."
-    yield f"Seconds are wall time: the median of {RUNS} runs under {QUICK:.0f} s, else one run."
+    yield f"Seconds are wall time, the median of {RUNS} turns; one turn if a side takes {QUICK:.0f} s."
     yield "Every pan is compiled with"
     yield f"`{' '.join(FLAGS)}`, and those of the small files with `{SMALL[0]}`."
 
@@ -206,7 +211,7 @@ def tables(folder, only, paths):
 
 
 def main():
-    beside = ROOT.parent / "shared" / "cases"
+    shared = ROOT.parent / "shared" / "cases"
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
         "--only", nargs="+", metavar="NAME", help=f"rows, or a family: {', '.join(ROWS)}"
@@ -214,7 +219,7 @@ def main():
     parser.add_argument(
         "--cases",
         type=Path,
-        default=beside if beside.is_dir() else ROOT / "examples",
+        default=shared if shared.is_dir() else ROOT / "examples",
         help="a folder of small definitions",
     )
     parser.add_argument("--write", action="store_true", help=f"put the tables in docs/{PAGE.name}")

@@ -41,12 +41,12 @@ class NeedPeerError(Exception):
 
 class Chooser(Oracle):
     def __init__(self, values: Values, known: Known) -> None:
-        self._values, self._known = values, known
-        self.begin()
+        self._values = values
+        self.begin(known)
 
-    def begin(self, known: Known | None = None) -> Self:
+    def begin(self, known: Known) -> Self:
         """Forget every answer."""
-        self._known = self._known if known is None else known
+        self._known = known
         self._path: list[list[int]] = []  # for each question: the answer given, and how many exist
         self._asked = self._stores = 0
         self._answers: dict[Hashable, bool] = {}

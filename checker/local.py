@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator
-from functools import cache
+from functools import cache, partial
 from itertools import islice, product
 from typing import NamedTuple
 
@@ -35,9 +35,9 @@ class Lens:
         self._states = {part.value for part in mine if part.kind == "state"}
         self._variables = {part.value for part in mine if part.kind == "variable"}
         self._actions = {part.value for part in mine if part.kind in ("ran", "count")}
-        self.glimpse = cache(self._glimpse)
+        self.glimpse = cache(self.look)
 
-    def _glimpse(self, number: int) -> Glimpse:
+    def look(self, number: int) -> Glimpse:
         (active, data, _, _), counts, _ = self.member.slot.values[number]
         if len(self._variables) < len(data):
             data = tuple([v if i in self._variables else None for i, v in enumerate(data)])
@@ -65,7 +65,7 @@ class Member:
         self.failures: Channel | None = None
         self.truncated = False  # there were too many combinations of values to try them all
         self.ended = cache(self.table.ended)
-        self.answers = cache(self._answers)
+        self.answers = cache(self.work_out)
         self.candidates = cache(self._candidates)
         self._messages = cache(self._all_messages)
         self._unbidden = [event for event in self.machine.events.values() if event.sent_in]
@@ -103,10 +103,8 @@ class Member:
                 return True
         return False
 
-    def _answers(self, situation: Situation, message: Message, known: Known) -> Branches:
-        return Chooser(self.values, known).every(
-            lambda oracle: react(self.chart, situation, message, oracle)
-        )
+    def work_out(self, situation: Situation, message: Message, known: Known) -> Branches:
+        return Chooser(self.values, known).every(partial(react, self.chart, situation, message))
 
     def _candidates(self, active: frozenset[int], actor: str) -> list[tuple[Message, bool]]:
         """What `actor` might send here, and whether it does so whatever the guards say."""

@@ -32,6 +32,10 @@ class Trigger:
     stale: bool = False
     ahead: tuple[Message, ...] = ()  # for a send: what its sender has in flight
     rows: dict[int, "Rows"] = field(default_factory=dict)
+    home: int = field(init=False)  # its machine's slot
+
+    def __post_init__(self) -> None:
+        self.home = self.member.slot.index
 
 
 @dataclass(eq=False, slots=True)
@@ -185,6 +189,9 @@ class Tabulator:
         return Chooser(self.member.values, self.known)
 
     def react(self, situation: Situation, message: Message) -> Branches:
+        channel = self.trigger.channel
+        if channel and not (channel.queue or channel.copy):  # it is asked only this once
+            return self.member.work_out(situation, message, self.known)
         return self.member.answers(situation, message, self.known)
 
     def after(self, step: Step) -> int:

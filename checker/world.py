@@ -80,8 +80,7 @@ class World:
 
     def _apply(self, triggers: list[Trigger], state: State, moves: Moves) -> Moves:
         for trigger in triggers:
-            home = trigger.member.slot.index
-            local = state[home]
+            local = state[home := trigger.home]
             if (rows := trigger.rows.get(local)) is None:
                 rows = trigger.rows[local] = self.tabulate[trigger.member](trigger, local)
             while type(rows) is Ask:

@@ -18,6 +18,7 @@ from .model import ROOT, Block, Deadline, Domain, Expression, Term, Transition, 
 from .nesting import Memory, Plan, complete
 
 MAX_MICROSTEPS = 10_000
+_new = tuple.__new__  # a third of the time of a NamedTuple's own constructor
 
 
 class Outcome(StrEnum):
@@ -224,11 +225,9 @@ class _Run:
         if chart.has_deadlines and (moved or not before.active):
             entered = self.active.intersection(s for hop in self.hops for s in hop.entries)
             armed = chart.rearm(armed, (s for hop in self.hops for s in hop.exits), entered)
-        after = Situation(self.active, self.data, armed, self.memory)
-        hops = tuple(self.hops)
-        return Step(
-            Outcome.APPLIED, after, chosen, hops, self.actions, self.sends, moved, self.raised
-        )
+        after = _new(Situation, (self.active, self.data, armed, self.memory))
+        work = tuple(self.hops), self.actions, self.sends, moved, self.raised, None
+        return _new(Step, (Outcome.APPLIED, after, chosen, *work))
 
     def _within(self, t: Transition) -> bool:
         state = t.source

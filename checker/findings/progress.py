@@ -1,7 +1,7 @@
 """Whether each machine can always come to an end, and whether something makes sure of it."""
 
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, partial
 
 from ...spec.durations import format_duration
 from ...spec.model import ROOT, State
@@ -29,7 +29,9 @@ def _is_end(member: Member, state: State) -> bool:
 
 def _progress(review: Review, member: Member) -> Iterator[Finding]:
     space, locals_, table = review.space, member.slot.values, member.table
-    ended = cache(lambda active: table.ended(active, table.dead_ends))
+    ended = (
+        cache(partial(table.ended, dead_ends=table.dead_ends)) if table.dead_ends else member.ended
+    )
     ends = (
         space.where([(member, lambda n: ended(locals_[n].situation.active))], bool) | space.blocked
     )

@@ -116,14 +116,14 @@ def _where(review: Review, term: Term, truth: bool) -> Any:
     scope = _Scope(oracle := Chooser(review.world.values, ()))
 
     def test(*glimpses: Glimpse) -> bool:
-        oracle.begin(tuple(zip(names, glimpses)))  # noqa: B905  (a hot path)
+        oracle.begin(known := tuple(zip(names, glimpses)))  # noqa: B905  (a hot path)
         if condition(scope) == truth:
             return True
         return oracle.has_chosen and any(
-            result == truth for result, _ in oracle.begin().every(lambda _: condition(scope))
+            result == truth for result, _ in oracle.begin(known).every(lambda _: condition(scope))
         )
 
-    return review.space.where([(member, Lens(member, [term]).glimpse) for member in members], test)
+    return review.space.where([(member, Lens(member, [term]).look) for member in members], test)
 
 
 def _is_total(term: Term) -> bool:
