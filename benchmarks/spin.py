@@ -193,7 +193,7 @@ def method(folder):
     yield ""
     yield f"Measured on {os.cpu_count()} cores of {named[1] if named else platform.machine()},"
     yield f"with Python {platform.python_version()}, SPIN {spin} and gcc {gcc}."
-    yield f"Seconds are wall time, the median of {RUNS} turns; one turn if a side takes {QUICK:.0f} s."
+    yield f"Seconds are wall time: the median of {RUNS} turns, or one if it takes {QUICK:.0f} s."
     yield "Every pan is compiled with"
     yield f"`{' '.join(FLAGS)}`, and those of the small files with `{SMALL[0]}`."
 
