@@ -164,9 +164,8 @@ def _notes(review: Review) -> Iterator[Finding]:
 
 
 def _unused_allowances(review: Review) -> Iterator[Finding]:
-    assumed = {
-        n.position for n in review.spec.notes if n.position.line
-    }  # entries that a reader made
+    # A reader that makes an entry puts a note at the same place.
+    assumed = {note.position for note in review.spec.notes if note.position.line}
     for entry in review.spec.allow:
         if entry not in review.used and entry.position not in assumed and entry.code not in ADVICE:
             yield unused_allowance(entry)

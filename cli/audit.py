@@ -21,7 +21,7 @@ from ..spec.model import Spec
 from ..spec.problems import suggest
 from .audit_report import as_json, text_lines
 from .common import from_option, plain, print_problems
-from .files import deliver, spare_included
+from .files import deliver, spare
 
 
 def _cost(_: click.Context, __: click.Parameter, text: str | None) -> Decimal | None:
@@ -106,10 +106,8 @@ def audit(
         raise click.UsageError("only one of FILE and LOG can be standard input")
     if output and output.suffix.lower() not in BY_SUFFIX:
         raise click.UsageError(f"-o needs a suffix out of {', '.join(BY_SUFFIX)}")
-    if output and output.resolve() in (Path(file).resolve(), Path(log).resolve()):
-        raise click.UsageError("-o names the definition or the log, which would be overwritten")
     spec = _choose(load_all(file, from_format), name)
-    spare_included(output, [spec])
+    spare(output, [file, log], [spec])
     Charts(spec)  # refuses a pipeline before a long log is read
     columns["from"] = columns.pop("source")
     named = {role: column for role, column in columns.items() if column is not None}

@@ -10,7 +10,7 @@ from ..spec.load import load_all
 from ..spec.model import Spec
 from ..spec.problems import Problem
 from .common import from_option, print_problems
-from .files import deliver, spare_included
+from .files import deliver, spare
 from .settings import MOST_IN_FLIGHT, read_settings
 
 _TARGETS = (*writers.TARGETS, "promela")
@@ -51,11 +51,9 @@ def convert(
     """
     if not (target := target or _SUFFIXES.get(output.suffix.lower() if output else "")):
         raise click.UsageError(f"give --to, with one of {', '.join(_TARGETS)}")
-    if output and output.resolve() == Path(file).resolve():
-        raise click.UsageError("-o names the definition itself, which would be overwritten")
     if target != "promela" and (assume or in_flight):
         raise click.UsageError("--assume and --in-flight go with --to promela only")
-    spare_included(output, specs := load_all(file, from_format))
+    spare(output, [file], specs := load_all(file, from_format))
     if target == "promela":
         text, losses = _promela(writers.choose(specs, target, name)[0], assume, in_flight)
     else:

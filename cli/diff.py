@@ -9,7 +9,7 @@ from ..checker.diff.compare import MAX_STATES, compare, count_live
 from ..spec.load import load_all
 from .common import from_option
 from .diff_report import as_markdown, as_text, picture
-from .files import deliver, picture_format, spare_included
+from .files import deliver, picture_format, spare
 
 
 @click.command()
@@ -48,7 +48,7 @@ def diff(
     """
     if len(files) != (1 if against else 2) or files.count("-") > (0 if against else 1):
         raise click.UsageError("give OLD and NEW, or one file and --against GIT-REF")
-    drawing = picture_format(output, files) if output else None
+    drawing = picture_format(output) if output else None
     new = load_all(files[-1], from_format)
     if against:
         from ..spec.revisions import load_revision
@@ -56,7 +56,7 @@ def diff(
         old = load_revision(files[0], against, from_format)
     else:
         old = load_all(files[0], from_format)
-    spare_included(output, [*old, *new])
+    spare(output, files, [*old, *new])
     found = compare(old, new, max_states)
     if store and old:
         from ..executor.stores.export import count_by_state

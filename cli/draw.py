@@ -13,7 +13,7 @@ from ..diagrams.theme import THEMES
 from ..spec.load import load_all
 from ..spec.problems import LoadError, Position, Problem
 from .common import from_option, plain, print_problems
-from .files import spare_included, write_whole
+from .files import spare, write_whole
 
 
 @click.command()
@@ -73,13 +73,7 @@ def draw(
         raise click.UsageError(f"{format} is not for a terminal; give -o FILE.{format}")
     specs = [spec for file in files for spec in load_all(file, from_format)]
     print_problems(note for spec in specs for note in spec.notes)
-    if (
-        output
-        and suffix not in MARKDOWN
-        and any(Path(file).resolve() == output.resolve() for file in files)
-    ):
-        raise click.UsageError("-o names the definition itself, which would be overwritten")
-    spare_included(None if suffix in MARKDOWN else output, specs)
+    spare(None if suffix in MARKDOWN else output, files, specs)
     place = files[0]
     try:
         picture = picture_of(specs, format, **options)

@@ -25,22 +25,20 @@ def deliver(content: str | bytes, path: Path | None) -> None:
         raise LoadError(Problem("usage", message, Position(str(path)), "choose another")) from None
 
 
-def picture_format(output: Path, sources: Iterable[str]) -> str:
+def picture_format(output: Path) -> str:
     """The format that the suffix of `-o` names, for a picture that fills a file of its own."""
     suffix = output.suffix.lower()
     if suffix not in BY_SUFFIX or suffix in MARKDOWN or BY_SUFFIX[suffix] == "html":
         raise click.UsageError("-o takes a picture: .svg, .png, .pdf, .dot, .mmd, .puml or .txt")
-    if any(Path(source).resolve() == output.resolve() for source in sources):
-        raise click.UsageError("-o names a file that is read, which would be overwritten")
     return BY_SUFFIX[suffix]
 
 
-def spare_included(output: Path | None, specs: Iterable[Spec]) -> None:
-    """A picture must not replace the diagram that a definition is taken `from`."""
-    included = (Path(file).resolve() for spec in specs for file, _ in spec.parts)
-    if output and output.resolve() in included:
-        message = "-o names a file that the definition includes, which would be overwritten"
-        raise click.UsageError(message)
+def spare(output: Path | None, files: Iterable[str], specs: Iterable[Spec]) -> None:
+    """Output must not replace a file that is read, nor one that a definition includes."""
+    included = (file for spec in specs for file, _ in spec.parts)
+    for what, names in (("is read", files), ("the definition includes", included)):
+        if output and any(Path(name).resolve() == output.resolve() for name in names):
+            raise click.UsageError(f"-o names a file that {what}, which would be overwritten")
 
 
 def write_whole(path: Path, content: bytes) -> None:
