@@ -10,7 +10,6 @@ from pathlib import Path
 import click
 
 from ..checker.audit.audit import audit as run_audit
-from ..diagrams.formats import BY_SUFFIX
 from ..spec import durations
 from ..spec.instance import Charts
 from ..spec.load import load_all
@@ -21,7 +20,7 @@ from ..spec.model import Spec
 from ..spec.problems import suggest
 from .audit_report import as_json, text_lines
 from .common import from_option, plain, print_problems
-from .files import deliver, spare
+from .files import deliver, picture_format, spare
 
 
 def _cost(_: click.Context, __: click.Parameter, text: str | None) -> Decimal | None:
@@ -104,8 +103,7 @@ def audit(
     """
     if file == log == "-":
         raise click.UsageError("only one of FILE and LOG can be standard input")
-    if output and output.suffix.lower() not in BY_SUFFIX:
-        raise click.UsageError(f"-o needs a suffix out of {', '.join(BY_SUFFIX)}")
+    drawing = picture_format(output) if output else None
     spec = _choose(load_all(file, from_format), name)
     spare(output, [file, log], [spec])
     Charts(spec)  # refuses a pipeline before a long log is read
@@ -123,10 +121,10 @@ def audit(
         del rows
     finally:
         gc.enable()
-    if output:
+    if drawing:
         from ..diagrams.traffic import traffic
 
-        deliver(traffic(result, BY_SUFFIX[output.suffix.lower()]), output)
+        deliver(traffic(result, drawing), output)
     if format == "json":
         click.echo(json.dumps(as_json(result, cost, samples)))
     else:

@@ -152,3 +152,10 @@ def test_a_picture_never_replaces_the_diagram_that_is_its_source(command):
     assert "would be overwritten" in run(*command.split(), "-o", "m.mmd").stderr
     assert Path("m.mmd").read_text() == diagram
     assert run(*command.split(), "-o", "other.mmd").exit_code == 0
+
+
+def test_the_picture_of_an_audit_does_not_replace_a_markdown_page(tmp_path):
+    (page := tmp_path / "README.md").write_text("# Mine\n")
+    words = ["audit", EXAMPLES / "order.yaml", EXAMPLES / "order-log.csv", "-o", page]
+    assert CliRunner().invoke(main, list(map(str, words))).exit_code == 2
+    assert page.read_text() == "# Mine\n"
