@@ -68,6 +68,7 @@ class Channel:
         declared = chart.spec.actors.get(actor)
         self.dependable = not self.loses and not (declared and declared.kind == "human")
         self.is_ordered = self.ties = self.retries = False  # what its sender promises
+        self.max_delay: float | None = None
         self.origins: list[Channel] = []  # for the deferred messages: the channels they come by
         self.queue: Buffer | None = None  # the world numbers these two
         self.copy: Buffer | None = None
@@ -78,13 +79,14 @@ class Channel:
 
     @property
     def notes_refusals(self) -> bool:
-        """Whether it makes a difference to later messages that one waits to be resent."""
-        return self.retries and not self.reorders and not (self.outside and self.capacity == 1)
+        """Whether it matters that a message waits to be resent: to later ones, or to the clock."""
+        is_passed = not self.reorders and not (self.outside and self.capacity == 1)
+        return self.retries and (is_passed or self.max_delay is not None)
 
     def note_promises(self) -> None:
         if declared := self.chart.spec.actors.get(self.actor):
             self.is_ordered, self.ties = bool(declared.ordered_by), declared.ties
-            self.retries = declared.until_ok
+            self.retries, self.max_delay = declared.until_ok, declared.max_delay
 
     def tags(self, buffer: Buffer) -> list[Tag]:
         """Those that a message can have in one of its buffers."""
@@ -123,15 +125,16 @@ def channels_to(
     workers = {action.actor for m in spec.machines.values() for action in m.actions.values()}
     for name, events in senders.outside_events().items():
         faults, at_once = declared.get(name, assume), frozenset[str]()
-        resends = name in spec.actors and spec.actors[name].until_ok
-        if faults.isdisjoint(_DELAYS) and (resends or any(event.echoes for event in events)):
+        actor = spec.actors.get(name)
+        takes_time = actor and (actor.until_ok or actor.max_delay is not None)
+        if faults.isdisjoint(_DELAYS) and (takes_time or any(event.echoes for event in events)):
             faults |= {Fault.LATE}
         elif faults.isdisjoint(_DELAYS) and name in workers and name not in declared:
             # The result of an action takes time, whatever else its sender sends.
             at_once = frozenset(e.name for e in events if not spec.trait(e, name, "fact"))
             if len(at_once) < len(events):
                 faults |= {Fault.LATE}
-        count = spec.actors[name].count if name in spec.actors else 1
+        count = actor.count if actor else 1
         for number in range(1, count + 1):
             title = f"{name} {number}" if count > 1 else name
             channel = Channel(name, title, chart, events, faults, limit, True)

@@ -19,6 +19,7 @@ _PROMISES = {
     "ordered_by": "ordered by {ordered_by}",
     "ties": "with ties",
     "until_ok": "resends until ok",
+    "max_delay": "arrives within {max_delay}",
 }
 _SECOND_OUTCOMES = {
     "applied": "applied again",

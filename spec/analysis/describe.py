@@ -107,6 +107,8 @@ class Description:
         kind, faults = (actor.kind, actor.delivery) if actor else (None, None)
         delivery = None if faults is None else sorted(faults)
         data: Data = {"sender": name, "kind": kind, "delivery": delivery, "events": events}
+        if actor and actor.max_delay is not None:
+            data["max_delay"] = format_duration(actor.max_delay)
         promises = ("like", "ordered_by", "ties", "until_ok")
         return data | {key: getattr(actor, key) for key in promises if getattr(actor, key, None)}
 

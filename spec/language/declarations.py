@@ -18,7 +18,8 @@ ACTOR_KINDS = ("human", "service", "model", "agent")
 ACTION_TYPES = ("code", "generative", "agentic", "human")
 ACTION_KEYS = ("type", "actor", "on_error", "retry", "deadline", "ui")
 _TRAITS = ("fact", "keyed", "fenced")
-ACTOR_KEYS = ("kind", "delivery", "count", *_TRAITS, "ordered_by", "ties", "until_ok", "like")
+_PROMISES = ("ordered_by", "ties", "until_ok", "max_delay", "like")
+ACTOR_KEYS = ("kind", "delivery", "count", *_TRAITS, *_PROMISES)
 EVENT_KEYS = ("by", "with", "sent_in", *_TRAITS)
 VARIABLE_KEYS = (*DOMAIN_KEYS, "initial")
 RETRY_KEYS = ("attempts", "backoff")
@@ -46,6 +47,7 @@ def _actor(fields: Fields, name: Scalar, body: Body) -> Actor:
         ordered_by=_order_field(fields, body.get("ordered_by")),
         ties=fields.flag(body, "ties"),
         until_ok=fields.flag(body, "until_ok"),
+        max_delay=fields.duration(body.get("max_delay")),
         like=like,
     )
     if actor.ties and "ordered_by" not in body:

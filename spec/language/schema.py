@@ -43,6 +43,7 @@ _MESSAGE: Keys = {
     ),
     "ties": (FLAG, "Successive requests may have the same number, so only a lower is out of date."),
     "until_ok": (FLAG, "It resends a request until the answer is ok."),
+    "max_delay": (DURATION, "A message that is not lost arrives within this time."),
     "like": (choice(PRESETS), "A known kind of sender, which gives `delivery` and `fact`."),
 }
 _RANGE = {"type": "array", "items": {"type": "integer"}, "minItems": 2, "maxItems": 2}

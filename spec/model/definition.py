@@ -172,6 +172,7 @@ class Actor(Named):
     ordered_by: str | None = None  # the field with the number that grows with each of its messages
     ties: bool = False  # successive messages may have the same number
     until_ok: bool = False
+    max_delay: float | None = None  # seconds in which a message that is not lost arrives
     like: str | None = None  # `delivery` and `fact` already hold what this preset says
 
 

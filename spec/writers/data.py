@@ -58,6 +58,8 @@ def _actor(actor: Actor) -> Data:
     if actor.delivery is not None and actor.delivery != usual_faults:
         body["delivery"] = [fault for fault in FAULTS if fault in actor.delivery]
     promises = filled(ordered_by=actor.ordered_by, ties=actor.ties, until_ok=actor.until_ok)
+    if actor.max_delay is not None:
+        promises["max_delay"] = format_duration(actor.max_delay)
     return _naming(actor) | body | promises
 
 

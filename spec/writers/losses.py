@@ -27,6 +27,7 @@ def beyond_statecharts(spec: Spec, machine: Machine, target: str) -> Iterator[Pr
         "`ordered_by`, `ties` and `until_ok`": [
             actor for actor in spec.actors.values() if actor.ordered_by or actor.until_ok
         ],
+        "`max_delay`": [actor for actor in spec.actors.values() if actor.max_delay is not None],
         "`fact`, `keyed`, `fenced` and `sent_in` marks": marked,
         "declared payloads": [event for event in events if event.fields],
         "`echoes`": [event for event in events if event.echoes],
