@@ -15,7 +15,7 @@ from .errors import FinalError, TaskError
 from .records import Work
 from .results import Completion, Context, Task
 from .tasks import task_of
-from .transaction import Done, Transactions, copy_of, copy_of_value, log, storable_request
+from .transaction import Done, Transactions, copy_of, copy_of_result, log, storable_request
 
 T = TypeVar("T")
 
@@ -174,7 +174,7 @@ class Runner:
         job, work.outbox = work.outbox[0], work.outbox[1:]
         if job.stage != "settle":  # closing the task has stored its result
             try:
-                work.keep(job, copy_of_value(completion.result))
+                work.keep(job, copy_of_result(completion.result))
             except ValueError as error:  # the action has had its effect, and must not run again
                 work.keep(job, None)
                 log.info("the result of `%s` of `%s` is not stored: %s", job.action, id, error)

@@ -1,12 +1,11 @@
 """Turns what a person types into the lines of a script, and asks for what is missing."""
 
-import json
 import re
 import uuid
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
-from ..spec.model.definition import ANYONE, Domain, Event, Value
+from ..spec.model.definition import ANYONE, Domain, Event, Spec, Value
 from ..spec.model.durations import HOW_TO_WRITE, parse_duration
 from ..spec.model.script import MAX_SECONDS, Line, Script, parse_script
 from ..spec.problems import LoadError, suggest
@@ -16,7 +15,7 @@ from ..spec.semantics.requests import NOTHING, inputs
 from ..spec.semantics.senders import Senders
 from .offers import OpenRequest, offers
 from .play import Player, Reply
-from .workers import typed
+from .workers import as_typed, typed
 
 COMMANDS = {
     "NUMBER": "send that request",
@@ -95,7 +94,7 @@ class Session:
                 raise SlipError(f"the list has no number {text}")
             return self._request(*self._offers[int(text) - 1][:2])
         if text.startswith("{"):
-            return _script_line(text)
+            return _script_line(text, self.player.spec)
         if text == "again":
             if self._last is None:
                 raise SlipError("no request has been sent yet")
@@ -164,9 +163,7 @@ class Session:
         return following
 
     def _value(self, name: str, domain: Domain, usual: Mapping[str, Value] = NOTHING) -> Value:
-        offer = (
-            f"; Enter for {json.dumps(usual[name], ensure_ascii=False)}" if name in usual else ""
-        )
+        offer = f"; Enter for {as_typed(usual[name])}" if name in usual else ""
         while True:
             text = self._ask(f"{name} ({domain}{offer}): ")
             if not text and name in usual:
@@ -174,7 +171,7 @@ class Session:
             readings = [typed(text), text] if text else []
             if text.lower() in _VERDICTS:
                 readings.append(_VERDICTS[text.lower()])
-            for value in readings:
+            for value in map(domain.taken, readings):
                 if value in domain:
                     return value
             near = suggest(text, map(str, domain.values)) if domain.kind == "values" else ""
@@ -187,9 +184,9 @@ class Session:
         return _VERDICTS[text]
 
 
-def _script_line(text: str) -> Line:
+def _script_line(text: str, spec: Spec) -> Line:
     try:
-        lines = parse_script(text).lines
+        lines = parse_script(text, spec=spec).lines
     except LoadError as error:
         raise SlipError("; ".join(f"{p.message}; {p.help}" for p in error.problems)) from None
     if not lines:

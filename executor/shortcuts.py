@@ -34,7 +34,9 @@ class Shortcuts:
         self._known: dict[tuple[MachineState, str, str | None], _Known] = {}
         self._records = store.records if isinstance(store, MemoryStore) else {}
         # 1, 1.0 and True are one key, and a list is none, so looser domains cannot be remembered.
-        exact = all(v.domain.kind not in ("any", "float") for v in self._chart.machine.variables)
+        # Nor can decimals, of which 1.0 and 1.00 are one key.
+        kinds = {variable.domain.kind for variable in self._chart.machine.variables}
+        exact = kinds.isdisjoint(("any", "float", "decimal"))
         self.usable = exact and len(charts) == 1 and isinstance(store, MemoryStore)
 
     def learn(self, request: Request, done: Done, result: Result) -> None:

@@ -13,7 +13,7 @@ from ..spec.semantics.chart import Chart
 from ..spec.semantics.requests import Request, flaw
 from .records import OpenTask, Record, Work
 from .results import Completion, Task
-from .transaction import Done, Transactions, copy_of, copy_of_value, unstorable
+from .transaction import Done, Transactions, copy_of, copy_of_result, unstorable
 
 
 def task_of(transactions: Transactions, record: Record, task: OpenTask) -> Task:
@@ -74,7 +74,7 @@ def close(
         else:
             _check_event(transactions.charts[task.job.machine], ending)
             answer: Mapping[str, Value] = {"event": ending.event, "by": by or task.worker}
-            work.keep(task.job, copy_of_value(ending.result))
+            work.keep(task.job, copy_of_result(ending.result))
             work.close(task, {**answer, "payload": copy_of(ending.payload)})
 
     done = transactions.update(id, edit, claim=False)

@@ -24,9 +24,11 @@ import json
 import logging
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from decimal import Decimal
 from typing import Any, NamedTuple
 
 from ..spec.model.definition import ANYONE, Value
+from ..spec.printing import json_value
 from ..spec.semantics.chart import Chart
 from ..spec.semantics.deadlines import TimedState, next_deadline
 from ..spec.semantics.instance import (
@@ -100,7 +102,7 @@ class Transactions:
             if before:
                 before(work)
             answer = work.instance.handle(request, work.now, receipt, flaw)
-            fresh = receipt_for(self.charts.spec, request, answer)
+            fresh = receipt_for(self.charts, request, answer)
             if done := self._write(record, work, claim, fresh and (request.key or "", fresh)):
                 return done._replace(answer=answer)
 
@@ -231,15 +233,30 @@ def named(chart: Chart, data: Sequence[Value]) -> dict[str, Value]:
 
 
 def copy_of(values: Mapping[str, Value]) -> dict[str, Value]:
-    """As a database would give them back, so that every store behaves alike and none is aliased."""
+    """As a database would give them back, so that every store behaves alike and none is aliased.
+
+    Each is what JSON can hold, or a decimal.
+    """
+    if not values:
+        return {}
     try:
-        return dict(json.loads(json.dumps(dict(values), allow_nan=False))) if values else {}
+        values = dict(values)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"values must be what JSON can hold: {error}") from None
+    decimals = {name: v for name, v in values.items() if isinstance(v, Decimal)}
+    return dict(copy_of_value(values | dict.fromkeys(decimals))) | decimals
+
+
+def copy_of_value(value: Value, prepare: Callable[[Value], Value] = lambda value: value) -> Value:
+    try:
+        return json.loads(json.dumps(prepare(value), allow_nan=False))
     except (TypeError, ValueError, RecursionError) as error:
         raise ValueError(f"values must be what JSON can hold: {error}") from None
 
 
-def copy_of_value(value: Value) -> Value:
-    return copy_of({"": value})[""]
+def copy_of_result(result: Value) -> Value:
+    """An action's result has no declared type, so a decimal in it is kept as its text."""
+    return copy_of_value(result, json_value)
 
 
 def unstorable(what: str, text: object, longest: float = math.inf) -> str:

@@ -3,10 +3,11 @@
 import json
 import sys
 import threading
+from decimal import Decimal
 from typing import Any, Protocol
 
 from ..spec.model.definition import Value
-from ..spec.printing import printable
+from ..spec.printing import printable, show_value
 from .results import Completion, Task
 
 
@@ -41,7 +42,7 @@ class TerminalWorker:
     def do(self, task: Task) -> Task | Completion:
         lines = [f"Task {task.id} for {task.worker}: {task.description or task.type}"]
         for name, value in {**task.data, **task.results}.items():
-            lines.append(f"  {name}: {json.dumps(value, ensure_ascii=False)}")
+            lines.append(f"  {name}: {as_typed(value)}")
         with self._turn:
             print(*map(printable, lines), sep="\n", file=sys.stderr)
             if not (answer := self.ask("Result, as text or JSON (nothing leaves it open):")):
@@ -59,3 +60,10 @@ def typed(text: str) -> Value:
     except (ValueError, RecursionError):
         return text
     return value
+
+
+def as_typed(value: Value) -> str:
+    """What a person would type to give `value`."""
+    if isinstance(value, Decimal):
+        return show_value(value)
+    return json.dumps(value, ensure_ascii=False)

@@ -11,6 +11,7 @@ from ..executor.bindings import running_loop
 from ..spec.loading.load import Source, load
 from ..spec.model.definition import Spec, Value
 from ..spec.model.script import Script, parse_script
+from ..spec.printing import json_value
 from ..spec.readers import read_file
 from .failure import FuzzError, FuzzReport
 from .options import Options
@@ -38,7 +39,7 @@ def fuzz(
     """
     __tracebackhide__ = True
     spec, faults = load(spec), None if assume is None else parse_faults(assume)
-    options = Options(seed, examples, concurrent, _script(replay), faults, store, timeout)
+    options = Options(seed, examples, concurrent, _script(replay, spec), faults, store, timeout)
     if running_loop():  # an async target needs a loop that we can run ourselves
         with ThreadPoolExecutor(1) as pool:
             report = pool.submit(run, spec, target, options).result()
@@ -69,9 +70,9 @@ def source_of(spec: Spec) -> str:
     return repr(file) if line and file != "<stdin>" else "SPEC"
 
 
-def _script(replay: Replay | None) -> Script | None:
+def _script(replay: Replay | None, spec: Spec) -> Script | None:
     if replay is None or isinstance(replay, Script):
         return replay
     if isinstance(replay, str | os.PathLike):
-        return parse_script(read_file(os.fspath(replay)), os.fspath(replay))
-    return parse_script("\n".join(json.dumps(row) for row in replay))
+        return parse_script(read_file(os.fspath(replay)), os.fspath(replay), spec)
+    return parse_script("\n".join(json.dumps(json_value(row)) for row in replay), spec=spec)

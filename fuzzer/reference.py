@@ -49,7 +49,7 @@ class Reference:
         if request := line.request:
             receipt = self._receipts.get(request.key)
             answer = self.instance.handle(request, self.at, receipt)
-            if fresh := receipt_for(self.charts.spec, request, answer):
+            if fresh := receipt_for(self.charts, request, answer):
                 self._receipts = {**self._receipts, request.key: fresh}
         else:
             self.instance.advance(self.at)

@@ -6,6 +6,7 @@ validates them all and every message points into the user's original file.
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from decimal import Decimal
 from enum import Enum
 from typing import Any, NamedTuple
 
@@ -122,6 +123,8 @@ def tree_of(data: object, position: Position) -> Node:
             raise LoadError(Problem("too-large", "a number is too long", position, "use a text"))
         if isinstance(value, str | int | float):
             return Scalar(value, str(value), position)
+        if isinstance(value, Decimal) and value.is_finite():  # as if it stood in a file
+            return Scalar(float(value), str(value), position)
         message = f"a definition cannot hold a `{type(value).__name__}`"
         raise LoadError(Problem("unsupported", message, position, "use text, numbers and lists"))
 

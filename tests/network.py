@@ -130,7 +130,7 @@ class Network:
     def handle(self, request, in_order=False):
         receipt = self.receipts.get(request.key)
         answer = self.instance.handle(request, self.now, receipt, in_order=in_order)
-        if receipt := receipt_for(self.spec, request, answer):
+        if receipt := receipt_for(self.instance.charts, request, answer):
             self.receipts[request.key] = receipt
         return answer.outcome
 

@@ -85,7 +85,7 @@ def fuzz(
     from ...fuzzer.run.target import UnfitTargetError
 
     spec = load(file, format=from_format, name=name)
-    script = parse_script(read_file(replay), replay) if replay else None
+    script = parse_script(read_file(replay), replay, spec) if replay else None
     seed = random.randrange(10**6) if seed is None else seed
     # What the target prints must not mix with the report, and Hypothesis must leave no files.
     with (

@@ -1,6 +1,5 @@
 """`stateward run` as a dialogue."""
 
-import json
 import sys
 from contextlib import suppress
 from importlib import import_module
@@ -11,6 +10,7 @@ from ...executor.offers import DEFERRED
 from ...executor.play import Player, Reply
 from ...executor.results import DeferredRequest
 from ...executor.session import COMMANDS, Session, SessionView, SlipError
+from ...executor.workers import as_typed
 from ...spec.model.definition import ANYONE, Spec
 from ...spec.model.durations import format_duration
 from ...spec.model.script import Line, Script
@@ -95,7 +95,7 @@ def _show_view(spec: Spec, view: SessionView) -> None:
         head += f"; next deadline in {_time(view.deadline)}"
     click.secho("\n" + plain(head), bold=True)
     if view.data:
-        values = (f"{name} = {json.dumps(v, ensure_ascii=False)}" for name, v in view.data.items())
+        values = (f"{name} = {as_typed(v)}" for name, v in view.data.items())
         _tell("  " + ", ".join(values))
     if view.deferred:
         _tell("  deferred: " + "; ".join(numbered_title(spec, line) for line in view.deferred))

@@ -15,6 +15,7 @@ from ...spec.loading.load import load
 from ...spec.model.definition import Spec
 from ...spec.model.durations import format_duration
 from ...spec.model.script import Script, parse_script, unknown_guards
+from ...spec.printing import json_value
 from ...spec.problems import LoadError, Position, Problem
 from ...spec.readers import STDIN, read_file
 from ...spec.semantics.requests import told
@@ -69,7 +70,7 @@ def run(
     if script_file == "-" and terminal:
         click.echo('Type lines such as {"event": "paid"}, then Ctrl-D to run them.', err=True)
     where = STDIN if script_file == "-" else script_file or file
-    script = Script() if script_file is None else parse_script(read_file(script_file), where)
+    script = Script() if script_file is None else parse_script(read_file(script_file), where, spec)
     print_problems([*spec.notes, *unknown_guards(script, spec, where)])
     with closing(Player(spec, store, DEFAULT_ID if id is None else id)) as player:
         if store and id is None:
@@ -91,7 +92,7 @@ def run(
             _print_table(spec, replies, "(resume)" if player.resumed else "(create)")
         else:
             for reply in replies:
-                click.echo(json.dumps(_json(reply)))
+                click.echo(json.dumps(json_value(_json(reply))))
 
 
 def _print_table(spec: Spec, replies: Iterable[Reply], start: str) -> None:

@@ -13,6 +13,7 @@ from ...executor.results import Completion, Task
 from ...executor.task_client import TaskClient
 from ...executor.workers import TerminalWorker, typed
 from ...spec.loading.load import load
+from ...spec.printing import json_value
 from ..common import from_option, plain, store_option
 from ..reports.page import TerminalPage
 
@@ -92,7 +93,7 @@ def _say(task: str, closed: bool, format: str) -> None:
 
 def _list(found: list[Task], format: str) -> None:
     if format == "json":
-        click.echo(json.dumps({"version": 1, "tasks": list(map(asdict, found))}))
+        click.echo(json.dumps({"version": 1, "tasks": [json_value(asdict(t)) for t in found]}))
         return
     rows = [(t.id, t.worker, t.description or t.type, _time(t.deadline), _brief(t)) for t in found]
     header = ("task", "worker", "what", "deadline (UTC)", "data")
@@ -104,5 +105,5 @@ def _time(seconds: float | None) -> str:
 
 
 def _brief(task: Task) -> str:
-    text = json.dumps(task.data, ensure_ascii=False)
+    text = json.dumps(json_value(task.data), ensure_ascii=False)
     return text if len(text) <= 60 else f"{text[:57]}..."

@@ -1,11 +1,17 @@
-"""Records as JSON. Everything is stored by name, so a definition can grow under its instances."""
+"""Records as JSON. Everything is stored by name, so a definition can grow under its instances.
+
+A decimal is stored as its text. The record then lists under `decimals` where those texts are.
+"""
 
 import json
 import math
+from collections.abc import Iterator
 from dataclasses import asdict
+from decimal import Decimal
 from typing import Any
 
 from ...spec.model.definition import Machine
+from ...spec.printing import json_value
 from ...spec.semantics.chart import Chart
 from ...spec.semantics.counterparts import DeadlineOutline
 from ...spec.semantics.deadlines import TimedState
@@ -67,11 +73,13 @@ class Codec:
             "results": record.results,
             "dropped": [*map(asdict, record.dropped)],
         }
-        return dumps(raw | {"outbox": outbox} | {key: kept for key, kept in rare.items() if kept})
+        return _text_of(
+            raw | {"outbox": outbox} | {key: kept for key, kept in rare.items() if kept}
+        )
 
     def decode(self, id: str, revision: int, wake: float | None, text: str) -> Record:
         try:
-            raw = json.loads(text)
+            raw = _with_decimals(json.loads(text))
             stored, machines, foreign = raw["machines"], {}, {}
             for misfit in machine_misfits(stored.keys(), self._machines):
                 raise _MisfitError(misfit.reason)
@@ -93,8 +101,32 @@ class Codec:
             fix = "put that back, or move the instance on under the old definition first"
             message = f"the instance `{id}` cannot be used: {error}; {fix}"
             raise IncompatibleError(message) from None
-        except (ValueError, LookupError, TypeError, AttributeError) as error:
+        except (ValueError, LookupError, TypeError, AttributeError, ArithmeticError) as error:
             raise IncompatibleError(f"the stored instance `{id}` is damaged: {error!r}") from None
+
+
+def _text_of(raw: dict[str, Any]) -> str:
+    try:
+        return dumps(raw)
+    except TypeError:  # most records have no decimal, and need not be searched for one
+        return dumps(json_value(raw) | {"decimals": list(_decimal_paths(raw))})
+
+
+def _decimal_paths(raw: Any, *path: str | int) -> Iterator[tuple[str | int, ...]]:
+    if isinstance(raw, Decimal):
+        yield path
+    elif isinstance(raw, dict | list | tuple):
+        for key, inner in raw.items() if isinstance(raw, dict) else enumerate(raw):
+            yield from _decimal_paths(inner, *path, key)
+
+
+def _with_decimals(raw: Any) -> Any:
+    for *path, last in raw.get("decimals", ()):
+        holder = raw
+        for key in path:
+            holder = holder[key]
+        holder[last] = Decimal(holder[last])
+    return raw
 
 
 def _encode_request(request: Request) -> dict[str, Any]:

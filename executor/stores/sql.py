@@ -5,8 +5,10 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+from ...spec.printing import json_value
 from ...spec.semantics.deadlines import TOLERANCE
 from ...spec.semantics.instance import Charts, Receipt, TakenStep
+from ...spec.semantics.requests import Request
 from ..records import Record, history_rows
 from ..results import HistoryRow
 from .codec import Codec, decode_receipt, dumps, encode_receipt
@@ -95,7 +97,7 @@ class SqlStore:
         return self._database.write(write)
 
     def history(self, id: str) -> list[HistoryRow]:
-        return [_move(*row) for row in self._database.read(HISTORY, (self._name, id))]
+        return [self._move(*row) for row in self._database.read(HISTORY, (self._name, id))]
 
     def due(self, now: float) -> list[str]:
         return [id for _, id in sorted(self._database.read(DUE, (self._name, now + TOLERANCE)))]
@@ -109,15 +111,16 @@ class SqlStore:
     def close(self) -> None:
         self._database.close()
 
-
-def _move(*columns: Any) -> HistoryRow:
-    values: list[Any] = [*columns[:-2], json.loads(columns[-2]), tuple(json.loads(columns[-1]))]
-    return HistoryRow(*values)
+    def _move(self, *columns: Any) -> HistoryRow:
+        """Its payload holds a decimal as text, which the field's domain takes back."""
+        request = self._charts.taken(Request(columns[3] or "", payload=json.loads(columns[-2])))
+        values: list[Any] = [*columns[:-2], request.payload, tuple(json.loads(columns[-1]))]
+        return HistoryRow(*values)
 
 
 def _columns(row: HistoryRow) -> tuple[Any, ...]:
     return (
         row.machine, row.source, row.target, row.event, row.by, row.at, row.reason, row.key,
-        row.version, dumps(row.payload) if row.payload else "{}",
+        row.version, dumps(json_value(row.payload)) if row.payload else "{}",
         dumps(row.actions) if row.actions else "[]",
     )  # fmt: skip

@@ -1,19 +1,17 @@
 """The sections that declare things: actors, data, events, guards and actions."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import replace
 
 from ..model.definition import FAULTS, ROOT, Action, Actor, Domain, Event, Fault, Named, Variable
 from ..model.presets import PRESETS
-from ..problems import Position
 from ..tree import Node, Pairs, Scalar, is_empty, named, plain
+from .domains import BOUND_KEYS, DOMAIN_KEYS, read_domain, read_initial
 from .fields import Body, Fields, kind_of
 from .outline import Outline
 
-DOMAIN_KEYS = ("values", "range", "type")
-FIELD_KEYS = (*DOMAIN_KEYS, "echoes")
-TYPES = ("bool", "int", "float", "str", "any")
+FIELD_FORMS = (*DOMAIN_KEYS, "echoes")  # a field has one of these
+FIELD_KEYS = (*FIELD_FORMS, *BOUND_KEYS)
 ACTOR_KINDS = ("human", "service", "model", "agent")
 ACTION_TYPES = ("code", "generative", "agentic", "human")
 ACTION_KEYS = ("type", "actor", "on_error", "retry", "deadline", "ui")
@@ -21,7 +19,7 @@ _TRAITS = ("fact", "keyed", "fenced")
 _PROMISES = ("ordered_by", "ties", "until_ok", "max_delay", "like")
 ACTOR_KEYS = ("kind", "delivery", "count", *_TRAITS, *_PROMISES)
 EVENT_KEYS = ("by", "with", "sent_in", *_TRAITS)
-VARIABLE_KEYS = (*DOMAIN_KEYS, "initial")
+VARIABLE_KEYS = (*DOMAIN_KEYS, *BOUND_KEYS, "initial")
 RETRY_KEYS = ("attempts", "backoff")
 MAX_SENDERS, MAX_ATTEMPTS = 64, 10_000
 
@@ -83,43 +81,16 @@ def _faults(fields: Fields, node: Node) -> frozenset[Fault]:
     )
 
 
-def _domain(fields: Fields, body: Body, name: str, at: Position) -> Domain:
-    given = [key for key in DOMAIN_KEYS if key in body]
-    if len(given) != 1:
-        fix = "for example `{range: [0, 3]}`, `{values: [a, b]}` or `{type: bool}`"
-        fields.error(at, f"`{name}` needs exactly one of `values`, `range` and `type`", fix)
-        return Domain("any")
-    node = body[given[0]]
-    if given == ["type"]:
-        kind = fields.choice(node, "type", TYPES) or "any"
-        return Domain(kind, (False, True) if kind == "bool" else ())
-    items = fields.items(node)
-    values = [item.value for item in items if isinstance(item, Scalar)]
-    if given == ["values"]:
-        finite = all(math.isfinite(v) for v in values if isinstance(v, float))
-        if values and finite and len(values) == len(items):
-            return Domain("values", tuple(values))
-        fields.error(node.position, "`values` must list plain values", "write `values: [a, b]`")
-        return Domain("any")
-    ends = [value for value in values if type(value) is int]
-    if len(ends) == len(items) == 2 and ends[0] <= ends[1]:
-        return Domain("range", low=ends[0], high=ends[1])
-    message = "`range` must be two whole numbers, the lower first"
-    fields.error(node.position, message, "write, for example, `range: [0, 3]`")
-    return Domain("any")
-
-
 def variables(fields: Fields, node: Node | None) -> dict[str, Variable]:
     found: dict[str, Variable] = {}
     for name, value in fields.pairs(node, "`data`"):
         body = fields.body(value, f"variable `{name.text}`", VARIABLE_KEYS)
-        domain, start = _domain(fields, body, name.text, name.position), body.get("initial")
-        initial = start.value if isinstance(start, Scalar) else None
+        domain, start = read_domain(fields, body, name.text, name.position), body.get("initial")
+        initial = None
         if start and is_empty(start):
             domain = replace(domain, nullable=True)
-        elif start and (not isinstance(start, Scalar) or initial not in domain):
-            message = f"`{name.text}` cannot start as {kind_of(start)}: it is {domain}"
-            fields.error(start.position, message, "change `initial`, or widen the domain")
+        elif start:
+            initial = read_initial(fields, start, name.text, domain)
         found[name.text] = Variable(
             **fields.naming(name, body),
             index=len(found),
@@ -140,7 +111,7 @@ def events(
         for key, domain in fields.pairs(body.get("with"), "`with`"):
             keys = fields.body(domain, f"field `{key.text}`", FIELD_KEYS)
             if "echoes" not in keys:
-                payload[key.text] = _domain(fields, keys, key.text, key.position)
+                payload[key.text] = read_domain(fields, keys, key.text, key.position)
             elif variable := _echoed(fields, keys, key, data):
                 payload[key.text], echoes[key.text] = variable.domain, variable.index
             else:
@@ -166,7 +137,7 @@ def events(
 def _echoed(
     fields: Fields, body: Body, field: Scalar, data: Mapping[str, Variable]
 ) -> Variable | None:
-    for key in DOMAIN_KEYS:
+    for key in (*DOMAIN_KEYS, *BOUND_KEYS):
         if key in body:
             message = f"`{field.text}` has both `echoes` and `{key}`"
             fix = f"remove `{key}`: an echoed field has the domain of its variable"

@@ -2,11 +2,13 @@
 
 import ast
 import math
+import re
 import warnings
 from collections.abc import Callable
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
-from ..model.definition import Expression, Term
+from ..model.decimals import read_decimal
+from ..model.definition import Domain, Expression, Term
 from ..tree import WORDS, Node, Scalar
 from .fields import Fields, kind_of
 
@@ -27,6 +29,7 @@ _HINTS = {
     "!": "write `not` for `!`",
     "/": "write `//` to divide",
 }
+_FRACTION = re.compile(r"[0-9][.eE]|\.[0-9]")
 _GRAMMAR = "use literals, names, and, or, not, comparisons, in, and + - * // %"
 
 
@@ -35,14 +38,34 @@ class ExpressionError(Exception):
         self.message, self.help, self.code = message, help, code
 
 
+class Destination(NamedTuple):
+    """The variable or the field that an expression gives its value to."""
+
+    name: str
+    domain: Domain
+
+
+class _LongFraction(float):
+    """A literal with more digits than a float has. It keeps them, in case it is a decimal."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+
+    def __repr__(self) -> str:
+        return self.text
+
+
 class Resolver(Protocol):
     def name(self, dotted: str) -> Term: ...
     def call(self, function: str, argument: str) -> Term: ...
+    def exact(self, term: Term, into: Destination | None) -> Term: ...
     def review(self, term: Term, warn: Callable[[str, str], None]) -> None: ...
 
 
-def expression(fields: Fields, node: Node, resolver: Resolver) -> Expression:
-    """A number, boolean or null is itself; a string is parsed."""
+def expression(
+    fields: Fields, node: Node, resolver: Resolver, into: Destination | None = None
+) -> Expression:
+    """A number, boolean or null is itself; a string is parsed. With no `into` it is a condition."""
     term = Term("literal", "null")
     try:
         if not isinstance(node, Scalar):
@@ -52,6 +75,7 @@ def expression(fields: Fields, node: Node, resolver: Resolver) -> Expression:
             term = _convert(_parse(node.value), resolver, 0)
         else:
             term = _literal(node.value, node.text)
+        term = resolver.exact(term, into)
         resolver.review(term, lambda text, fix: fields.note(node.position, "assumed", text, fix))
     except ExpressionError as error:
         fields.error(node.position, error.message, error.help, error.code)
@@ -62,11 +86,23 @@ def _parse(text: str) -> ast.expr:
     if len(text) > MAX_LENGTH:
         message = f"an expression may have at most {MAX_LENGTH:,} characters"
         raise ExpressionError(message, "move the logic into a declared guard", "too-large")
+    line = " ".join(text.strip().splitlines())
     try:
         with warnings.catch_warnings(action="ignore"):
-            return ast.parse(" ".join(text.strip().splitlines()), mode="eval").body
+            tree = ast.parse(line, mode="eval").body
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         raise ExpressionError(f"cannot read `{text[:80]}`", _hint(text), "syntax") from None
+    if _FRACTION.search(line):
+        _keep_digits(tree, line.encode())
+    return tree
+
+
+def _keep_digits(tree: ast.expr, source: bytes) -> None:
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Constant) and isinstance(node.value, float):
+            written = source[node.col_offset : node.end_col_offset].decode().replace("_", "")
+            if read_decimal(written) != read_decimal(repr(node.value)):
+                node.value = _LongFraction(written)
 
 
 def _hint(text: str) -> str:
@@ -77,7 +113,7 @@ def _hint(text: str) -> str:
 def _literal(value: object, text: str) -> Term:
     if isinstance(value, float) and not math.isfinite(value):
         raise ExpressionError(f"`{text}` is not a finite number", "use a plain number", "syntax")
-    return Term("literal", text, value=value)
+    return Term("literal", text, value=float(value) if isinstance(value, float) else value)
 
 
 def _dotted(node: ast.expr) -> str | None:

@@ -157,7 +157,7 @@ def _initial(reader: TransitionBuilder, sketch: Sketch, parallel: bool) -> Trans
 
 def _deadline(reader: TransitionBuilder, state: int, key: Scalar, node: Node) -> Deadline:
     variable, seconds = reader.draft.variables.get(key.text), parse_duration(key.text)
-    if variable and variable.domain.kind in ("str", "bool"):
+    if variable and variable.domain.kind in ("str", "bool", "decimal"):
         fix = "give it `type: float`; it holds POSIX seconds"
         reader.fields.error(key.position, f"`{key.text}` cannot hold a time", fix)
     elif not variable and seconds is None:

@@ -3,13 +3,17 @@
 import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 
-from ..model.definition import COUNTS, Action, Domain, Event, Named, Term, Variable
+from ..model.definition import COUNTS, Action, Domain, Event, Named, Term, Variable, has_decimals
 from ..problems import suggest
 from ..tree import Scalar
-from .expressions import ExpressionError
+from .exactness import Exactness
+from .expressions import Destination, ExpressionError
 from .fields import Body
 from .outline import Outline
+
+OF_ANY_EVENT = Domain("any")  # a field, as work that is tied to no event sees it
 
 
 @dataclass
@@ -25,6 +29,10 @@ class MachineDraft:
     actions: dict[str, Action]
     own_name: str  # what its own file calls it, which a system need not
     numbers: frozenset[str] = frozenset()  # the fields that some actor is `ordered_by`
+
+    @cached_property
+    def has_decimals(self) -> bool:
+        return has_decimals(self.variables.values(), self.events.values())
 
 
 def unreadable_number(name: str) -> ExpressionError:
@@ -85,6 +93,12 @@ class Namespace:
     def state(self, dotted: str) -> Term:
         return self._only(dotted, "state", self._states, lambda draft: draft.outline.names())
 
+    def exact(self, term: Term, into: Destination | None) -> Term:
+        if not any(draft.has_decimals for draft in self.machines.values()):
+            return term
+        exactness = Exactness(self._domains)
+        return exactness.value(term, into) if into else exactness.condition(term)
+
     def review(self, term: Term, warn: Callable[[str, str], None]) -> None:
         """Refuse a count that cannot stay exact, and point out likely slips."""
         counts = sum(part.kind == "count" for part in term.walk())
@@ -113,6 +127,13 @@ class Namespace:
         if term.kind == "variable":
             return [*self._owner(term).variables.values()][int(term.value)].domain
         return self.payload[term.value] if term.kind == "field" else None
+
+    def _domains(self, term: Term) -> list[Domain]:
+        domain = self._domain(term)
+        if self.home and domain is OF_ANY_EVENT:
+            events = self.home.events.values()
+            return [event.fields[term.value] for event in events if term.value in event.fields]
+        return [domain] if domain else []
 
     def _values(self, draft: MachineDraft, name: str) -> list[Term]:
         machine = draft.name.text

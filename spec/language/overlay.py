@@ -7,11 +7,11 @@ from collections.abc import Callable, Iterator, Mapping
 
 from ..model.durations import parse_duration
 from ..tree import Items, Node, Pairs, Scalar, entries, is_empty, named, walk
-from .declarations import FIELD_KEYS
+from .declarations import FIELD_FORMS
 from .fields import Fields
 
 Merge = Callable[[Node, Node], Node]
-_EXCLUSIVE = (FIELD_KEYS, ("final", "terminal"))  # giving one of these withdraws the others
+_EXCLUSIVE = (FIELD_FORMS, ("final", "terminal"))  # giving one of these withdraws the others
 
 
 def overlay(fields: Fields, base: Node, extra: Pairs) -> Node:

@@ -9,7 +9,7 @@ from ..problems import Position
 from ..tree import Node, Pairs, Scalar
 from . import declarations
 from .claims import Claims
-from .expressions import ExpressionError, expression
+from .expressions import Destination, ExpressionError, expression
 from .fields import Body, Fields
 from .names import Namespace
 
@@ -154,6 +154,9 @@ class _Variables:
     def call(self, function: str, argument: str) -> Term:
         fix = "declare a name under `guards`, and bind a function to it"
         raise ExpressionError(f"a condition cannot call `{function}`", fix, "unsupported")
+
+    def exact(self, term: Term, into: Destination | None) -> Term:
+        return term
 
     def review(self, term: Term, warn: Callable[[str, str], None]) -> None:
         pass

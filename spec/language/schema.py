@@ -3,9 +3,10 @@
 It judges shapes. Whether a name refers to something is for the loader alone.
 """
 
+from ..model.decimals import DECIMAL_TEXT
 from ..model.definition import FAULTS, HandlerKind
 from ..model.presets import PRESETS
-from . import claims, machine, outline, pipelines, system, transitions
+from . import claims, domains, machine, outline, pipelines, system, transitions
 from . import declarations as declared
 from .shapes import (
     BASICS,
@@ -47,10 +48,13 @@ _MESSAGE: Keys = {
     "like": (choice(PRESETS), "A known kind of sender, which gives `delivery` and `fact`."),
 }
 _RANGE = {"type": "array", "items": {"type": "integer"}, "minItems": 2, "maxItems": 2}
+_BOUND = {"type": ["number", "string", "null"], "pattern": f"^{DECIMAL_TEXT.pattern}$"}
 _DOMAIN: Keys = {
     "values": (any_of(NAME, {"type": "array", "items": TEXT, "minItems": 1}), "Its values."),
     "range": (_RANGE, "Whole numbers from the first to the second, both included."),
-    "type": (choice(declared.TYPES), "Any value of this type."),
+    "type": (choice(domains.TYPES), "Any value of this type."),
+    "min": (_BOUND, "The least value of an `int`, a `float` or a `decimal`."),
+    "max": (_BOUND, "The greatest value of an `int`, a `float` or a `decimal`."),
     "echoes": (NAME, "A variable: the sender sends the value that it had at the time of sending."),
     "initial": (TEXT, "Its first value. Without one it is an input, given at creation."),
 }
@@ -166,8 +170,8 @@ def _unless_from(needs: Schema) -> Schema:
 
 
 def _definitions() -> dict[str, Schema]:
-    domain = MAPPING | {"oneOf": has(*declared.DOMAIN_KEYS)}
-    field = MAPPING | {"oneOf": has(*declared.FIELD_KEYS)}
+    domain = MAPPING | {"oneOf": has(*domains.DOMAIN_KEYS)}
+    field = MAPPING | {"oneOf": has(*declared.FIELD_FORMS)}
     payloads = each({"properties": {"with": each(field)}})
     sections = {"states": MAPPING | {"minProperties": 1}, "data": each(domain), "events": payloads}
     whole = {"required": ["states"], "properties": sections}

@@ -14,9 +14,9 @@ from ..model.definition import (
 )
 from ..tree import Items, Node, Pairs, Scalar, is_empty
 from .declarations import senders
-from .expressions import expression
+from .expressions import Destination, expression
 from .fields import Body, Fields
-from .names import MachineDraft, Namespace
+from .names import OF_ANY_EVENT, MachineDraft, Namespace
 
 BLOCK_KEYS = ("set", "do", "send", "raise")
 MOVE_KEYS = ("to", "when", "reason", "internal", "then", *BLOCK_KEYS)
@@ -33,8 +33,7 @@ class TransitionBuilder:
     ) -> None:
         self.fields, self.draft = fields, draft
         # Work that is not tied to one event may read the payload of any.
-        anything = Domain("any")
-        payload = {name: anything for event in draft.events.values() for name in event.fields}
+        payload = {name: OF_ANY_EVENT for event in draft.events.values() for name in event.fields}
         self.names = Namespace(machines, draft, payload)
         self.raised: list[Scalar] = []
 
@@ -132,10 +131,11 @@ class TransitionBuilder:
         fields, draft = self.fields, self.draft
         sets = []
         for name, value in fields.pairs(body.get("set"), "`set`"):
-            assigned = expression(fields, value, names)
-            if name.text in draft.variables:
-                sets.append((draft.variables[name.text], assigned))
+            if variable := draft.variables.get(name.text):
+                into = Destination(variable.name, variable.domain)
+                sets.append((variable, expression(fields, value, names, into)))
             else:
+                expression(fields, value, names)  # for its own errors
                 fields.unknown(name, "variable", draft.variables, "declare it under `data`")
         actions = fields.names(body.get("do"), "an action")
         for name in actions:
@@ -155,11 +155,12 @@ class TransitionBuilder:
         else:
             entries = [(name, None) for name in fields.names(node, "a message")]
         for name, payload in entries:
-            values: dict[str, Expression] = {
-                key.text: expression(fields, value, names)
-                for key, value in fields.pairs(payload, f"the payload of `{name.text}`")
-            }
             owners = [(to, event) for to, event in names.owners(name.text) if event != name.text]
+            domains = _fields_of(*owners[0]) if owners else {}
+            values: dict[str, Expression] = {}
+            for key, value in fields.pairs(payload, f"the payload of `{name.text}`"):
+                into = Destination(key.text, domains[key.text]) if key.text in domains else None
+                values[key.text] = expression(fields, value, names, into)
             if owners:
                 to, event = owners[0]
                 sends.append(
@@ -172,3 +173,7 @@ class TransitionBuilder:
                 fix = f"write `MACHINE.{name.text}`, or `raise: {name.text}` for this machine"
                 fields.error(name.position, f"`{name.text}` does not name a machine", fix)
         return sends
+
+
+def _fields_of(machine: MachineDraft, event: str) -> Mapping[str, Domain]:
+    return machine.events[event].fields if event in machine.events else {}

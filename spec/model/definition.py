@@ -5,22 +5,22 @@ States are numbered in document order, with the machine itself as state 0, so th
 of a state are the numbers up to its `last`.
 """
 
-import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
 from importlib import import_module
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias, TypeVar, dataclass_transform
+from typing import TYPE_CHECKING, Literal, NamedTuple, TypeVar, dataclass_transform
 
 from ..problems import Position, Problem
 from ..tree import Origin
+from .domain import Domain as Domain
+from .domain import Value as Value
 
 if TYPE_CHECKING:
     from .pipeline import Pipeline
 
 T = TypeVar("T")
-Value: TypeAlias = Any
 
 ANYONE = "anyone"
 ROOT = 0
@@ -116,32 +116,6 @@ class Expression:
     position: Position
 
 
-@dataclass(frozen=True)
-class Domain:
-    kind: str  # values, range, bool, int, float, str or any
-    values: tuple[Value, ...] = ()
-    low: float = -math.inf
-    high: float = math.inf
-    nullable: bool = False
-
-    def __contains__(self, value: Value) -> bool:
-        if self.kind in ("range", "int") and type(value) is int:
-            return self.low <= value <= self.high
-        if self.kind == "any" or (value is None and self.nullable):
-            return True
-        if self.kind in ("values", "bool"):
-            is_bool = isinstance(value, bool)
-            return any(value == v and is_bool == isinstance(v, bool) for v in self.values)
-        if self.kind == "float":
-            return type(value) is int or (isinstance(value, float) and math.isfinite(value))
-        return self.kind == "str" and isinstance(value, str)
-
-    def __str__(self) -> str:
-        if self.kind == "range":
-            return f"{self.low} to {self.high}"
-        return f"one of {list(self.values)}" if self.kind == "values" else f"type {self.kind}"
-
-
 @part(kw_only=True)
 class Named:
     name: str
@@ -186,6 +160,16 @@ class Event(Named):
     echoes: Mapping[str, int] = field(default_factory=dict)  # the variable that a field sends back
     sent_in: frozenset[int] = frozenset()  # `any` is the root
     declared: bool = False  # it is listed under `events`
+
+    def taken(self, payload: Mapping[str, Value]) -> dict[str, Value]:
+        """Each value as the domain of its field holds it."""
+        fields = self.fields
+        return {name: fields[name].taken(v) if name in fields else v for name, v in payload.items()}
+
+
+def has_decimals(variables: Iterable[Variable], events: Iterable[Event]) -> bool:
+    fields = (domain for event in events for domain in event.fields.values())
+    return any(domain.kind == "decimal" for domain in (*fields, *(v.domain for v in variables)))
 
 
 @part(kw_only=True)
@@ -374,6 +358,10 @@ class Spec(Named):
     foreign: bool = False  # it was read from another notation
     parts: frozenset[tuple[str, str]] = frozenset()  # the file and name of all that it includes
     origin: Origin | None = None
+
+    @cached_property
+    def has_decimals(self) -> bool:
+        return any(has_decimals(m.variables, m.events.values()) for m in self.machines.values())
 
     def qualified(self, machine: Machine, name: str) -> str:
         return f"{machine.name}.{name}" if self.is_system else name

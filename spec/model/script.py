@@ -4,9 +4,11 @@ import json
 from collections.abc import Callable, Mapping
 from typing import NamedTuple, NoReturn
 
+from ..printing import json_value
 from ..problems import LoadError, Position, Problem, suggest
+from ..semantics.instance import Charts
 from ..semantics.requests import NOTHING, Request
-from .definition import Spec, Value
+from .definition import Domain, Spec, Value
 from .durations import HOW_TO_WRITE, format_duration, parse_duration
 
 MAX_ERRORS = 100
@@ -81,8 +83,12 @@ _CREATE = {
 _EXAMPLE = 'write one JSON object on each line, such as {"event": "paid", "by": "provider"}'
 
 
-def parse_script(text: str, file: str = "<script>") -> Script:
-    """Raises LoadError, with what is wrong on every line."""
+def parse_script(text: str, file: str = "<script>", spec: Spec | None = None) -> Script:
+    """Raises LoadError, with what is wrong on every line.
+
+    A number for one of the decimals of `spec` is read from its text, and any other as JSON is.
+    """
+    charts = Charts(spec) if spec and spec.has_decimals else None
     lines, problems = list[Line](), list[Problem]()
     creation: dict[str, Value] | None = None
     now, is_first = 0.0, True
@@ -94,8 +100,14 @@ def parse_script(text: str, file: str = "<script>") -> Script:
             fields = _decode(row, at)
             if "create" in fields:
                 creation = _creation(fields, is_first, at)
+                if charts and "data" in creation:
+                    creation["data"] |= _decimal_data(charts.spec, row)
             else:
-                lines.append(line := _line(fields, now, at))
+                line = _line(fields, now, at)
+                if charts and line.event and line.payload:
+                    decimals = _decimal_fields(charts, line.event, row)
+                    line = line._replace(payload={**line.payload, **decimals})
+                lines.append(line)
                 now = line.at or now
         except LoadError as error:
             problems += error.problems
@@ -107,9 +119,27 @@ def parse_script(text: str, file: str = "<script>") -> Script:
     return Script(tuple(lines), **creation or {})
 
 
+def _decimal_data(spec: Spec, row: str) -> dict[str, Value]:
+    written = json.loads(row, parse_float=str)["create"]["data"]
+    variables = ((m, v) for m in spec.machines.values() for v in m.variables)
+    domains = {name: v.domain for m, v in variables for name in (v.name, spec.qualified(m, v.name))}
+    return _decimals(written, domains)
+
+
+def _decimal_fields(charts: Charts, event: str, row: str) -> dict[str, Value]:
+    chart, name = charts.address(event)
+    known = chart.event(name) if chart else None
+    return _decimals(json.loads(row, parse_float=str)["with"], known.fields if known else {})
+
+
+def _decimals(written: Mapping[str, Value], domains: Mapping[str, Domain]) -> dict[str, Value]:
+    exact = (name for name, domain in domains.items() if domain.kind == "decimal")
+    return {name: domains[name].taken(written[name]) for name in exact if name in written}
+
+
 def script_rows(script: Script) -> list[dict[str, Value]]:
     """The JSON object of each line, without the fields that have their default."""
-    creation: dict[str, Value] = _given(data=dict(script.data), guards=dict(script.guards))
+    creation = _given(data=json_value(dict(script.data)), guards=dict(script.guards))
     if not script.relay:
         creation["relay"] = False
     rows = [{"create": creation}] if creation else []
@@ -118,7 +148,7 @@ def script_rows(script: Script) -> list[dict[str, Value]]:
         clock = None if at is None else format_duration(at)
         head = _given(at=clock, event=event, by=by, key=key, seen=seen)
         tail = _given(guards=dict(guards), reason=reason, concurrent=concurrent or None)
-        rows.append(head | _given(**{"with": dict(payload)}) | tail)
+        rows.append(head | _given(**{"with": json_value(dict(payload))}) | tail)
     return rows
 
 

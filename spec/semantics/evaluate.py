@@ -2,9 +2,12 @@
 
 import operator
 from collections.abc import Callable, Sequence, Set
+from decimal import Decimal
+from numbers import Rational
 from types import SimpleNamespace
 from typing import Any, Protocol
 
+from ..model.decimals import calculate_exactly
 from ..model.definition import Term, Value
 
 COMPARISONS: dict[str, Callable[[Value, Value], Value]] = {
@@ -149,38 +152,57 @@ def _junction(term: Term, machine: str) -> Evaluator:
     return junction
 
 
+def compare(op: str, a: Value, b: Value) -> bool:
+    """A comparison of two known values. It is false if they have no order, as in `null < 3`."""
+    try:
+        return bool(COMPARISONS[op](a, b))
+    except TypeError:
+        return False
+
+
+def calculate(op: str, a: Value, b: Value) -> Value:
+    """`+`, `-`, `*`, `//` or `%` on two known values. Raises NoValueError if it has no value."""
+    if op == "+" and isinstance(a, str) and isinstance(b, str) and len(a) + len(b) < 2**20:
+        return a + b
+    try:
+        if -_HUGE < (result := _on_numbers(op, a, b)) < _HUGE:
+            return result
+    except ArithmeticError:
+        pass
+    raise NoValueError(op)
+
+
+def _on_numbers(op: str, a: Value, b: Value) -> Value:
+    if isinstance(a, (int, float)) and isinstance(b, (int, float)):
+        return _ARITHMETIC[op](a, b)
+    if isinstance(a, (int, Decimal)) and isinstance(b, (int, Decimal)):
+        return calculate_exactly(op, a, b)
+    if isinstance(a, (Rational, Decimal)) and isinstance(b, (Rational, Decimal)):
+        from fractions import Fraction  # only the checker has them, and seldom
+
+        return _ARITHMETIC[op](Fraction(a), Fraction(b))
+    raise NoValueError(op)
+
+
 def _comparison(term: Term, left: Evaluator, right: Evaluator) -> Evaluator:
-    compare = COMPARISONS[term.kind]
+    op, on_whole_numbers = term.kind, COMPARISONS[term.kind]
 
     def comparison(scope: Scope) -> Value:
         a, b = left(scope), right(scope)
-        if type(a) is int is type(b):
-            return compare(a, b)
+        if type(a) is int is type(b) and op != "in":
+            return on_whole_numbers(a, b)
         if isinstance(a, Opaque) or isinstance(b, Opaque):
             return scope.decide(term, a, b)
-        try:
-            return compare(a, b)
-        except TypeError:  # null < 3
-            return False
+        return compare(op, a, b)
 
     return comparison
 
 
 def _arithmetic(op: str, left: Evaluator, right: Evaluator) -> Evaluator:
-    calculate = _ARITHMETIC[op]
-
     def arithmetic(scope: Scope) -> Value:
         a, b = left(scope), right(scope)
-        if isinstance(a, (int, float)) and isinstance(b, (int, float)):
-            try:
-                if -_HUGE < (result := calculate(a, b)) < _HUGE:
-                    return result
-            except ArithmeticError:
-                raise NoValueError(op) from None
-        elif isinstance(a, Opaque) or isinstance(b, Opaque):
+        if isinstance(a, Opaque) or isinstance(b, Opaque):
             return (a if isinstance(a, Opaque) else b).calculate(op, a, b)
-        elif op == "+" and isinstance(a, str) and isinstance(b, str) and len(a) + len(b) < 2**20:
-            return a + b
-        raise NoValueError(op)
+        return calculate(op, a, b)
 
     return arithmetic

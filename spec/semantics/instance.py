@@ -79,6 +79,14 @@ class Charts(dict[str, Chart]):
         machine = max((name for name in self if event.startswith(f"{name}.")), key=len, default="")
         return self.get(machine), event[len(machine) + 1 :]
 
+    def taken(self, request: Request) -> Request:
+        """With each value of its payload as the field's domain holds it."""
+        if not request.payload:
+            return request
+        chart, name = self.address(request.event)
+        event = chart.event(name) if chart else None
+        return request._replace(payload=event.taken(request.payload)) if event else request
+
 
 class _RunawayError(Exception):
     """The machines of a system keep each other going."""
@@ -184,6 +192,8 @@ class Instance(Oracle):
         if chart is None or event is None:
             return self._reject(chart, Ruling.MALFORMED, cause=self._unknown(request.event))
         spec, timed = self.charts.spec, self.machines[chart.machine.name]
+        if event.fields:
+            request = self.charts.taken(request)
         bare, superseded = request, False
         if self.charts.ordered and not unfit and (field := spec.ordered_by(request.by)):
             bare = request.without(field)
@@ -302,12 +312,12 @@ class Instance(Oracle):
         return step.outcome is Outcome.APPLIED
 
 
-def receipt_for(spec: Spec, request: Request, answer: Answer) -> Receipt | None:
+def receipt_for(charts: Charts, request: Request, answer: Answer) -> Receipt | None:
     """What to store under the request's key, if anything."""
     if request.key is None or answer.replayed or answer.outcome is Outcome.CONFLICT:
         return None
-    is_final = is_settled(spec, request.by, answer.outcome)
-    return Receipt(request.content(), answer) if is_final else None
+    is_final = is_settled(charts.spec, request.by, answer.outcome)
+    return Receipt(charts.taken(request).content(), answer) if is_final else None
 
 
 def is_settled(spec: Spec, by: str | None, outcome: Outcome) -> bool:

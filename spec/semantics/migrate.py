@@ -9,6 +9,7 @@ from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from ..model.definition import Deadline, Machine, State, Value
+from ..printing import show_value
 from .chart import Chart, Message
 from .counterparts import DeadlineOutline, counterparts, length_of, outlines
 from .deferral import Kept
@@ -90,11 +91,11 @@ def fit(machine: Machine, stored: StoredState) -> tuple[MachineState, list[Misfi
     data = []
     for variable in machine.variables:
         name = variable.name
-        data.append(value := stored.data.get(name, variable.initial))
+        data.append(value := variable.domain.taken(stored.data.get(name, variable.initial)))
         if variable.is_input and name not in stored.data:
             misfits.append(Misfit("new-input", name, f"the new variable `{name}` has no `initial`"))
         if value not in variable.domain:
-            reason = f"its `{name}` is {value!r:.40}, but must now be {variable.domain}"
+            reason = f"its `{name}` is {show_value(value):.40}, but must now be {variable.domain}"
             misfits.append(Misfit("value", name, reason))
 
     memory = [
@@ -173,6 +174,7 @@ def fit_request(chart: Chart, stored: StoredRequest) -> Kept | Misfit:
     payload = {field: value for field, value in request.payload.items() if field not in numbers}
     if flaw := payload_flaw(event, payload):
         return Misfit("deferred", name, f"{about} that no longer fits: {flaw}")
+    request, payload = request._replace(payload=event.taken(request.payload)), event.taken(payload)
     no_resend = request.key is not None and spec.trait(event, request.by, "fact")
     message = Message(name, request.by, tuple(payload.items()), False, no_resend)
     return Kept(request, chart.as_sent(message), stored.at)

@@ -2,9 +2,11 @@
 
 import json
 from collections.abc import Mapping
+from decimal import Decimal
 from types import MappingProxyType
 from typing import NamedTuple
 
+from ..model.decimals import shortest
 from ..model.definition import Event, Spec, Value, Variable
 from ..problems import suggest
 from .chart import Chart, Message
@@ -27,7 +29,8 @@ class Request(NamedTuple):
 
     def content(self) -> str:
         """What a resend must repeat. JSON has one kind of number, so 1.0 is 1."""
-        text = json.dumps([self.event, self.by, dict(self.payload)])
+        payload = {k: shortest(v) if isinstance(v, Decimal) else v for k, v in self.payload.items()}
+        text = json.dumps([self.event, self.by, payload])
         number = lambda digits: int(f) if (f := float(digits)).is_integer() else f  # noqa: E731
         return json.dumps(json.loads(text, parse_float=number), sort_keys=True)
 
@@ -56,8 +59,8 @@ def payload_flaw(event: Event, payload: Mapping[str, Value]) -> str:
     for name, domain in event.fields.items():
         if name not in payload:
             return f"`{event.name}` needs the field `{name}`"
-        if payload[name] not in domain:
-            return f"`{name}` must be {domain}, not {payload[name]!r:.80}"
+        if (value := domain.taken(payload[name])) not in domain:
+            return domain.refusal(name, value)
     return ""
 
 
@@ -89,8 +92,9 @@ def starting_data(spec: Spec, given: Mapping[str, Value]) -> dict[str, tuple[Val
             if variable.is_input and name not in given and variable.name not in given:
                 raise ValueError(f"`{name}` has no initial value, so it must be given at creation")
             value = given.get(name, given.get(variable.name, variable.initial))
+            value = variable.domain.taken(value)
             if value not in variable.domain:
-                raise ValueError(f"`{name}` must be {variable.domain}, not {value!r:.80}")
+                raise ValueError(variable.domain.refusal(name, value))
             values.append(value)
         data[machine.name] = tuple(values)
     for name in given.keys() - known:

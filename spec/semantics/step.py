@@ -33,11 +33,13 @@ from ..model.definition import (
     Event,
     Expression,
     HandlerKind,
+    Send,
     Term,
     Transition,
     Value,
     Variable,
 )
+from ..printing import show_value
 from .chart import Armed, Chart, Choices, Message, Offer, Payload
 from .evaluate import MachineView, NoValueError
 from .nesting import Memory, Microstep
@@ -68,7 +70,7 @@ class OutOfRangeError(Exception):
     def __str__(self) -> str:
         if self.value is NoValueError:
             return f"`{self.expression.text}` has no value to give `{self.name}`"
-        return f"`{self.name}` cannot be {self.value!r:.80}"
+        return f"`{self.name}` cannot be {show_value(self.value):.80}"
 
 
 class EndlessLoopError(Exception):
@@ -328,19 +330,25 @@ class _Macrostep:
             if block.sets:
                 data = list(self.data)
                 for variable, expression in block.sets:
-                    value = self._evaluate(variable.name, expression)
+                    value = variable.domain.taken(self._evaluate(variable.name, expression))
                     if not self.oracle.admits(variable.domain, value):
                         raise OutOfRangeError(variable.name, expression, value)
                     data[variable.index] = self.oracle.stored(variable, value)
                 self.data = tuple(data)
             self.actions += block.actions
             for send in block.sends:
-                payload = tuple((name, self._evaluate(name, e)) for name, e in send.fields)
-                message = Message(send.event, self.chart.machine.name, payload)
+                message = Message(send.event, self.chart.machine.name, self._payload(send))
                 self.sends += ((send.machine, message),)
             if block.raises:
                 self.queue += block.raises
                 self.raised = True
+
+    def _payload(self, send: Send) -> Payload:
+        if not send.fields:
+            return ()
+        values = {name: self._evaluate(name, expression) for name, expression in send.fields}
+        event = self.chart.spec.machines[send.machine].events.get(send.event)
+        return tuple((event.taken(values) if event else values).items())
 
     def _evaluate(self, name: str, expression: Expression) -> Value:
         try:

@@ -298,7 +298,9 @@ def _is_dotted(name: str) -> bool:
 def _domain(domain: Domain) -> Data:
     if domain.kind == "values":
         return {"values": list(domain.values)}
-    return {"range": [domain.low, domain.high]} if domain.kind == "range" else {"type": domain.kind}
+    if domain.kind == "range":
+        return {"range": [domain.low, domain.high]}
+    return {"type": domain.kind, **domain.bounds}
 
 
 def _naming(named: Named) -> Data:

@@ -38,6 +38,9 @@ def beyond_statecharts(spec: Spec, machine: Machine, target: str) -> Iterator[Pr
     }.items():
         places = (holder.position for holder in holders)  # type: ignore[attr-defined]
         yield from lost(f"{target} has no place for {what}", places, keep)
+    decimals = (v.position for v in machine.variables if v.domain.kind == "decimal")
+    instead = f"each becomes a binary float, whose sums are not exact; {keep}"
+    yield from lost(f"{target} has no decimals", decimals, instead)
     deferred = (t.position for t in moves if t.kind is HandlerKind.DEFER)
     instead = f"an early event is no longer kept; {keep}"
     yield from lost(f"{target} has no `defer`", deferred, instead)

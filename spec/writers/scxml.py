@@ -77,7 +77,9 @@ class _Writer:
         fix = "each becomes a name in `cond`, for the application to define"
         yield from lost("SCXML has no declared guards or grace periods", guards, fix)
         bounded = (
-            v.position for v in variables if v.domain.kind in ("values", "range") or v.is_input
+            v.position
+            for v in variables
+            if v.domain.kind in ("values", "range") or v.domain.bounds or v.is_input
         )
         fix = "a value out of range is no longer refused, and an input starts undefined"
         yield from lost("SCXML has no domains or inputs", bounded, fix)
@@ -99,7 +101,7 @@ class _Writer:
         top = Element("scxml", xmlns="http://www.w3.org/2005/07/scxml", version="1.0")
         top.attrib |= {"datamodel": "ecmascript", "name": machine.name}
         for v in machine.variables:
-            first = {} if v.is_input else {"expr": json.dumps(v.initial, ensure_ascii=False)}
+            first = {} if v.is_input else {"expr": _literal(v.initial)}
             SubElement(self.data, "data", {"id": v.name, **first})
         holder, start = top, root.initial
         if root.parallel:
@@ -216,7 +218,7 @@ class _Writer:
                 place = f"next_{variable.name}"
                 waiting.append((variable.name, place))
                 if not any(data.get("id") == place for data in self.data):
-                    SubElement(self.data, "data", id=place, expr=json.dumps(variable.initial))
+                    SubElement(self.data, "data", id=place, expr=_literal(variable.initial))
             SubElement(at, "assign", location=place, expr=self.expression(value))
         for name, place in waiting:
             SubElement(at, "assign", location=name, expr=place)
@@ -227,7 +229,7 @@ class _Writer:
     def expression(self, expression: Expression) -> str:
         def atom(term: Term) -> str:
             if term.kind == "literal":
-                return json.dumps(term.value, ensure_ascii=False)
+                return _literal(term.value)
             if term.kind == "field":
                 return f"_event.data.{term.value}"
             if term.machine != self.machine.name:
@@ -239,3 +241,7 @@ class _Writer:
             )
 
         return spell(expression.term, atom, _ECMASCRIPT)
+
+
+def _literal(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False, default=float)  # ECMAScript has no decimals

@@ -16,7 +16,9 @@ def write(spec: Spec) -> tuple[str, list[Problem]]:
     """The config of the definition's one machine, and notes on what it cannot hold."""
     (machine,) = spec.machines.values()
     config = _Config(machine)
-    text = json.dumps(config.state(machine.states[ROOT]), indent=2, ensure_ascii=False)
+    text = json.dumps(
+        config.state(machine.states[ROOT]), indent=2, ensure_ascii=False, default=float
+    )
     notes = [*beyond_statecharts(spec, machine, "XState"), *config.losses()]
     return text + "\n", sorted(notes, key=lambda note: note.position)
 

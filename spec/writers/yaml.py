@@ -3,7 +3,9 @@
 import json
 import re
 from collections.abc import Iterator
+from decimal import Decimal
 
+from ..model.decimals import decimal_text
 from ..model.definition import Spec
 from ..problems import Problem
 
@@ -61,6 +63,8 @@ def flow(value: object) -> str:
         return "{" + ", ".join(f"{flow(k)}: {flow(v)}" for k, v in value.items()) + "}"
     if isinstance(value, list):
         return "[" + ", ".join(map(flow, value)) + "]"
+    if isinstance(value, Decimal):
+        return decimal_text(value)
     if isinstance(value, str) and _PLAIN.fullmatch(value) and not _WORDS.fullmatch(value):
         return value if value == value.strip() else json.dumps(value, ensure_ascii=False)
     return _RAW.sub(lambda c: f"\\u{ord(c[0]):04x}", json.dumps(value, ensure_ascii=False))

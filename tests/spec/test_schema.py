@@ -73,6 +73,13 @@ stages:
       - {name: n, function: f, input: x, output: y, when: x, undo: u, type: code}
       - {function: g, map: x, concurrency: 2, reduce: r, retry: {attempts: 2, backoff: 1s}}
       - {function: h, breaker: {failures: 2, reset: 1s}}
+---
+machine: m
+initial: a
+actors: {p: {max_delay: 5s}}
+events: {go: {by: p, with: {n: {type: decimal, max: 9.99}}}}
+data: {x: {type: decimal, min: "0.01"}}
+states: {a: {on: {go: {}}}}
 """
 SAMPLES = [data(text) for text in TEXTS.split("---")]
 
