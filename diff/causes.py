@@ -40,7 +40,8 @@ class Causes:
 
     def start(self, oracle: SharedOracle, given: dict[str, Value]) -> Step:
         oracle.spec, variables = self.chart.spec, self.chart.machine.variables
-        return start(self.chart, tuple(given.get(v.name, v.initial) for v in variables), oracle)
+        data = tuple(v.domain.taken(given.get(v.name, v.initial)) for v in variables)
+        return start(self.chart, data, oracle)
 
     def of(self, now: MachineState) -> Iterator[Cause]:
         chart, states = self.chart, sorted(now.active)

@@ -6,6 +6,7 @@ from typing import Final, Literal, NamedTuple, get_args
 
 from ..checker.report import TraceStep
 from ..spec.model.definition import Value
+from ..spec.printing import json_value
 from ..spec.problems import Position
 
 ChangeKind = Literal["breaking", "warning", "accepted", "changed", "added"]
@@ -51,9 +52,9 @@ class Change:
             "file": file,
             "line": line or None,
             "column": column or None,
-            "inputs": dict(history.inputs),
-            "history": [step.to_json() for step in history.steps],
-            "now": history.now.to_json() if history.now else None,
+            "inputs": json_value(dict(history.inputs)),
+            "history": [json_value(step.to_json()) for step in history.steps],
+            "now": json_value(history.now.to_json()) if history.now else None,
             "deployed_after": history.deployed,
         }
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ..spec.model.definition import Deadline, HandlerKind, Machine, Spec, State
+from ..spec.printing import show_value
 from ..spec.problems import listing
 from ..spec.semantics.chart import Message
 from ..spec.semantics.instance import kept_by
@@ -47,7 +48,7 @@ class Effects:
             was, value = old.after.data[variable.index], new.after.data[place]
             if was != value:
                 text = (
-                    f"now leaves `{variable.name}` at {value!r}, not {was!r}, for {reader} to read"
+                    f"now leaves `{variable.name}` at {_instead(value, was)}, for {reader} to read"
                 )
                 yield StepDifference("value-changed", text)
         if lost := Counter(old.actions) - Counter(new.actions):
@@ -68,7 +69,7 @@ class Effects:
             places.append(place)
             for field, was in message.payload:
                 if (value := dict(sent.payload).get(field, was)) != was:
-                    text = f"now sends {name} with {field}={value!r}, not {was!r}"
+                    text = f"now sends {name} with {field}={_instead(value, was)}"
                     yield StepDifference("send-changed", text)
         if places != sorted(places):
             yield StepDifference("send-changed", "now sends its messages in another order")
@@ -130,3 +131,7 @@ def _readers(spec: Spec, own: Machine) -> dict[str, str]:
             if (part.kind, part.machine) == ("variable", own.name):
                 found[own.variables[part.value].name] = f"`{other.name}`"
     return found
+
+
+def _instead(value: object, was: object) -> str:
+    return f"{show_value(value)}, not {show_value(was)}"

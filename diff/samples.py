@@ -4,37 +4,46 @@ The values lie on and around the literals of both, so a moved threshold shows in
 can really happen.
 """
 
+import math
 from bisect import bisect
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from decimal import Decimal
 from itertools import pairwise
 from typing import Any, NamedTuple, TypeVar
 
 from ..checker.world.intervals import example
 from ..checker.world.values import EXACT_COUNT, EXACT_RANGE, Values
+from ..spec.analysis.amounts import decimal_marks, decimal_samples
 from ..spec.model.definition import Domain, Machine, Spec, Term, Value, Variable
 from ..spec.model.durations import format_duration
+from ..spec.printing import show_value
 from ..spec.semantics.exploration import Assumption, Explorer
 from ..spec.semantics.step import MachineState
 from .thresholds import thresholds
 
 T = TypeVar("T")
+_NUMBERS = (int, float, Decimal)
 
 
 class Samples:
     def __init__(self, specs: Sequence[Spec], machines: Sequence[Machine]) -> None:
         self._found: dict[tuple[str, str], list[Value]] = {}
         for spec, own in zip(specs, machines, strict=True):
-            values = Values(spec)
+            values, marks = Values(spec), decimal_marks(spec) if spec.has_decimals else []
             for machine in spec.machines.values():
                 name = "" if machine is own else machine.name
                 for variable in machine.variables:
-                    self._add((name, variable.name), values.of_variable(variable))
+                    is_decimal = variable.domain.kind == "decimal"
+                    cells = marks if is_decimal else values.of_variable(variable)
+                    self._add((name, variable.name), [*cells, *variable.domain.bounds.values()])
             for event in own.events.values():
                 for field, domain in event.fields.items():
-                    self._add(("event", field), values.of_field(own.name, field, domain))
+                    is_decimal = domain.kind == "decimal"
+                    cells = marks if is_decimal else values.of_field(own.name, field, domain)
+                    self._add(("event", field), [*cells, *domain.bounds.values()])
             for term, number in thresholds(own):
                 self._add(_key_of(term, spec, own), [number])
-        numbers = {v for found in self._found.values() for v in found if type(v) in (int, float)}
+        numbers = {v for found in self._found.values() for v in found if type(v) in _NUMBERS}
         self._cuts = sorted(numbers)
         self._exact = min(max(map(abs, numbers), default=0) + 1, EXACT_COUNT)
         self._counted = self._limits(machines)
@@ -43,6 +52,11 @@ class Samples:
 
     def of(self, owner: str, name: str, domain: Domain) -> list[Value]:
         found = self._found[owner, name]
+        if domain.kind == "decimal":
+            marks = {_as_mark(value) for value in found if type(value) in _NUMBERS}
+            null = [None] if domain.nullable else []
+            return [*decimal_samples(domain, sorted(marks)), *null]
+        found = [math.floor(v) if isinstance(v, Decimal) else v for v in found]
         numbers = sorted({value for value in found if type(value) in (int, float)})
         between = [(a + b) / 2 for a, b in pairwise(numbers)] if domain.kind == "float" else []
         if numbers:
@@ -54,14 +68,15 @@ class Samples:
         return state._replace(data=tuple(map(self._cell, machine.variables, state.data)))
 
     def _cell(self, variable: Variable, value: Value) -> Hashable:
-        narrow = variable.domain.high - variable.domain.low < EXACT_RANGE
+        domain = variable.domain
+        narrow = domain.kind in ("range", "int") and domain.high - domain.low < EXACT_RANGE
         if isinstance(value, str):
             return value[:100]
-        if narrow or type(value) not in (int, float):
+        if narrow or type(value) not in _NUMBERS:
             return repr(value)
         place = bisect(self._cuts, value)
         exact = self._cuts[place - 1 : place] == [value] or (
-            value % 1 == 0 and abs(value) <= self._exact
+            value == int(value) and abs(value) <= self._exact
         )
         return value if exact or abs(value) <= self._counted.get(variable.name, 0) else (place,)
 
@@ -71,13 +86,18 @@ class Samples:
         for name in {name for machine in machines for name in _counters(machine)}:
             domains = (v.domain for m in machines for v in m.variables if v.name == name)
             ends = set.intersection(*({domain.low, domain.high} for domain in domains))
-            numbers = (n for n in self._found["", name] if type(n) in (int, float))
+            numbers = (n for n in self._found["", name] if type(n) in _NUMBERS)
             marks = (n for n in numbers if n not in ends)
             limits[name] = max(map(abs, marks), default=0) + 1
         return limits
 
     def _add(self, key: tuple[str, str], cells: Iterable[Value]) -> None:
         self._found.setdefault(key, []).extend(map(example, cells))
+
+
+def _as_mark(number: Value) -> Decimal:
+    """A threshold is worked out in floats, so its last digits are noise."""
+    return Decimal(f"{number:.12g}" if isinstance(number, float) else number)
 
 
 def _key_of(term: Term, spec: Spec, own: Machine) -> tuple[str, str]:
@@ -124,7 +144,7 @@ class SharedOracle(Explorer):
     def value(self, machine: Machine, variable: Variable) -> Value:
         name = f"{machine.name}.{variable.name}"
         options = self._samples.of(machine.name, variable.name, variable.domain)
-        return self._pick(("data", name), options, lambda value: f"{name} = {value!r}")
+        return self._pick(("data", name), options, lambda value: f"{name} = {show_value(value)}")
 
     def _pick(self, key: Hashable, options: Sequence[T], words: Callable[[T], str]) -> T:
         return self.answer((key,), options, lambda chosen: Assumption("value", words(chosen)))

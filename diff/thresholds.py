@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from decimal import Decimal
 
 from ..spec.model.definition import Machine, Term
 from ..spec.semantics.evaluate import COMPARISONS
@@ -33,7 +34,7 @@ def _line(term: Term) -> Line:
     """Not a number if the term is no straight line. `//` is taken for division."""
     if _is_read(term):
         return 1, 0
-    if term.kind == "literal" and type(term.value) in (int, float):
+    if term.kind == "literal" and type(term.value) in (int, float, Decimal):
         return 0, float(term.value)
     if len(term.parts) == 2:
         (a, b), (c, d) = map(_line, term.parts)

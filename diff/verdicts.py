@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 
 from ..spec.model.definition import ANYONE, Deadline, State, Trait
+from ..spec.printing import show_value
 from ..spec.problems import Position
 from ..spec.semantics.chart import Chart, Message
 from ..spec.semantics.migrate import Misfit
@@ -77,7 +78,8 @@ class Verdicts:
         for v in (v for v in self._new.machine.variables if new.data[v.index] not in v.domain):
             fits = False
             if v.name in known:
-                message = f"`{v.name}` must now be {v.domain}, but may be {new.data[v.index]!r}"
+                value = show_value(new.data[v.index])
+                message = f"`{v.name}` must now be {v.domain}, but may be {value}"
                 self._add("data-narrowed", v.name, message, v.position, self._in(old), story)
         return fits
 

@@ -9,6 +9,7 @@ from ..checker.report import Finding
 from ..spec.model.definition import Value
 from ..spec.model.durations import format_duration
 from ..spec.model.script import Line, Script, script_rows
+from ..spec.printing import json_value, show_value
 from .coverage import Coverage
 
 
@@ -80,7 +81,7 @@ class Failure:
 def describe(line: Line, fully: bool = False) -> str:
     if line.event is None:
         return "tick"
-    details = [f"{name}={value!r}" for name, value in line.payload.items()]
+    details = [f"{name}={show_value(value)}" for name, value in line.payload.items()]
     if fully:
         details += line.tokens
         details += [name for name, holds in line.guards.items() if holds]
@@ -124,7 +125,7 @@ class FuzzReport:
             "failure": failure
             and {"kind": failure.kind, "message": failure.message, "script": failure.script},
             "findings": [
-                f.to_json() | {"script": script_rows(f.run.script)}
+                json_value(f.to_json()) | {"script": script_rows(f.run.script)}
                 for f in self.findings
                 if f.run and f.run.script
             ],

@@ -9,6 +9,7 @@ import click
 from ...checker.traces.phrases import count, effect_of
 from ...diff.change import ACCEPTED, ADDED, BREAKING, WARNING, Change, Diff
 from ...spec.model.definition import Spec
+from ...spec.printing import show_value
 from ...spec.problems import LoadError, Position, Problem, listing
 from ...spec.writers.yaml import flow
 from ..common import plain
@@ -94,7 +95,8 @@ def _details(change: Change) -> Iterator[str]:
     yield f"  --> {change.position}"
     if history := change.history:
         if history.inputs:
-            yield "  given " + ", ".join(f"{name} = {value!r}" for name, value in history.inputs)
+            given = (f"{name} = {show_value(value)}" for name, value in history.inputs)
+            yield f"  given {', '.join(given)}"
         yield from trace_lines(history.steps, False)
         if history.now and history.now != history.steps[-1]:
             sooner = history.now.event != history.steps[-1].event

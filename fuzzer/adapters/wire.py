@@ -6,6 +6,8 @@ from http.client import HTTPConnection, HTTPException, HTTPSConnection
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
+from ...spec.printing import json_value
+
 
 class ServiceError(Exception):
     """The service gave no answer, or one that is neither a success nor a refusal."""
@@ -41,7 +43,7 @@ class Wire:
         body: Any = None,
         refusals: Collection[int] = (),
     ) -> HttpReply:
-        url, content = self._url, None if body is None else json.dumps(body).encode()
+        url, content = self._url, None if body is None else json.dumps(json_value(body)).encode()
         headers = {**({"Content-Type": "application/json"} if content else {}), **headers}
         try:
             connection = self._idle.pop()

@@ -1,14 +1,15 @@
 """What can be said to a definition: its events, senders, payloads, verdicts and lengths of time."""
 
 import math
-from collections.abc import Mapping
-from functools import cache
+from collections.abc import Callable, Mapping
+from functools import cache, partial
 from itertools import islice, product
 from typing import NamedTuple
 
 from ...checker.world.intervals import Interval, example
 from ...checker.world.values import Values
-from ...spec.model.definition import ANYONE, Actor, Event, Fault, Value
+from ...spec.analysis.amounts import decimal_marks, decimal_samples
+from ...spec.model.definition import ANYONE, Actor, Domain, Event, Fault, Value
 from ...spec.model.script import Line
 from ...spec.semantics.chart import Chart
 from ...spec.semantics.instance import Charts
@@ -50,6 +51,7 @@ class Vocabulary:
     def __init__(self, charts: Charts) -> None:
         self.charts, spec = charts, charts.spec
         self._values = Values(spec)
+        self._marks = decimal_marks(spec) if spec.has_decimals else []
         machines = spec.machines.values()
         deadlines = [d for m in machines for state in m.states for d in state.deadlines]
         self.graces = sorted({t.within for m in machines for t in m.transitions if t.within})
@@ -61,7 +63,8 @@ class Vocabulary:
         self.guards = [spec.qualified(m, name) for m in machines for name in m.guards]
         self.verdicts = _verdicts(self.guards)
         self.inputs = {
-            name: self._samples(self._values.of_variable(v)) for name, v in inputs(spec).items()
+            name: self._samples(v.domain, partial(self._values.of_variable, v))
+            for name, v in inputs(spec).items()
         }
         actors = outside_actors(spec)
         self._senders = {name: Senders(spec, chart.machine) for name, chart in charts.items()}
@@ -112,8 +115,8 @@ class Vocabulary:
 
     def _template(self, chart: Chart, event: Event, by: str | None) -> RequestTemplate:
         free = {name: domain for name, domain in event.fields.items() if name not in event.echoes}
-        cells = (self._values.of_field(chart.machine.name, *field) for field in free.items())
-        options = [self._samples(each) for each in cells]
+        cells = partial(self._values.of_field, chart.machine.name)
+        options = [self._samples(d, partial(cells, field, d)) for field, d in free.items()]
         # The diagonal first, so that a cut leaves every value of every field in.
         diagonal = [
             tuple(o[n % len(o)] for o in options) for n in range(max(map(len, options), default=0))
@@ -126,16 +129,18 @@ class Vocabulary:
         sender = self.charts.spec.actors.get(plain.name, plain)
         return RequestTemplate(name, by, keyed, fenced, payloads, event.echoes, sender)
 
-    def _samples(self, cells: list[Value]) -> list[Value]:
+    def _samples(self, domain: Domain, cells: Callable[[], list[Value]]) -> list[Value]:
         """Each literal, and of each gap between them its edges and an ordinary value."""
+        if domain.kind == "decimal":
+            return decimal_samples(domain, self._marks)
         found = []
-        for cell in cells:
+        for cell in cells():
             found.append(example(cell, 7))
             if isinstance(cell, Interval):
                 edges = (end for end in (cell.low, cell.high) if math.isfinite(end))
                 found += [end if cell.whole else cell.example(round(end)) for end in edges]
                 found += [cell.example(time) for time in (60, 3600) if self.has_absolute_times]
-        return list(dict.fromkeys(found))
+        return [v for v in dict.fromkeys((*found, *domain.bounds.values())) if v in domain]
 
 
 def _verdicts(guards: list[str]) -> list[Mapping[str, bool]]:

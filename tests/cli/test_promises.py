@@ -168,3 +168,28 @@ def test_a_misspelt_preset_is_named(command):
     done = run(command, "--assume", "twice,strip")
     assert done.exit_code == 2
     assert "did you mean `stripe`?" in done.stderr
+
+
+PROMPT = """\
+machine: lease
+initial: held
+actors: {holder: {max_delay: 1m30s}}
+states:
+  held: {on: {release: {to: free, by: holder}}}
+  free: {final: true}
+"""
+
+
+def test_max_delay_is_shown_kept_and_reported_lost():
+    assert "holder (arrives within 1m30s)" in run("show", source=PROMPT).stdout
+    (machine,) = json.loads(run("show", "--format", "json", source=PROMPT).stdout)["machines"]
+    assert machine["states"][0]["questions"]["who_sends"][0]["max_delay"] == "1m30s"
+    (back,) = load_text(run("convert", "--to", "json", source=PROMPT).stdout, "lease.json")
+    assert back.actors["holder"].max_delay == 90
+    assert any("`max_delay`" in loss.message for loss in convert([back], "scxml")[1])
+
+
+def test_max_delay_must_be_a_duration():
+    with pytest.raises(stateward.LoadError, match="`soon` is not a duration") as caught:
+        load_text(PROMPT.replace("1m30s", "soon"), "lease.yaml")
+    assert caught.value.problems[0].position.line == 3
