@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from ..spec.model.definition import Allowance, Value
 from ..spec.model.script import Script
+from ..spec.printing import json_value
 from ..spec.problems import Position, Problem, Severity
 
 _ORDER = {"error": 0, "warning": 1, "note": 2}
@@ -32,27 +33,28 @@ class TraceStep:
     sent_at: int | None = None  # for what was in flight or is a copy: the index of its first step
     position: Position | None = field(default=None, compare=False)  # of its transition or state
     recalled: tuple["TraceStep", ...] = ()  # the deferred messages that got an answer in it
+    at: float = 0.0  # seconds since creation
 
     def to_json(self) -> dict[str, Value]:
         head = {"kind": self.kind, "machine": self.machine}
         head["after" if self.kind == "deadline" else "event"] = self.event or ""
         found: dict[str, Value] = {**head, "by": self.by, "outcome": self.outcome}
         found |= {"sender": self.sender if self.sender != self.by else None, "stale": self.stale}
-        found |= {"with": dict(self.payload), "guards": dict(self.guards)}
+        found |= {"with": json_value(dict(self.payload)), "guards": dict(self.guards)}
         found |= {name: list(getattr(self, name)) for name in ("assumes", "sends", "failed")}
         found["recalled"] = [step.to_json() for step in self.recalled]
         moved = {"from": [*self.source], "to": [*self.target], "actions": [*self.actions]}
-        return {key: value for key, value in found.items() if value} | (
-            moved if self.source else {}
-        )
+        given = {key: value for key, value in found.items() if value}
+        return given | {"at": self.at} | (moved if self.source else {})
 
 
 class Trace(NamedTuple):
     steps: tuple[TraceStep, ...] = ()
-    assumes: tuple[str, ...] = ()  # `timing`, and what it assumed of values
-    script: Script | None = None  # the same run in real time, if a clock allows it
+    assumes: tuple[str, ...] = ()  # of wide values. A finding's trace assumes nothing
+    script: Script = Script()  # the same run, for the executor
     inputs: tuple[tuple[str, Value], ...] = ()
     start: tuple[tuple[str, tuple[str, ...]], ...] = ()  # each machine's states before step 1
+    until: float | None = None  # it shows the finding only once nothing has happened until then
 
 
 class Mishap(StrEnum):
@@ -165,8 +167,9 @@ class Finding:
             "states": list(self.states),
             **({"steps": list(self.steps)} if self.steps else {}),
             "trace": [step.to_json() for step in self.trace],
+            **({"until": self.run.until} if self.run and self.run.until else {}),
             "assumes": list(self.assumes),
-            "inputs": dict(self.run.inputs) if self.run else {},
+            "inputs": json_value(dict(self.run.inputs)) if self.run else {},
             "blamed_step": self.blame.step if self.blame else None,
             "causes": self.causes,
             "proved": self.proved,
@@ -206,7 +209,7 @@ class Report:
     findings: tuple[Finding, ...]
     complete: bool = False
     bounded: bool = False  # a full queue held some step back
-    approximate: bool = False  # some condition on a wide value was taken both ways
+    approximate: bool = False  # a finding about what never happens may have been missed
     states: int = 0
     stopped: str | None = None  # why it is not complete
     faults: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # for each sender
@@ -214,6 +217,9 @@ class Report:
     allowed: int = 0  # findings that `allow` accepted
     steps: int = 0  # of a pipeline, which has no states
     superseded: tuple[str, ...] = ()  # the facts that `ordered_by` can drop as out of date
+    approximations: tuple[str, ...] = ()  # why it is approximate
+    every_amount: bool = False  # wide values were unknowns, so no amount breaks what passed
+    max_delays: Mapping[str, float] = field(default_factory=dict)  # that senders promise
 
     @property
     def ok(self) -> bool:
@@ -236,5 +242,8 @@ class Report:
             "faults": {sender: list(faults) for sender, faults in self.faults.items()},
             "assumed_reliable": list(self.assumed_reliable),
             "superseded": list(self.superseded),
+            "approximations": list(self.approximations),
+            "every_amount": self.every_amount,
+            "max_delays": dict(self.max_delays),
             "findings": [finding.to_json() for finding in self.findings],
         }

@@ -11,7 +11,7 @@ from importlib.resources import files
 from pathlib import PurePath
 
 from ..checker.report import Finding, Report
-from ..checker.traces.phrases import cause_of, count, coverage, effect_of, extent
+from ..checker.traces.phrases import count, coverage, extent, in_one_line
 from ..spec.analysis.table import Table
 from ..spec.model.definition import Spec
 from .flights import flights
@@ -135,9 +135,8 @@ def _trace(scene: Scene, spec: Spec, finding: Finding) -> str:
 
     start = finding.run.start if finding.run else ()
     steps = [{"text": "the start", "moves": [active(*entry) for entry in start]}]
-    for step in finding.trace:
-        cause = cause_of(step, spec.is_system, finding.code == "stale-applied")
-        text = ": ".join(filter(None, (cause, effect_of(step, spec.is_system))))
+    texts = in_one_line(finding.trace, spec.is_system, finding.code == "stale-applied")
+    for step, text in zip(finding.trace, texts, strict=True):
         moves = [active(step.machine, step.target)] if step.source else []
         steps.append({"text": visible(text), "moves": moves})
     messages = [

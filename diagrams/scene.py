@@ -16,6 +16,10 @@ from .paths import happy_path, near
 from .text import visible
 from .theme import Theme
 
+_ABOUT_A_MOVE = (
+    "dead-transition", "deadline-never-fires", "exit-from-final", "illegal-pair", "ambiguous-move",
+)  # fmt: skip
+
 
 class Label(NamedTuple):
     """`paid (provider) [in_stock] / refund`"""
@@ -221,7 +225,7 @@ def _flag(panel: Panel, findings: Sequence[Finding]) -> None:
         if finding.machine not in (None, machine.name):
             continue
         text = f"{number}: {finding.code}"
-        if finding.code in ("dead-transition", "exit-from-final", "illegal-pair", "ambiguous-move"):
+        if finding.code in _ABOUT_A_MOVE:
             blamed = [t for t in moves.get(finding.position, ()) if finding.position.line]
             for edge in panel.edges:
                 ends = edge.source.state.index, edge.target.state.index

@@ -127,7 +127,7 @@ class FuzzReport:
             "findings": [
                 json_value(f.to_json()) | {"script": script_rows(f.run.script)}
                 for f in self.findings
-                if f.run and f.run.script
+                if f.run
             ],
         }
 

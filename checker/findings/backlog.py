@@ -85,7 +85,7 @@ def _never_rid_of(
 ) -> Any:
     """The states from which no guaranteed steps take every such message out of `buffer`."""
     rid = context.space.reachable - context.space.holding(buffer, 0, fits)
-    return context.witnesses(context.cannot_reach(rid, True, [process]))
+    return context.showing(context.cannot_reach(rid, True, [process], "each fact is dealt with"))
 
 
 def _arriving_fact(move: Move) -> str | None:

@@ -1,26 +1,27 @@
 """What every family of findings works with: the search, the `allow` list, and traces."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from functools import cache
-from itertools import pairwise
 from typing import Any
 
 from ...spec.model.definition import Term, Transition, among
 from ...spec.problems import Position, Severity
 from ..report import Blame, Finding, Mishap, Repair, Trace, Wait
+from ..search.budget import UndecidedError
 from ..search.space import Space
 from ..traces.blame import blame
-from ..traces.narrate import Run, narrate
 from ..traces.waits import waits_after
-from ..world.actions import CompareOrders, DeliverMessage
 from ..world.moves import Move
 from ..world.process import Process
 from ..world.world import World, WorldState
 from .allowances import Allowances, scopes
 from .violations import culprit, violations
+from .witnesses import Witness, Witnesses
+
+Identity = tuple[str, str | None, str]  # of a finding: its code, machine and subject
 
 SEVERITY: dict[str, Severity] = {
     "dead-transition": "warning",
+    "deadline-never-fires": "warning",
     "duplicate-refused": "warning",
     "edit-not-fenced": "warning",
     "may-stall": "warning",
@@ -33,19 +34,24 @@ SEVERITY: dict[str, Severity] = {
 
 
 class FindingContext:
-    def __init__(self, world: World, space: Space[Any], stopped: bool = False) -> None:
-        self.world, self.spec, self.space = world, world.spec, space
-        self._between = cache(self._move_between)  # traces begin alike
+    def __init__(
+        self, world: World, space: Space[Any], witnesses: Witnesses, stopped: bool = False
+    ) -> None:
+        self.world, self.spec, self.space, self.witnesses = world, world.spec, space, witnesses
+        self.undecided: dict[Identity, str] = {}  # with the reason
         self.allowances = Allowances(world.spec)
-        self.allowed: set[tuple[str, str | None, str]] = set()
+        self.allowed: set[Identity] = set()
         self.moves: dict[Process, list[Move]] = {p: [] for p in world.processes.values()}
         self._violations: dict[tuple[Process, str, str], list[Move]] = {}
-        for move in space.fired:
+        fired = witnesses.real_moves()
+        self.doubts = dict(witnesses.approximations)  # about which moves are made
+        self.has_guessed = any(a.kind == "value" for move in fired for a in move.assumed)
+        for move in fired:
             self.moves[move.action.process].append(move)
             for code, subject in violations(move):
                 self._violations.setdefault((move.action.process, code, subject), []).append(move)
         self.is_in_doubt = False  # some goal is missed, perhaps only because a queue is full
-        self.taken = _transitions(space.fired)
+        self.taken = _transitions(fired)
         self.starved = _transitions(space.held) - self.taken
         truncated = any(process.truncated for process in world.processes.values())
         self.explored = space.complete and not truncated and not stopped
@@ -66,24 +72,41 @@ class FindingContext:
         """Whether or not it is allowed."""
         return (process, code, subject) in self._violations
 
-    def cannot_reach(self, goal: Any, fair: bool, near: Collection[Process]) -> Any:
-        """The states that miss `goal` however long the queues are: they meet no full one."""
+    def is_made(self, moves: Collection[Move]) -> bool:
+        """False only if no real run has one of them."""
+        return bool(moves) and self.witnesses.is_reached(self.space.enabling(moves), "", moves)
+
+    def cannot_reach(
+        self, goal: Any, fair: bool, near: Collection[Process], claim: str = ""
+    ) -> Any:
+        """The states that miss `goal` however long the queues are: they meet no full one.
+
+        `claim` words what is taken to hold of the other states, in case that is not proved.
+        """
         space = self.space
-        if not (missing := space.cannot_reach(goal, fair, near)) or not space.held:
+        missing = space.cannot_reach(goal, fair, near)
+        if claim:
+            self.witnesses.vouch(goal, missing, fair, claim)
+        if not missing or not space.held:
             return missing
         certain = space.cannot_reach(goal | space.blocked, fair, near)
         self.is_in_doubt |= bool(missing - certain)
         return certain
 
-    def witnesses(self, states: Any) -> Any:
+    def showing(self, states: Any) -> Any:
         """Those of `states` that may show a finding about progress."""
-        return states
+        return self.witnesses.at_rest(states)
 
-    def follow(self, path: Sequence[WorldState]) -> Run:
-        return [(self._between(here, there), there) for here, there in pairwise(path)]
-
-    def _move_between(self, here: WorldState, there: WorldState) -> Move:
-        return next(move for move, targets in self.world.successors(here) if there in targets)
+    def is_guessed(self, term: Term) -> bool:
+        """Whether the cut at literals leaves it open in some state."""
+        if not any(
+            self.world.values.flow_of(v).needs_unknowns
+            for v in self.world.values.variables_in(term)
+        ):
+            return False
+        is_open = bool(self.where(term, True) & self.where(term, False))
+        self.has_guessed |= is_open
+        return is_open
 
     def where(self, term: Term, truth: bool = True) -> Any:
         """The reachable states in which a condition may have that truth."""
@@ -93,25 +116,33 @@ class FindingContext:
 class SecondLook(FindingContext):
     """Judges progress in a world with longer queues, from the states that fit the shorter ones."""
 
-    def __init__(self, world: World, space: Space[Any], first: FindingContext) -> None:
-        super().__init__(world, space)
+    def __init__(
+        self, world: World, space: Space[Any], witnesses: Witnesses, first: FindingContext
+    ) -> None:
+        super().__init__(world, space, witnesses)
         self.allowances, self.allowed = first.allowances, first.allowed
         self._short = space.reachable
         for short, long in zip(first.world.buffers, world.buffers, strict=True):
             if short.capacity < long.capacity:
                 self._short -= space.holding(long, short.capacity, lambda event, tag: True)
 
-    def cannot_reach(self, goal: Any, fair: bool, near: Collection[Process]) -> Any:
-        return self.space.cannot_reach(goal, fair, near)
+    def cannot_reach(
+        self, goal: Any, fair: bool, near: Collection[Process], claim: str = ""
+    ) -> Any:
+        missing = self.space.cannot_reach(goal, fair, near)
+        if claim:
+            self.witnesses.vouch(goal, missing, fair, claim)
+        return missing
 
-    def witnesses(self, states: Any) -> Any:
-        return states & self._short
+    def showing(self, states: Any) -> Any:
+        return super().showing(states & self._short)
 
 
 class PendingFinding:
     """One finding in the making. Its `allow` entries are applied before a trace is sought."""
 
-    _witness: WorldState  # where the trace ends
+    _end: WorldState  # of the trace
+    _bad: Any  # the states that show it
 
     def __init__(
         self, context: FindingContext, code: str, process: Process | None, subject: str
@@ -146,36 +177,50 @@ class PendingFinding:
 
         They are those of which `is_one` holds. `only_in` has the states in which they count.
         """
-        world, space = self._context.world, self._context.space
+        space, witnesses = self._context.space, self._context.witnesses
         bad = space.enabling(moves) if only_in is None else space.enabling(moves) & only_in
         if not (bad := self._not_accepted(bad, [process.name])):
             return None
-        run = self._context.follow(path := space.path(bad))
-        last = next(
-            (move, targets[0])
-            for move, targets in world.successors(path[-1])
-            if targets and move.action.process is process and is_one(move)
-        )
+        if not (witness := self._shown(lambda: witnesses.of_moves(bad, moves, is_one))):
+            return None
         self._locate((process, leaf) for leaf in space.leaves(bad, process))
-        self.trace = narrate(world, [*run, last, *_swapped(world, *last)])
-        return last[0]
+        return witness.last
 
     def in_states(
         self, bad: Any, processes: Sequence[Process], via: Any = None, within: Any = None
     ) -> bool:
         """Whether some state of `bad` is not accepted. `processes` are the machines to name."""
-        world, space = self._context.world, self._context.space
+        world, space, witnesses = self._context.world, self._context.space, self._context.witnesses
         if not (bad := self._not_accepted(bad, world.processes)):
             return False
+        if not (witness := self._shown(lambda: witnesses.of_states(bad, via, within))):
+            return False
         self._locate((p, leaf) for p in processes for leaf in space.leaves(bad, p))
-        path = space.path(bad, via, within)
-        self.trace, self._witness = narrate(world, self._context.follow(path)), path[-1]
-        self.blame = blame(self.trace.steps)
+        self._end, self._bad, self.blame = witness.end, bad, blame(witness.trace.steps)
         return True
+
+    def leave_undecided(self, reason: str) -> None:
+        if not self._is_accepted():
+            self._context.undecided.setdefault((self.code, self.machine, self.subject), reason)
+
+    def _shown(self, find: Callable[[], Witness | None]) -> Witness | None:
+        try:
+            witness = find()
+        except UndecidedError as error:
+            self.leave_undecided(str(error))
+            return None
+        self.trace = witness and witness.trace
+        return witness
 
     def explain_waits(self, processes: Sequence[Process]) -> None:
         """After `in_states`, for a missed goal. The waits explain it better than a plain step."""
-        self.waits = waits_after(self._context.world, self._witness, processes)
+        context = self._context
+        self.waits = waits_after(
+            context.world,
+            self._end,
+            processes,
+            lambda state: context.witnesses.onward(state, self._bad),
+        )
         if self.blame and self.blame.mishap is Mishap.DESIGN and self.waits:
             self.blame = None
 
@@ -211,27 +256,6 @@ class PendingFinding:
         self.states = tuple(
             sorted(s.key if self.machine else qualified(m, s.key) for m, s in states)
         )
-
-
-def _swapped(world: World, move: Move, state: WorldState) -> Run:
-    """After two orders are compared, the two arrivals of the swapped one."""
-    action = move.action
-    if not (isinstance(action, CompareOrders) and move.endings):
-        return []
-    runs: list[tuple[Run, WorldState]] = [([], state)]
-    for place, step in zip((action.later, action.earlier), move.endings[1].steps, strict=True):
-        arrival = DeliverMessage(action.process, action.channel, place)
-        longer = [
-            ([*run, (made, targets[0])], targets[0])
-            for run, here in runs
-            for made, targets in world.successors(here)
-            if isinstance(made.action, DeliverMessage) and made.action == arrival and targets
-            if made.step and (made.step.outcome, made.step.after) == (step.outcome, step.after)
-        ]
-        if not longer:
-            break  # a full queue, or another machine's `always`, comes between
-        runs = longer
-    return runs[0][0]
 
 
 def _transitions(moves: Iterable[Move]) -> set[Transition]:

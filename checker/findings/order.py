@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from ...spec.model.definition import ANYONE
+from ...spec.printing import show_value
 from ...spec.semantics.chart import Message
 from ..report import Finding, Repair
 from ..world.intervals import example
@@ -72,6 +73,6 @@ def _end(process: Process, ending: Ending, other: Ending) -> str:
     """Its states, and the data in which it differs."""
     data, variables = ending.after.data, process.machine.variables
     differing = (v for v in process.set_from_payloads if data[v] != other.after.data[v])
-    values = [f"{variables[v].name}={example(data[v], 1)!r}" for v in differing]
+    values = [f"{variables[v].name}={show_value(example(data[v], 1))}" for v in differing]
     states = ", ".join(process.chart.keys(ending.after.active))
     return f"{states} with {listing(values)}" if values else states

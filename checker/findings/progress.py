@@ -30,11 +30,12 @@ def _is_end(process: Process, state: State) -> bool:
 def _progress(context: FindingContext, process: Process) -> Iterator[Finding]:
     space, table = context.space, process.table
     ends = context.where(table.ending(table.dead_ends))
-    if not (unsure := context.cannot_reach(ends, True, [process])):
+    claim = f"`{process.name}` comes to an end"
+    if not (unsure := context.cannot_reach(ends, True, [process], claim)):
         return
-    stuck = context.witnesses(context.cannot_reach(space.reachable - unsure, False, [process]))
+    stuck = context.cannot_reach(space.reachable - unsure, False, [process])
     pending = context.pending("cannot-finish", process, process.name)
-    if pending.in_states(stuck, [process]):
+    if pending.in_states(context.showing(stuck), [process]):
         pending.explain_waits([process])
         here = _last_state(process, pending)
         message = (
@@ -43,7 +44,7 @@ def _progress(context: FindingContext, process: Process) -> Iterator[Finding]:
         yield pending.finding(here.position, message, _way_out(pending))
     waiting = context.cannot_reach(ends | stuck, True, [process]) if stuck else unsure
     pending = context.pending("waits-forever", process, process.name)
-    if pending.in_states(context.witnesses(waiting), [process]):
+    if pending.in_states(context.showing(waiting), [process]):
         pending.explain_waits([process])
         here = _last_state(process, pending)
         message = f"`{process.name}` can wait for ever in {here.key}: {_awaited(process, here)}"

@@ -67,7 +67,10 @@ def _judge(context: FindingContext, rule: Rule) -> Iterator[Finding]:
     via = starts if rule.once else None
     pending = context.pending("rule-broken", None, rule.name)
     since = f"once `{rule.once.text}` holds, " if rule.once else ""
-    if rule.once and not starts and context.exhaustive:
+    if any(context.is_guessed(each.term) for each in (rule.goal, rule.once) if each):
+        pending.leave_undecided("it turns on values that the cut at literals does not tell apart")
+        return
+    if rule.once and context.exhaustive and not context.witnesses.is_reached(starts, ""):
         unused = context.pending("vacuous-rule", None, rule.name)
         if unused.at():
             message = f"the rule `{rule.name}` checks nothing: `{rule.once.text}` never holds"
@@ -82,12 +85,17 @@ def _judge(context: FindingContext, rule: Rule) -> Iterator[Finding]:
         broken = pending.in_states(bad, processes, via)
         how = f"`{rule.goal.text}` can be {'true' if rule.kind == 'never' else 'false'}"
     elif rule.kind == "possible" and not rule.once:
-        broken = context.exhaustive and not context.where(goal) and pending.at()
+        claim = f"some run reaches `{rule.goal.text}`"
+        is_missed = context.exhaustive and not context.witnesses.is_reached(
+            context.where(goal), claim
+        )
+        broken = is_missed and pending.at()
         how = f"no run reaches `{rule.goal.text}`"
     elif context.explored:
         reached = context.where(goal)
-        missing = context.cannot_reach(reached, rule.kind == "eventually", processes)
-        hopeless = context.witnesses(missing)
+        claim = f"the rule `{rule.name}` holds"
+        missing = context.cannot_reach(reached, rule.kind == "eventually", processes, claim)
+        hopeless = context.showing(missing)
         if rule.kind == "possible":
             broken = pending.in_states(starts & hopeless, processes)
             how = f"it can happen that no run reaches `{rule.goal.text}`"

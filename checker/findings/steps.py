@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from ...spec.printing import show_value
 from ...spec.semantics.evaluate import NoValueError
 from ...spec.semantics.step import OutOfRangeError
 from ..report import Finding, Repair
@@ -29,9 +30,8 @@ def _out_of_range(process: Process, error: OutOfRangeError) -> tuple[str, Repair
         return f"{error}, so the step is refused", Repair(
             "guard the move against null, text and division by zero"
         )
-    message = (
-        f"`{error.name}` can be set to {error.value!r}, but it is {domain}; the step is refused"
-    )
+    value = show_value(error.value)
+    message = f"`{error.name}` can be set to {value}, but it is {domain}; the step is refused"
     if domain.kind != "range":
         return message, Repair(f"widen the domain of `{error.name}`, or give the move a `when`")
     return message, Repair("widen the range, or guard the moves that lead to this `set`")

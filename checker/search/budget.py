@@ -14,6 +14,14 @@ from .space import Space
 MAX_MEMORY = 4 * 10**9
 
 
+class GaveUpError(StopError):
+    """An exact search has reached a limit of its own. The coarser ones still stand."""
+
+
+class UndecidedError(Exception):
+    """No real run was found to something, and yet none was ruled out."""
+
+
 class Budget:
     def __init__(
         self,

@@ -11,13 +11,12 @@ from functools import cached_property
 from itertools import count
 
 from ...spec.model.definition import Term
-from ...spec.semantics.evaluate import compile_condition
 from ..world.channels import Buffer
-from ..world.conditions import OutsideScope, machines_in, taken_apart
+from ..world.conditions import states_where
 from ..world.moves import Move
 from ..world.process import Process
 from ..world.tags import Tag
-from ..world.world import StateView, Successors, World, WorldState
+from ..world.world import Successors, World, WorldState
 from .budget import Budget
 
 
@@ -98,10 +97,7 @@ class DirectSearch:
         return {n for n in self.reachable if self._parents[n] < self._unstarted}
 
     def where(self, term: Term, truth: bool) -> set[int]:
-        def all_of(parts: list[set[int]]) -> set[int]:
-            return set.intersection(*parts)
-
-        return taken_apart(term, truth, self._where, all_of, lambda parts: set().union(*parts))
+        return states_where(self._world, self.states, term, truth)
 
     def holding(self, buffer: Buffer, start: int, fits: Callable[[str, Tag], bool]) -> set[int]:
         queues = enumerate(state.buffers[buffer.number] for state in self.states)
@@ -148,21 +144,6 @@ class DirectSearch:
         while self._parents[run[-1]] >= 0:
             run.append(self._parents[run[-1]])
         return [self.states[number] for number in reversed(run)]
-
-    def _where(self, term: Term, truth: bool) -> set[int]:
-        numbers = [self._world.processes[name].number for name in machines_in(term)]
-        condition, view = compile_condition(term, ""), StateView(self._world)
-        scope, found, verdicts = OutsideScope(view), set(), {}
-        for number, state in enumerate(self.states):
-            if (seen := tuple([state.processes[n] for n in numbers])) not in verdicts:
-                self._budget.tick()
-                view.state = state
-                verdicts[seen] = truth in [
-                    result for result, _ in view.every(lambda _: condition(scope))
-                ]
-            if verdicts[seen]:
-                found.add(number)
-        return found
 
     def _onward(self, target: set[int], via: set[int], within: set[int]) -> list[int]:
         """Backwards from `target` to `via`, along the run that is shortest from the start."""

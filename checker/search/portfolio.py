@@ -16,7 +16,7 @@ from ..world.world import World
 from .budget import Budget, memory_allowance
 from .direct import DirectSearch
 from .rival import ExplicitRival, OvertakenError
-from .space import Space
+from .space import UntimedSpace
 
 if TYPE_CHECKING:
     from ..commands.program import Program
@@ -30,7 +30,9 @@ _NARROW = 500_000  # states of a deep space, after which decision diagrams are w
 
 
 class Portfolio:
-    def __init__(self, world: World, budget: Budget, judge: Callable[[Space[Any]], None]) -> None:
+    def __init__(
+        self, world: World, budget: Budget, judge: Callable[[UntimedSpace[Any]], None]
+    ) -> None:
         """`judge` asks its questions of the search that ends first."""
         self._world, self._budget, self._judge = world, budget, judge
         self._limit = budget.max_states or math.inf
@@ -39,7 +41,7 @@ class Portfolio:
         self._owed = 0
 
     @property
-    def furthest(self) -> Space[Any]:
+    def furthest(self) -> UntimedSpace[Any]:
         """What there is to report on after a stop. Half a set of diagrams tells nothing."""
         return (self._rival and self._rival.search) or self._direct
 

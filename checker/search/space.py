@@ -70,5 +70,9 @@ class Space(Protocol[S]):
         `near` is a hint: the machines whose own steps are the likeliest way there.
         """
 
+
+class UntimedSpace(Space[S], Protocol[S]):
+    """One in which every way through the states is a run."""
+
     def path(self, target: S, via: S | None = None, within: S | None = None) -> list[WorldState]:
         """A shortest run to `target`. If given, it passes `via` and then stays `within`."""

@@ -1,6 +1,7 @@
 """From a path of states to steps that a person can read and a script that the executor can run."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -10,6 +11,8 @@ from ...spec.model.durations import format_duration
 from ...spec.model.script import Line, Script
 from ...spec.semantics.chart import Message
 from ...spec.semantics.exploration import Assumption
+from ..clocks.clocks import Bound
+from ..clocks.schedule import schedule
 from ..report import Trace, TraceStep
 from ..world.actions import (
     ChannelAction,
@@ -27,9 +30,8 @@ from ..world.actions import (
 from ..world.channels import Buffer, Channel
 from ..world.intervals import example
 from ..world.moves import Dequeue, Enqueue, Move
-from ..world.world import World, WorldState
+from ..world.world import Run, World, WorldState
 from .numbers import OrderNumbers
-from .timing import schedule
 
 _WISHES = (3600, 1, 10 * 365 * 86400)  # tried in turn for a deadline that an input sets
 
@@ -42,32 +44,33 @@ class _Sent(NamedTuple):
     version: int
 
 
-Run = list[tuple[Move, WorldState]]  # each move, with the state that it leads to
-
-
-def narrate(world: World, run: Run) -> Trace:
+def narrate(world: World, run: Run, ending: Sequence[Bound] = ()) -> Trace | None:
+    """None if no clock allows it. At its end, time passes until the clocks meet `ending`."""
     run = [(move, state) for move, state in run if not isinstance(move.action, CompareOrders)]
     moves = [move for move, _ in run]
     deadlines = (d for m in world.spec.machines.values() for s in m.states for d in s.deadlines)
-    times, wish = None, 1
     wishes = _WISHES if any(d.variable is not None for d in deadlines) else (1,)
     for wish in wishes:
-        if (times := schedule(moves, wish, world.tick)) is not None:
+        if (times := schedule(world, run, wish, ending)) is not None:
             break
+    else:
+        return None
     narrator = _Narrator(world, wish)
-    for number, (move, state) in enumerate(run):
-        narrator.tell(move, state, times[number] if times else 0.0)
+    for (move, state), at in zip(run, times, strict=False):
+        narrator.tell(move, state, at)
     narrator.numbers.fill_in()
-    assumes = ["timing"] if times is None else []
-    assumes += (a.subject for move in moves for a in move.assumed if a.kind == "value")
+    if until := times[-1] if run and times[-1] > times[-2] else None:
+        narrator.lines.append(Line(until))
+    assumes = (a.subject for move in moves for a in move.assumed if a.kind == "value")
     relay = not any(process.outbound for process in world.processes.values())
     script = Script(tuple(narrator.lines), narrator.inputs, relay, narrator.first_guards)
     return Trace(
         tuple(narrator.steps),
         tuple(dict.fromkeys(assumes)),
-        None if times is None else script,
+        script,
         tuple(narrator.inputs.items()),
         tuple(narrator.start.items()),
+        until,
     )
 
 
@@ -119,7 +122,8 @@ class _Narrator:
             self._note_start(move)
             self._follow(move, sent, after, -1)
         else:
-            told = replace(self._step(move, sent, after), recalled=self._recalled(move, after))
+            recalled = tuple(replace(offer, at=at) for offer in self._recalled(move, after))
+            told = replace(self._step(move, sent, after), recalled=recalled, at=at)
             self._follow(move, sent, after, len(self.steps))
             self.steps.append(told)
 

@@ -1,13 +1,33 @@
 """The words for a trace's steps and for what a check covered, in text and in pictures alike."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
+from ...spec.model.durations import format_duration
+from ...spec.printing import show_value
 from ..findings.wording import listing
 from ..report import Report, TraceStep
 
 
+def times_of(steps: Sequence[TraceStep]) -> list[str]:
+    """For each step, the time since creation. None is worth telling if no time passes at all."""
+    is_timed = any(step.at for step in steps)
+    return [time_of(step.at) if is_timed else "" for step in steps]
+
+
+def time_of(seconds: float) -> str:
+    return f"at {format_duration(seconds)}"
+
+
+def in_one_line(steps: Sequence[TraceStep], is_system: bool, ages: bool) -> Iterator[str]:
+    for step, time in zip(steps, times_of(steps), strict=True):
+        text = ": ".join(
+            filter(None, (cause_of(step, is_system, ages), effect_of(step, is_system)))
+        )
+        yield f"{time}, {text}" if time else text
+
+
 def cause_of(step: TraceStep, is_system: bool, ages: bool) -> str:
-    fields = ", ".join(f"{name}={value!r}" for name, value in step.payload.items())
+    fields = ", ".join(f"{name}={show_value(value)}" for name, value in step.payload.items())
     event = (
         (f"{step.machine}." if is_system else "")
         + f"{step.event}"
@@ -72,8 +92,9 @@ def coverage(report: Report, failed: bool) -> Iterator[str]:
         yield f"the search is incomplete, so there may be more to find: {report.stopped}"
     elif report.bounded:
         yield "bounded: a full queue held some steps back; --in-flight N allows longer queues"
-    if report.approximate:
-        yield "approximate: conditions on wide values went either way; a small `range` is exact"
+    if report.every_amount and not failed:
+        yield "this holds for every amount, not only for those tried"
+    yield from (f"approximate: {reason}" for reason in report.approximations)
     if report.superseded:
         facts = listing(report.superseded)
         yield f"can be dropped as out of date, which suits snapshots and not sums: {facts}"
@@ -91,6 +112,8 @@ def _senders(report: Report, failed: bool) -> Iterator[str]:
         f"{listing(names)} ({', '.join(faults)})" for faults, names in senders.items() if faults
     ]:
         yield f"faults: {'; '.join(faulty)}"
+    if delays := [f"`{n}` within {format_duration(d)}" for n, d in report.max_delays.items()]:
+        yield f"promised to arrive: {', '.join(delays)}"
     if declared := [name for name in senders.get((), ()) if name not in report.assumed_reliable]:
         yield f"declared reliable: {listing(declared)}"
     statements = []

@@ -1,6 +1,6 @@
 """Who waits for whom, once the guaranteed steps after a trace have been taken."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from ...spec.model.definition import ANYONE, HandlerKind, State, Term, Transition
 from ..report import Wait, Waiter
@@ -8,16 +8,18 @@ from ..world.channels import Channel
 from ..world.process import Process
 from ..world.world import World, WorldState
 
+Onward = Callable[[WorldState], Iterable[WorldState]]  # where a guaranteed step leads
+
 _MOST_STEPS = 200
 _MOST_WAITS = 8
 _MOST_REASONS = 3  # for one of them
 
 
 def waits_after(
-    world: World, witness: WorldState, processes: Sequence[Process]
+    world: World, witness: WorldState, processes: Sequence[Process], onward: Onward
 ) -> tuple[Wait, ...]:
     """Those of `processes`, then of whatever they wait for."""
-    rest = _Rest(world, _settled(world, witness))
+    rest = _Rest(world, _settled(witness, onward))
     places = [place for process in processes for place in rest.places(process)]
     waits: list[Wait] = []
     for place in places:  # it grows as we go
@@ -27,14 +29,11 @@ def waits_after(
     return tuple(waits)
 
 
-def _settled(world: World, state: WorldState) -> WorldState:
+def _settled(state: WorldState, onward: Onward) -> WorldState:
     """Where guaranteed steps lead, until they only go round in circles."""
     seen = {state}
     for _ in range(_MOST_STEPS):
-        onward = (
-            there for move, targets in world.successors(state) if move.fair for there in targets[:1]
-        )
-        if (fresh := next((there for there in onward if there not in seen), None)) is None:
+        if (fresh := next((there for there in onward(state) if there not in seen), None)) is None:
             break
         seen.add(state := fresh)
     return state

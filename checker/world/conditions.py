@@ -3,14 +3,20 @@
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
-from ...spec.model.definition import Term, Value
+from ...spec.model.definition import Spec, Term, Value
+from ...spec.semantics.evaluate import Scope, compile_condition
 from .view import WorldView
+from .world import StateView, World, WorldState
 
 T = TypeVar("T")
 
 
 def machines_in(*terms: Term) -> set[str]:
     return {part.machine for term in terms for part in term.walk()} - {""}
+
+
+def rule_terms(spec: Spec) -> list[Term]:
+    return [each.term for rule in spec.rules for each in (rule.once, rule.goal) if each]
 
 
 def taken_apart(
@@ -31,6 +37,33 @@ def taken_apart(
         return taken_apart(term.parts[0], not truth, whole, all_of, any_of)
     parts = [taken_apart(part, truth, whole, all_of, any_of) for part in term.parts]
     return all_of(parts) if (term.kind == "and") == truth else any_of(parts)
+
+
+def states_where(world: World, states: Sequence[WorldState], term: Term, truth: bool) -> set[int]:
+    """The places in `states` of those in which a condition may have that truth."""
+
+    def whole(term: Term, truth: bool) -> set[int]:
+        numbers = [world.processes[name].number for name in machines_in(term)]
+        condition, view = compile_condition(term, ""), world.view()
+        found, verdicts = set(), {}
+        for number, state in enumerate(states):
+            if (seen := (state.known, *[state.processes[n] for n in numbers])) not in verdicts:
+                world.tick()
+                verdicts[seen] = truth in truths(condition, state, view)
+            if verdicts[seen]:
+                found.add(number)
+        return found
+
+    def all_of(parts: list[set[int]]) -> set[int]:
+        return set.intersection(*parts)
+
+    return taken_apart(term, truth, whole, all_of, lambda parts: set().union(*parts))
+
+
+def truths(condition: Callable[[Scope], bool], state: WorldState, view: StateView) -> set[bool]:
+    """Those that a condition on the world may have in `state`."""
+    view.state, scope = state, OutsideScope(view)
+    return {result for result, _ in view.every(lambda _: condition(scope))}
 
 
 class OutsideScope:

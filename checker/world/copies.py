@@ -6,7 +6,7 @@ from .actions import DeliverCopy
 from .ageing import Age
 from .channels import Channel
 from .consequences import as_seen, with_consequences
-from .moves import ACCEPTED, InFlight, Move, Overwrite, changes_data
+from .moves import ACCEPTED, InFlight, Move, Overwrite
 from .numbering import is_superseded, rank_of_copy
 from .tags import PLAIN, Tag
 from .view import WorldView
@@ -38,5 +38,5 @@ def deliver_copy(action: DeliverCopy, view: WorldView) -> Iterable[Move]:
     superseded = is_superseded(channel, channel.copy, 0, view)
     step = view.react(process, before, as_seen(channel, message, stale, superseded))
     move = Move(action, False, (), message, before, step, stale=stale, superseded=superseded)
-    move.changes_data = changes_data(before, step)
+    move.changes_data = view.changes_data(before, step)
     return with_consequences(move, view)

@@ -1,4 +1,4 @@
-"""When a deadline fires in the checked world, where time is abstract."""
+"""Which deadlines may fire next. `checker/clocks` says at what time each then can."""
 
 from collections.abc import Iterable
 

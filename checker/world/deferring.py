@@ -12,7 +12,7 @@ from ...spec.semantics.step import MachineState, Step
 from .actions import ChannelAction, DeliverCopy, DeliverMessage
 from .ageing import Age
 from .channels import Buffer, Channel
-from .moves import Dequeue, Enqueue, InFlight, Move, changes_data
+from .moves import Dequeue, Enqueue, InFlight, Move
 from .process import Process
 from .tags import Tag
 from .view import WorldView
@@ -134,7 +134,7 @@ def _as_arrival(process: Process, deferred: Channel, offer: Offered, view: World
     arrival = DeliverCopy(process, channel) if is_copy else DeliverMessage(process, channel, 0)
     move = Move(arrival, True, (Dequeue(buffer, place),), message, before, step, kept_at=place)
     move.stale = channel.outside and not is_copy and view.is_stale(buffer, cell)
-    move.changes_data = (is_copy or move.stale) and changes_data(before, step)
+    move.changes_data = (is_copy or move.stale) and view.changes_data(before, step)
     return move
 
 

@@ -9,7 +9,7 @@ from .actions import DeliverMessage, LoseMessage
 from .channels import Channel
 from .consequences import as_seen, with_consequences
 from .copies import leaving_a_copy
-from .moves import Dequeue, Effect, GrowOlder, Move, Retag, changes_data
+from .moves import Dequeue, Effect, GrowOlder, Move, Retag
 from .numbering import highest_is_now, is_superseded
 from .overtaking import of_overtaking
 from .tags import Tag
@@ -40,7 +40,7 @@ def deliver(action: DeliverMessage, view: WorldView) -> Iterable[Move]:
         effects.append(GrowOlder(queue, overtaking, 0, place))
     move = Move(action, True, tuple(effects), message, before, step)
     move.stale, move.superseded = stale, superseded
-    move.changes_data = stale and takes_on and changes_data(before, step)
+    move.changes_data = stale and takes_on and view.changes_data(before, step)
     if is_applied and not stale and process.editing and message.event in channel.fenced:
         move.edited = view.is_edited(queue, place)
     return leaving_a_copy(channel, with_consequences(move, view))

@@ -60,11 +60,6 @@ class Retag(NamedTuple):
 Effect = Dequeue | Enqueue | Overwrite | GrowOlder | Retag
 
 
-def changes_data(before: MachineState, step: Step) -> bool:
-    """Asked only of a step that does not move, for it is a question to the compiler."""
-    return not step.moved and step.after.data != before.data
-
-
 class Ending(NamedTuple):
     """What two messages come to if they arrive back to back."""
 

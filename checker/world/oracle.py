@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from ...spec.model.definition import Domain, Term, Value, Variable
+from ...spec.printing import show_value
 from ...spec.semantics.evaluate import Opaque
 from ...spec.semantics.exploration import Assumption, Explorer
 from .intervals import Interval, fits, verdict
@@ -52,5 +53,7 @@ class AbstractOracle(Explorer):
         options = self.values.stored(variable, value)
         chosen = self.choose(options)
         if len(options) > 1:
-            self.assumed += (Assumption("value", f"`{variable.name}` becomes {chosen!r}"),)
+            self.assumed += (
+                Assumption("value", f"`{variable.name}` becomes {show_value(chosen)}"),
+            )
         return chosen

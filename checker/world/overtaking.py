@@ -30,7 +30,7 @@ def of_overtaking(
             usual.is_accepted == swapped.is_accepted
             and usual.actions == swapped.actions
             and view.same_states(action.process, usual.after, swapped.after)
-            and usual.after.data == swapped.after.data
+            and view.same(usual.after.data, swapped.after.data)
         )
 
     if earlier.event in action.channel.fenced or earlier == later:
@@ -63,7 +63,7 @@ def compare_orders(action: CompareOrders, view: WorldView) -> Iterable[Move]:
     if not (usual.is_accepted and swapped.is_accepted):
         return ()
     if view.same_states(process, usual.after, swapped.after) and all(
-        usual.after.data[variable] == swapped.after.data[variable]
+        view.same([usual.after.data[variable]], [swapped.after.data[variable]])
         for variable in process.set_from_payloads
     ):
         return ()
@@ -87,18 +87,21 @@ def _both_orders(
     process, channel = action.process, action.channel
     messages, verdicts = (earlier, later), [(), assumed]
 
-    def deliver(which: int, rehearsal: Rehearsal, has_moved: bool, superseded: bool) -> Step:
-        message = as_seen(channel, messages[which], has_moved and channel.outside, superseded)
+    def deliver(which: int, rehearsal: Rehearsal, first: Step | None, superseded: bool) -> Step:
+        is_stale = bool(first and first.moved and channel.outside)
+        message = as_seen(channel, messages[which], is_stale, superseded)
         with view.supposing(verdicts[which]):
+            if first:
+                view.go_on_from(first)
             step = rehearsal.arrive(message)
             verdicts[which] += view.assumed
         return step
 
     def back_to_back(one: int, other: int) -> Ending:
         rehearsal = Rehearsal(process, before, view)
-        first = deliver(one, rehearsal, False, False)
+        first = deliver(one, rehearsal, None, False)
         superseded = outranks and one > other and first.outcome.ok
-        second = deliver(other, rehearsal, first.moved, superseded)
+        second = deliver(other, rehearsal, first, superseded)
         return Ending((messages[one], messages[other]), (first, second), verdicts[0] + verdicts[1])
 
     return back_to_back(0, 1), back_to_back(1, 0)

@@ -1,8 +1,8 @@
 """What the rules of the world may ask about the state that they are in."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
-from ...spec.model.definition import Deadline
+from ...spec.model.definition import Deadline, Value
 from ...spec.semantics.chart import Chart, Message
 from ...spec.semantics.step import MachineState, Step, react
 from .channels import Buffer
@@ -50,6 +50,13 @@ class WorldView(AbstractOracle):
 
     def same_states(self, process: Process, one: MachineState, other: MachineState) -> bool:
         raise NotImplementedError
+
+    def same(self, one: Sequence[Value], other: Sequence[Value]) -> bool:
+        return one == other
+
+    def changes_data(self, before: MachineState, step: Step) -> bool:
+        """Asked only of a step that does not move, for it is a question to the compiler."""
+        return not step.moved and not self.same(step.after.data, before.data)
 
     def may(self, question: Callable[[], bool]) -> bool:
         """Whether it holds under some answers of guards and wide values. They bind nothing."""

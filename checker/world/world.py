@@ -6,14 +6,18 @@ that its rule (`rules.py`) allows, with one exception: an `always` that another 
 enabled is urgent, and goes before all else. A move that would overfill a queue is held back, which
 keeps the world finite.
 
+In a timed world a move that falls due cannot be held back, for that would stop the clock. Its queue
+overflows instead: it takes no more, and what it has not taken is late for ever. So each run is
+still one that unbounded queues allow.
+
 The rules say what a move does as data (`moves.py`). This module applies that to one state at a
 time, for small searches, traces and the fuzzer; `checker/commands` compiles the same rules for the
 large searches.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from itertools import combinations, product
-from typing import NamedTuple, assert_never
+from typing import NamedTuple, Self, assert_never
 
 from ...spec.model.definition import Deadline, Event, Fault, Spec
 from ...spec.semantics.chart import Chart, Message
@@ -49,18 +53,30 @@ class WorldState(NamedTuple):
     started: int  # how many of the machines have
     processes: tuple[ProcessState, ...]
     buffers: tuple[Queue, ...]
+    overflowed: frozenset[Buffer] = frozenset()
+    known: tuple[str, ...] = ()  # conditions that its unknown amounts meet
 
 
 Successors = list[tuple[Move, Sequence[WorldState]]]
+Run = list[tuple[Move, WorldState]]  # each move, with the state that it leads to
 
 
 class World:
-    def __init__(self, spec: Spec, assume: frozenset[Fault], limit: int, slack: int = 0) -> None:
+    has_unknowns = False
+
+    def __init__(
+        self,
+        spec: Spec,
+        assume: frozenset[Fault],
+        limit: int,
+        slack: int = 0,
+        is_timed: bool = False,
+    ) -> None:
         """`assume` has the faults of the senders that declare none, and `limit` is --in-flight.
         The machines' own queues are `slack` longer.
         """
-        self.assume, self.limit = assume, limit
-        self.spec, self.values, charts = spec, Values(spec), Charts(spec)
+        self.assume, self.limit, self.slack, self.is_timed = assume, limit, slack, is_timed
+        self.spec, self.values, charts = spec, self._values(spec), Charts(spec)
         self.tick: Callable[[], None] = lambda: None  # for a search to time a long step by
         self.processes = {
             name: Process(chart, number, self.values)
@@ -94,8 +110,16 @@ class World:
             process: [self.processes[name].number for name in process.peers()]
             for process in self.processes.values()
         }
-        self._view = StateView(self)
+        self._overflowing = frozenset(b for b, c in self.transit.items() if not c.outside)
+        self._view = self.view()
         self._remembered: dict[object, list[Move]] = {}
+
+    def varied(self, slack: int, is_timed: bool) -> Self:
+        """The same world, with other queues or another idea of time."""
+        return type(self)(self.spec, self.assume, self.limit, slack, is_timed)
+
+    def view(self) -> "StateView":
+        return StateView(self)
 
     def receiver(self, channel: Channel) -> Process:
         return self.processes[channel.chart.machine.name]
@@ -113,12 +137,7 @@ class World:
         if not self.is_started(state):
             process = list(self.processes.values())[state.started]
             return self._apply(state, self._moves(state, process, StartMachine))
-        found: Successors = []
-        urgent = False
-        for process in self.watchers:
-            moves = self._moves(state, process, TakeAlways)
-            found += (own := self._apply(state, [m for m in moves if m.step and m.step.chosen]))
-            urgent |= all(map(is_taken, moves)) and any(targets for _, targets in own)
+        found, urgent = self._always(state)
         if urgent:
             return found
         moves = []
@@ -131,11 +150,34 @@ class World:
                 moves += self._moves(state, self.receiver(channel), buffer)
         return found + self._apply(state, moves)
 
+    def attempt(self, state: WorldState, action: WorldAction) -> Successors:
+        """Those of one action, whether or not the search would try its values."""
+        self._view.state = state
+        return self._apply(state, self._attempt(action))
+
+    def is_urgent(self, state: WorldState) -> bool:
+        """Whether its next move comes before any time passes."""
+        self._view.state = state
+        return not self.is_started(state) or self._always(state)[1]
+
+    def _values(self, spec: Spec) -> Values:
+        return Values(spec)
+
+    def _always(self, state: WorldState) -> tuple[Successors, bool]:
+        """The moves that other machines have enabled, and whether one of them is urgent."""
+        found: Successors = []
+        urgent = False
+        for process in self.watchers:
+            moves = self._moves(state, process, TakeAlways)
+            found += (own := self._apply(state, [m for m in moves if m.step and m.step.chosen]))
+            urgent |= all(map(is_taken, moves)) and any(targets for _, targets in own)
+        return found, urgent
+
     def _buffer(self, channel: Channel, capacity: int) -> Buffer:
         self.buffers[buffer := Buffer(len(self.buffers), capacity)] = channel
         return buffer
 
-    def _moves(self, state: WorldState, process: Process, source: "_Source") -> list[Move]:
+    def _moves(self, state: WorldState, process: Process, source: "Source") -> list[Move]:
         """They depend only on the machine, its peers, what it keeps, and the source's messages."""
         peers = [state.processes[number] for number in self._peers[process]]
         queue = state.buffers[source.number] if isinstance(source, Buffer) else None
@@ -148,12 +190,15 @@ class World:
             moves = []
             for action in self._actions(state, process, source):
                 self.tick()
-                moves += moves_of(action, self._view)
+                moves += self._attempt(action)
             self._remembered[key] = moves
         return moves
 
+    def _attempt(self, action: WorldAction) -> list[Move]:
+        return moves_of(action, self._view)
+
     def _actions(
-        self, state: WorldState, process: Process, source: "_Source"
+        self, state: WorldState, process: Process, source: "Source"
     ) -> Iterable[WorldAction]:
         """Those of one source that are worth attempting."""
         machine = state.processes[process.number].machine
@@ -170,7 +215,7 @@ class World:
     def _apply(self, state: WorldState, moves: Iterable[Move]) -> Successors:
         found: Successors = []
         for move in moves:
-            started, processes, buffers = state
+            started, processes, buffers, overflowed, _ = state
             process, step = move.action.process, move.step
             if step and (started > (at := process.number) or not step.error):
                 started += started == at  # then this is its start
@@ -179,17 +224,17 @@ class World:
                     process.after(processes[at], step, move.failed),
                     *processes[at + 1 :],
                 )
+            moved = WorldState(started, processes, buffers, overflowed)
             if not move.effects and not move.leaves_copy:
-                found.append((move, [WorldState(started, processes, buffers)]))
+                found.append((move, [moved]))
                 continue
-            outcomes = [_changed(buffers, effects) for effects in move.outcomes()]
-            found.append(
-                (move, [WorldState(started, processes, b) for b in outcomes if b is not None])
-            )
+            may_overflow = self._overflowing if self.is_timed and _falls_due(move.action) else ()
+            outcomes = (_changed(moved, effects, may_overflow) for effects in move.outcomes())
+            found.append((move, list(filter(None, outcomes))))
         return found
 
 
-_Source = type[StartMachine | FireDeadline | TakeAlways] | Channel | Buffer
+Source = type[StartMachine | FireDeadline | TakeAlways] | Channel | Buffer
 
 
 def moves_of(action: WorldAction, view: WorldView) -> list[Move]:
@@ -233,9 +278,17 @@ def _mentioned(process: Process, channel: Channel, active: frozenset[int]) -> li
     return [channel.named[name] for name in dict.fromkeys(names) if name in channel.named]
 
 
-def _changed(buffers: tuple[Queue, ...], effects: Iterable[Effect]) -> tuple[Queue, ...] | None:
+def _falls_due(action: WorldAction) -> bool:
+    if isinstance(action, DeliverMessage):
+        return action.channel.max_delay is not None
+    return isinstance(action, FireDeadline | TakeAlways)
+
+
+def _changed(
+    state: WorldState, effects: Iterable[Effect], may_overflow: Container[Buffer]
+) -> WorldState | None:
     """None if a queue would overfill."""
-    queues = list(buffers)
+    queues, overflowed = list(state.buffers), state.overflowed
     for effect in effects:
         queue = queues[effect.buffer.number]
         match effect:
@@ -248,15 +301,21 @@ def _changed(buffers: tuple[Queue, ...], effects: Iterable[Effect]) -> tuple[Que
             case Dequeue(_, place):
                 queue = queue[:place] + queue[place + 1 :]
             case Enqueue(buffer, entries):
-                if queue and len(queue) + len(entries) > buffer.capacity:
+                if buffer in overflowed:
+                    continue
+                if not queue or len(queue) + len(entries) <= buffer.capacity:
+                    queue += entries
+                elif buffer in may_overflow:
+                    queue += entries[: max(buffer.capacity - len(queue), 0)]
+                    overflowed |= {buffer}
+                else:
                     return None
-                queue += entries
             case Overwrite(_, entry):
                 queue = (entry,)
             case _:
                 assert_never(effect)
         queues[effect.buffer.number] = queue
-    return tuple(queues)
+    return WorldState(state.started, state.processes, tuple(queues), overflowed)
 
 
 class StateView(WorldView):

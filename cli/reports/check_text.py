@@ -7,7 +7,16 @@ import click
 
 from ...checker.findings.pages import EXPLAINED
 from ...checker.report import Finding, Report, TraceStep
-from ...checker.traces.phrases import cause_of, count, coverage, effect_of, extent
+from ...checker.traces.phrases import (
+    cause_of,
+    count,
+    coverage,
+    effect_of,
+    extent,
+    time_of,
+    times_of,
+)
+from ...spec.printing import show_value
 from ...spec.problems import listing
 from ..common import plain
 
@@ -26,12 +35,14 @@ def finding_lines(finding: Finding, is_system: bool = False) -> Iterator[str]:
 def _details(finding: Finding, is_system: bool) -> Iterator[str]:
     yield f"  --> {finding.position}"
     if finding.run and finding.run.inputs:
-        yield "  given " + ", ".join(f"{name} = {value!r}" for name, value in finding.run.inputs)
+        yield "  given " + ", ".join(
+            f"{name} = {show_value(value)}" for name, value in finding.run.inputs
+        )
     yield from trace_lines(finding.trace, is_system, finding.code == "stale-applied")
-    if finding.run and not finding.trace:
+    if finding.run and finding.run.until:
+        yield f"  then nothing happens, and it is so {time_of(finding.run.until)}"
+    elif finding.run and not finding.trace:
         yield "  this is so from the start, before any event"
-    if "timing" in finding.assumes:
-        yield "  assumes timing: no real clock fires the deadlines in just this order"
     if others := _other_states(finding):
         label = "in" if len(others) == len(finding.states) else "also in"
         yield f"  {label}: {listing(others, 20)}"
@@ -56,14 +67,16 @@ def _other_states(finding: Finding) -> list[str]:
 
 def trace_lines(steps: Sequence[TraceStep], is_system: bool, ages: bool = False) -> Iterator[str]:
     """`ages`: say which messages are out of date."""
+    times = times_of(steps)
+    column = max(map(len, times), default=0) + 2 * any(times)
     rows = [
-        (n, cause_of(step, is_system, ages), effect_of(step, is_system))
-        for n, step in enumerate(steps, 1)
+        (n, f"{time:<{column}}{cause_of(step, is_system, ages)}", effect_of(step, is_system))
+        for n, (step, time) in enumerate(zip(steps, times, strict=True), 1)
     ]
     half = _LONGEST_TRACE // 2
     hidden = rows[half:-half]
     rows[half:-half] = []
-    width = min(max((len(what) for _, what, _ in rows), default=0), 48) + 3
+    width = min(max((len(what) for _, what, _ in rows), default=0), 48 + column) + 3
     for number, what, effect in rows:
         yield f"  {number:>{len(str(len(steps)))}}. {what + '  ':<{width}}{effect}".rstrip()
         if hidden and number == half:
@@ -78,8 +91,6 @@ def report_lines(
         yield from finding_lines(finding, is_system)
         if path := saved.get("script"):
             yield plain(f"  script: {path}")
-        elif why := saved.get("script_skipped"):
-            yield f"  script: skipped, because the trace {why}"
         yield ""
     counts = Counter(finding.severity for finding in report.findings)
     tally = [

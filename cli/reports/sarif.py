@@ -11,7 +11,7 @@ from urllib.parse import quote
 
 from ...checker.findings.pages import page
 from ...checker.report import Finding
-from ...checker.traces.phrases import cause_of, effect_of
+from ...checker.traces.phrases import in_one_line
 from ...spec.problems import Position
 from ..common import plain
 from .check_results import CUT_SHORT, INCOMPLETE, CheckResult, CheckResults, in_repository
@@ -75,11 +75,10 @@ def _result(result: CheckResult, finding: Finding) -> Json:
 
 
 def _flow(result: CheckResult, finding: Finding) -> Iterator[Json]:
-    steps, half = list(enumerate(finding.trace, 1)), _LONGEST_FLOW // 2
+    texts = in_one_line(finding.trace, result.is_system, finding.code == "stale-applied")
+    steps, half = list(enumerate(zip(finding.trace, texts, strict=True), 1)), _LONGEST_FLOW // 2
     steps[half:-half] = []
-    for number, step in steps:
-        cause = cause_of(step, result.is_system, finding.code == "stale-applied")
-        text = ": ".join(filter(None, (cause, effect_of(step, result.is_system))))
+    for number, (step, text) in steps:
         location = _location(step.position or finding.position) | {"message": _message(text)}
         yield {"location": location, "executionOrder": number}
 

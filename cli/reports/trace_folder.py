@@ -23,8 +23,6 @@ class TraceFolder:
         """Write the finding's script, if it has one. Gives the fields to add to its JSON."""
         if finding.run is None:
             return {"script": None}
-        if finding.run.script is None:
-            return {"script": None, "script_skipped": "assumes timing"}
         names = dict.fromkeys((report.name, finding.machine))
         path = self._path / self._name(*names, finding.code, finding.subject)
         with self._writing():

@@ -1,8 +1,9 @@
 """A counterexample as a sequence diagram: DOT for `render(..., placed=True)`."""
 
 from ...checker.report import Finding, TraceStep
-from ...checker.traces.phrases import assumed, cause_of, count, work
+from ...checker.traces.phrases import assumed, cause_of, count, time_of, times_of, work
 from ...spec.model.definition import Spec
+from ...spec.printing import show_value
 from ..flights import Flight, flights
 from ..theme import Theme
 from .canvas import Canvas, Point, TextRow, between, extent, rows
@@ -38,6 +39,7 @@ class _Sequence:
         start = finding.run.start if finding.run else ()
         self._boxes = {(0, name): rows(", ".join(keys), theme.ink, 12) for name, keys in start}
         self._boxes |= {(n, s.machine): self._state(s) for n, s in self._steps.items() if s.source}
+        self._times = times_of(finding.trace)
         self._words = {n: self._cause(n, step) for n, step in self._steps.items()}
         self._words[0] = rows("start", theme.faint)
         if hidden := last - len(self._steps):
@@ -56,7 +58,9 @@ class _Sequence:
     def _cause(self, number: int, step: TraceStep) -> list[TextRow]:
         words = cause_of(step, self._spec.is_system, self._finding.code == "stale-applied")
         last = number == self._last
-        return rows(f"{number}. {words}", self._theme.fault if last else self._theme.ink, bold=last)
+        text = rows(f"{number}. {words}", self._theme.fault if last else self._theme.ink, bold=last)
+        time = self._times[number - 1]
+        return text + (rows(time, self._theme.deadline, 10) if time else [])
 
     def _state(self, step: TraceStep) -> list[TextRow]:
         stays = f"{step.outcome or 'stays'} in " if step.source == step.target else ""
@@ -161,14 +165,12 @@ class _Sequence:
         finding, theme = self._finding, self._theme
         wrap = max(int(max(self._x.values()) / 6), 50)
         where = f"after step {self._last}" if self._last else "from the start"
+        if finding.run and finding.run.until:
+            where += f", {time_of(finding.run.until)}"
         text = rows(f"{finding.severity}[{finding.code}] {where}", theme.fault, 12, wrap, True)
         text += rows(finding.message, theme.ink, 12, wrap)
         if finding.run:
             for name, value in finding.run.inputs:
-                text += rows(f"given {name} = {value!r}", theme.faint, wrap=wrap)
-        if "timing" in finding.assumes:
-            text += rows(
-                "no real clock fires the deadlines in just this order", theme.faint, 11, wrap
-            )
+                text += rows(f"given {name} = {show_value(value)}", theme.faint, wrap=wrap)
         at = 0, self._y[self._last + 1] + 16 + extent(text)[1] / 2
         self.canvas.text(at, text, "caption", left=True)

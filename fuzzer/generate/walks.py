@@ -9,11 +9,10 @@ from typing import Any
 
 import networkx as nx
 
-from ...checker.traces.narrate import Run
 from ...checker.world.actions import DeliverCopy, DeliverMessage, SendDirectly
 from ...checker.world.intervals import verdict
 from ...checker.world.moves import Move
-from ...checker.world.world import World, WorldState
+from ...checker.world.world import Run, World, WorldState
 from ...executor.play import Reply
 
 Edge = tuple[WorldState, Move, WorldState]

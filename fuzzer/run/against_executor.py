@@ -15,9 +15,10 @@ from ...checker.check import explore
 from ...checker.report import Finding, Trace
 from ...checker.search.budget import Budget
 from ...checker.search.direct import DirectSearch
-from ...checker.traces.narrate import Run, kind_of, narrate
+from ...checker.traces.narrate import kind_of, narrate
 from ...checker.world.moves import Move
-from ...checker.world.world import Successors, World, WorldState
+from ...checker.world.real import RealWorld
+from ...checker.world.world import Run, Successors, World, WorldState
 from ...executor.play import Player, Reply
 from ...spec.model.definition import Fault, HandlerKind, Spec
 from ...spec.model.script import Script
@@ -34,7 +35,7 @@ _FAULTS = {"redeliver": "twice", "deliver": "first"}
 
 
 def run(spec: Spec, options: Options) -> FuzzReport:
-    world = World(spec, USUAL_FAULTS if options.assume is None else options.assume, 2)
+    world = RealWorld(spec, USUAL_FAULTS if options.assume is None else options.assume, 2)
     # Under a name of its own, so that no application's `tick` ever acts on these instances.
     player = Player(replace(spec, name=f"{spec.name} (fuzz)"), options.store, simulated=True)
     try:
@@ -64,7 +65,7 @@ class _ExecutorFuzzRun:
         steps, findings = self._steps, self._findings()
         for finding in findings:
             if not failure and (finding.severity == "error" or options.strict):
-                assert finding.run and finding.run.script
+                assert finding.run
                 script = finding.run.script
                 failure = Failure(
                     finding.code, finding.message, script, _moments(self._play(script))
@@ -76,7 +77,7 @@ class _ExecutorFuzzRun:
         walk, trace = self._possible_part(walk)
         self._done += 1
         self._options.progress(self._done, self._total)
-        if trace.script is None or not self._world.is_started(walk[-1][1] if walk else start):
+        if not self._world.is_started(walk[-1][1] if walk else start):
             return None
         replies = self._play(trace.script)
         if failure := self._broken(trace.script, replies):
@@ -84,7 +85,7 @@ class _ExecutorFuzzRun:
         if _agrees(trace, replies):
             sources = (start, *(state for _, state in walk))
             self._confirm([(source, *step) for source, step in zip(sources, walk, strict=False)])
-        elif not trace.assumes and not self._player.transactions.charts.watchers:
+        elif not self._player.transactions.charts.watchers:
             message = (
                 "the executor answers otherwise than the step function did; please report this"
             )
@@ -93,13 +94,13 @@ class _ExecutorFuzzRun:
 
     def _possible_part(self, walk: Run) -> tuple[Run, Trace]:
         """The longest beginning of a walk that a real clock allows."""
-        if (trace := narrate(self._world, walk)).script:
+        if trace := narrate(self._world, walk):
             return walk, trace
         lengths = range(1, len(walk) + 1)
-        walk = walk[
-            : bisect(lengths, False, key=lambda n: narrate(self._world, walk[:n]).script is None)
-        ]
-        return walk, narrate(self._world, walk)
+        walk = walk[: bisect(lengths, False, key=lambda n: narrate(self._world, walk[:n]) is None)]
+        trace = narrate(self._world, walk)
+        assert trace
+        return walk, trace
 
     def _play(self, script: Script) -> list[Reply]:
         self._player.id, self._player.at = uuid.uuid4().hex, 0.0
@@ -139,9 +140,7 @@ class _ExecutorFuzzRun:
         part.run(math.inf, math.inf)
         part.complete = False  # it is only a part, and proves nothing by what it lacks
         found = explore(self._world, Budget(), part).findings
-        return tuple(
-            f for f in found if f.run and f.run.script and _agrees(f.run, self._play(f.run.script))
-        )
+        return tuple(f for f in found if f.run and _agrees(f.run, self._play(f.run.script)))
 
 
 def _agrees(trace: Trace, replies: Sequence[Reply]) -> bool:

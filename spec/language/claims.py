@@ -17,7 +17,7 @@ CODES = (
     "dead-transition", "cannot-finish", "waits-forever", "out-of-range", "endless-loop",
     "duplicate-applied", "duplicate-refused", "stale-applied", "fact-dropped", "rule-broken",
     "order-matters", "rule-counts-failures", "unobservable-state", "edit-not-fenced", "may-stall",
-    "unused-handler", "unused-name", "vacuous-rule", "assumed",
+    "unused-handler", "unused-name", "vacuous-rule", "assumed", "deadline-never-fires",
     "missing-input", "racing-input", "output-clash", "unused-output", *ADVICE,
 )  # fmt: skip
 # What `diff` reports. It shares `cannot-finish` with the check.

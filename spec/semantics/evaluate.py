@@ -93,7 +93,7 @@ def compile_value(term: Term, machine: str) -> Evaluator:
     if kind in COMPARISONS:
         return _comparison(term, *parts)
     if kind in _ARITHMETIC:
-        return _arithmetic(kind, *parts)
+        return _arithmetic(term, *parts)
     if kind == "list":
         return lambda scope: tuple(part(scope) for part in parts)
     leaves: dict[str, Evaluator] = {
@@ -198,10 +198,14 @@ def _comparison(term: Term, left: Evaluator, right: Evaluator) -> Evaluator:
     return comparison
 
 
-def _arithmetic(op: str, left: Evaluator, right: Evaluator) -> Evaluator:
+def _arithmetic(term: Term, left: Evaluator, right: Evaluator) -> Evaluator:
+    op = term.kind
+
     def arithmetic(scope: Scope) -> Value:
         a, b = left(scope), right(scope)
         if isinstance(a, Opaque) or isinstance(b, Opaque):
+            if op in ("//", "%") and not _is_true(term.parts[1], b, scope):
+                raise NoValueError(op)
             return (a if isinstance(a, Opaque) else b).calculate(op, a, b)
         return calculate(op, a, b)
 

@@ -71,7 +71,7 @@ class Explorer(Oracle):
         self._just_entered: frozenset[int] = frozenset()
 
     def go_on_from(self, step: Step) -> None:
-        """Start the offer of a deferred message, which is part of the same moment as `step`."""
+        """Start a step that is part of the same moment as `step`, as a deferred message's is."""
         self.stores += 1  # it has another payload
         self._just_entered = self._just_entered.union(*(each.entries for each in step.microsteps))
 

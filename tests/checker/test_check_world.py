@@ -42,15 +42,15 @@ def test_a_new_visit_arms_the_deadline_again():
     assert not reaches("count(work) > 1", machine % "{}")
 
 
-@pytest.mark.parametrize(("inner", "assumes"), [("2m", ("timing",)), ("30s", ())])
-def test_a_trace_that_no_clock_allows_assumes_timing(inner, assumes):
+def test_a_run_that_no_clock_allows_is_no_finding():
     machine = """
         states:
           a: {after: {1m: z}, states: {w: {on: {go: x}}, x: {after: {%s: y}}, y: {}}}
           z: {final: true}
         rules: {r: {never: y}}
     """
-    assert only("rule-broken", machine % inner).assumes == assumes
+    assert found(machine % "2m") == {"deadline-never-fires x.after 2m": ["x"]}
+    assert [step.at for step in only("rule-broken", machine % "30s").trace] == [0, 30]
 
 
 def test_a_deadline_in_a_variable_waits_while_it_is_null():
@@ -477,11 +477,12 @@ def test_a_trace_gives_its_inputs():
     assert (finding.run.inputs, finding.assumes) == ((("n", 42),), ())
 
 
-def test_any_other_condition_goes_either_way_and_the_trace_says_so():
+def test_any_other_condition_gets_a_value_that_meets_it():
     machine = CHOICE % ("type: int", "n % 7 == 3 and n > 100")
     assert found(machine) == {}
     finding = only("rule-broken", machine, "rules: {r: {never: b}}")
-    assert finding.assumes == ("`n % 7 == 3` is true",)
+    ((_, n),) = finding.run.inputs
+    assert (n % 7, n > 100, finding.assumes) == (3, True, ())
 
 
 def test_an_unbounded_counter_is_exact_up_to_its_literals():
@@ -503,7 +504,7 @@ def test_a_stored_payload_keeps_what_is_known_of_it():
     assert not reaches("b and n <= 10", machine)
 
 
-def test_a_sum_of_wide_payments_is_not_counted_out_and_the_report_says_so():
+def test_a_sum_of_wide_payments_is_not_counted_out_and_holds_for_every_amount():
     paid = {"when": "total < 900", "set": {"total": "total + event.amount"}}
     report = stateward.check(
         {
@@ -515,7 +516,7 @@ def test_a_sum_of_wide_payments_is_not_counted_out_and_the_report_says_so():
             "rules": {"in credit": {"always": "total >= 0"}},
         }
     )
-    assert (report.ok, report.approximate) == (True, True)
+    assert (report.ok, report.approximate, report.every_amount) == (True, False, True)
     assert report.states < 50
 
 

@@ -50,7 +50,7 @@ def test_each_script_of_the_worked_cases_replays_its_trace(assume, tmp_path):
                 assert_replays(file, finding)
                 replayed += 1
             else:
-                assert not finding["trace"] or "timing" in finding["assumes"]
+                assert not finding["trace"]
     assert replayed > 20
 
 
@@ -74,7 +74,7 @@ def test_any_names_give_safe_and_distinct_files(tmp_path):
     assert all(re.fullmatch(r"[a-z0-9][a-z0-9_-]{,200}\.jsonl", path.name) for path in saved)
 
 
-def test_a_trace_that_assumes_timing_is_said_to_be_skipped(tmp_path):
+def test_a_saved_script_has_the_time_of_each_step(tmp_path):
     (file := tmp_path / "m.yaml").write_text("""
 machine: m
 initial: outer
@@ -82,15 +82,16 @@ states:
   outer:
     after: {1m: done}
     initial: a
-    states: {a: {on: {go: b}}, b: {after: {1h: stuck}}}
+    states: {a: {after: {10s: a2}}, a2: {on: {go: b}}, b: {after: {45s: stuck}}}
   stuck: {final: true}
   done: {final: true}
 rules: {r: {never: stuck}}
 """)
     (finding,) = findings(tmp_path / "t", file)
-    assert (finding["script"], finding["script_skipped"]) == (None, "assumes timing")
-    assert "script: skipped" in invoke("check", file, "--save-traces", tmp_path / "t").stdout
-    assert list((tmp_path / "t").iterdir()) == []
+    assert [step["at"] for step in finding["trace"]] == [10, 10, 55]
+    rows = map(json.loads, Path(finding["script"]).read_text().splitlines())
+    assert [row["at"] for row in rows] == ["10s", "10s", "55s"]
+    assert_replays(file, finding)
 
 
 def test_a_write_that_fails_is_status_2_and_leaves_nothing(tmp_path):

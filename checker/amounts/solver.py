@@ -1,0 +1,130 @@
+"""Questions to Z3. Its work is counted, not timed, so a definition always gets the same answers."""
+
+from collections.abc import Callable, Iterable, Sequence
+from fractions import Fraction
+from functools import cached_property
+from typing import Any
+
+import z3
+
+from ..search.budget import UndecidedError
+from .formulas import Unknown, all_of, any_of, exact, is_linear, linear, number, unknowns_in
+
+EASY = 300_000  # of Z3's own steps, for a question about one move
+HARD = 3_000_000  # for one about a whole run, or about all runs
+_IN_ALL = 12_000_000  # after which every question is given up as early as an easy one
+_STEPS_A_TICK = 100
+_TICKS_A_QUESTION = 20
+_BACKSTOP = 20_000  # milliseconds, should Z3 work without counting
+
+
+class Solver:
+    def __init__(self, tick: Callable[[], None]) -> None:
+        self._tick, self._spent = tick, 0
+        self._possible: dict[tuple[str, ...], bool] = {(): True}
+        self._covered: dict[tuple[str, ...], bool] = {}
+
+    def is_possible(self, *conditions: str) -> bool:
+        """False only if no values meet them."""
+        if conditions not in self._possible:
+            solver = self._incremental
+            solver.push()
+            try:
+                _add(solver, linear(all_of(conditions)))
+                self._possible[conditions] = self.ask(solver, solver.check, EASY) != z3.unsat
+            finally:
+                solver.pop()
+        return self._possible[conditions]
+
+    def covers(self, known: Sequence[str], own: Sequence[str], relations: Iterable[str]) -> bool:
+        """True only if all values of the unknowns `own` that meet `known` have one of the moves."""
+        some_move = any_of(sorted(set(filter(is_linear, relations))))
+        if (question := (some_move, *known, *own)) not in self._covered:
+            chosen = [u for u in unknowns_in(some_move) if u.name not in own]
+            limited = all_of((some_move, *(limit for u in chosen for limit in u.conditions)))
+            binders = " ".join(f"({u.name} {u.sort})" for u in chosen)
+            stuck = f"(not (exists ({binders}) {limited}))" if chosen else f"(not {limited})"
+            solver = z3.Then("simplify", "qe-light", "qsat", ctx=self._context).solver()
+            _add(solver, all_of((linear(all_of(known)), stuck)), chosen)
+            self._covered[question] = self.ask(solver, solver.check, EASY) == z3.unsat
+        return self._covered[question]
+
+    def values(
+        self, formula: str, wanted: Iterable[Unknown], effort: int
+    ) -> dict[str, Fraction] | None:
+        """Some that meet `formula`, as plain as can be for `wanted`. None if there are none."""
+        solver = z3.Solver(ctx=z3.Context())
+        _add(solver, formula := exact(formula))
+        if (answer := self.ask(solver, solver.check, effort)) == z3.unsat:
+            return None
+        if answer != z3.sat:
+            raise UndecidedError("the solver could neither find values nor rule them out")
+        model = solver.model()
+        for unknown in wanted:
+            for wish in _wishes(unknown):
+                solver.push()
+                _add(solver, wish)
+                if self.ask(solver, solver.check, EASY) == z3.sat:
+                    model = solver.model()
+                    break
+                solver.pop()
+        return {unknown.name: _value(model, unknown) for unknown in unknowns_in(formula)}
+
+    def ask(self, engine: Any, question: Callable[[], Any], effort: int) -> Any:
+        """Sat, unsat or, once `effort` is spent, unknown."""
+        effort = effort if self._spent < _IN_ALL else min(effort, EASY)
+        z3.Z3_update_param_value(engine.ctx.ref(), "rlimit", str(effort))
+        z3.Z3_update_param_value(engine.ctx.ref(), "timeout", str(_BACKSTOP))
+        before = _steps(engine)
+        try:
+            answer = question()
+        except z3.Z3Exception:  # which is how the Horn engine says that it has stopped
+            answer = z3.unknown
+        if answer == z3.unknown and "keyboard" in engine.reason_unknown():
+            raise KeyboardInterrupt
+        steps = min(_steps(engine) - before, effort)
+        self._spent += steps if effort > EASY else 0
+        for _ in range(_TICKS_A_QUESTION + steps // _STEPS_A_TICK):
+            self._tick()
+        return answer
+
+    @cached_property
+    def _context(self) -> Any:
+        return z3.Context()
+
+    @cached_property
+    def _incremental(self) -> Any:
+        return z3.SimpleSolver(ctx=z3.Context())
+
+
+def _steps(engine: Any) -> int:
+    statistics = engine.statistics()
+    return int(dict(statistics[n] for n in range(len(statistics))).get("rlimit count", 0))
+
+
+def _add(solver: Any, formula: str, bound: Sequence[Unknown] = ()) -> None:
+    free = [unknown for unknown in unknowns_in(formula) if unknown not in bound]
+    declarations = (f"(declare-const {unknown.name} {unknown.sort})" for unknown in free)
+    limits = (limit for unknown in free for limit in unknown.conditions)
+    script = f"{' '.join(declarations)} (assert {all_of((formula, *limits))})"
+    solver.add(z3.parse_smt2_string(script, ctx=solver.ctx))
+
+
+def _wishes(unknown: Unknown) -> list[str]:
+    """Small, then whole, then in cents; and at least with an end to its digits."""
+    name, sort = unknown.name, unknown.sort
+
+    def between(low: int, high: int) -> str:
+        return f"(<= {number(low, sort)} {name} {number(high, sort)})"
+
+    sizes = [between(1, 1), between(1, 10), between(0, 1000), f"(> {name} {number(0, sort)})"]
+    if sort == "Int":
+        return sizes
+    scales = [f"(is_int (* {10**places}.0 {name}))" for places in (0, 2, 6, 30)]
+    return [all_of((scale, size)) for scale in scales[:2] for size in sizes] + scales
+
+
+def _value(model: Any, unknown: Unknown) -> Fraction:
+    constant = (z3.Int if unknown.sort == "Int" else z3.Real)(unknown.name, model.ctx)
+    value = model.eval(constant, model_completion=True)
+    return Fraction((value.approx() if z3.is_algebraic_value(value) else value).as_string())

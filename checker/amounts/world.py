@@ -1,0 +1,162 @@
+"""The world in which wide values are unknowns.
+
+The rules of the world run unchanged on `Amount`s. Each value that a move leaves in a variable or a
+message then gets the name of its place, which keeps the states few, and the move has a relation:
+a formula that ties the unknowns after it to those before.
+
+A state also knows the truth of each condition that a rule or a guard puts on its unknowns alone.
+Often that is all the proof there is to find: `refunded <= captured` holds after each move because
+it held before. Otherwise a state may be one that no values reach, which `horn.py` decides.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property, partial
+
+from ...spec.model.definition import Spec, Term, Value, Variable
+from ...spec.semantics.evaluate import compile_condition
+from ..world.actions import WorldAction
+from ..world.conditions import rule_terms, truths
+from ..world.moves import Move
+from ..world.process import Process
+from ..world.world import Source, Successors, World, WorldState
+from .amount import Amount, limits_of
+from .formulas import NEXT, NOW, Unknown, all_of, any_of
+from .solver import Solver
+from .unknown_values import UnknownValues
+from .view import UnknownView
+
+_EARLIER = "!"  # marks the unknowns before a move, where `NOW` is needed for those after it
+
+
+class UnknownWorld(World):
+    has_unknowns = True
+    values: UnknownValues
+    _view: UnknownView
+
+    @cached_property
+    def solver(self) -> Solver:
+        return Solver(lambda: self.tick())  # noqa: PLW0108  (it is replaced)
+
+    def view(self) -> UnknownView:
+        return UnknownView(self, self.solver)
+
+    def relation(self, state: WorldState, move: Move, target: WorldState) -> str:
+        """For a move that leads from `state` to `target`."""
+        self._view.state = state
+        return any_of(self._targets(state, move)[target])
+
+    def _values(self, spec: Spec) -> UnknownValues:
+        self._conditions: dict[Move, tuple[str, ...]] = {}
+        self._knowledge: dict[object, list[tuple[str, ...]]] = {}
+        return UnknownValues(spec)
+
+    def _attempt(self, action: WorldAction) -> list[Move]:
+        cases = self._view.cases(partial(super()._attempt, action))
+        conditions = {move: conditions for moves, conditions in cases for move in moves}
+        self._conditions |= conditions
+        return list(conditions)
+
+    def _moves(self, state: WorldState, process: Process, source: Source) -> list[Move]:
+        moves = super()._moves(state, process, source)
+        return [m for m in moves if self.solver.is_possible(*state.known, *self._conditions[m])]
+
+    def _apply(self, state: WorldState, moves: Iterable[Move]) -> Successors:
+        return [(move, list(self._targets(state, move))) for move in moves]
+
+    def _targets(self, state: WorldState, move: Move) -> dict[WorldState, list[str]]:
+        """Each with the ways in which it is reached."""
+        given, found = (*state.known, *self._conditions[move]), dict[WorldState, list[str]]()
+        apply = partial(super()._apply, state, [move])
+        for ((_, targets),), conditions in self._view.cases(apply, *given):
+            for target in targets:
+                renaming = _Renaming(self.values)
+                named = renaming.state(self, target)
+                relation = all_of((*given, *conditions, *renaming.equations))
+                for known in self._what_is_known(named, relation):
+                    afterwards = (condition.replace(NOW, NEXT) for condition in known)
+                    ways = found.setdefault(named._replace(known=known), [])
+                    ways.append(all_of((relation, *afterwards)))
+        return found
+
+    def _what_is_known(self, state: WorldState, relation: str) -> list[tuple[str, ...]]:
+        """Each way in which the watched conditions can stand after a move."""
+        if (key := (relation, state.processes)) not in self._knowledge:
+            view = self.view()
+            cases = view.cases(
+                lambda: [truths(condition, state, view) for condition in self._watched],
+                relation.replace(NOW, _EARLIER).replace(NEXT, NOW),
+            )
+            self._knowledge[key] = [known for _, known in cases]
+        return self._knowledge[key]
+
+    @cached_property
+    def _watched(self) -> list[Callable[..., bool]]:
+        machines = self.spec.machines
+        guards = [t.when.term for m in machines.values() for t in m.transitions if t.when]
+        return [
+            compile_condition(atom, "")
+            for atom in dict.fromkeys(
+                a for term in (*rule_terms(self.spec), *guards) for a in _atoms(term)
+            )
+            if not any(part.kind in ("field", "guard") for part in atom.walk())
+            if any(map(self.values.is_unknown, self.values.variables_in(atom)))
+        ]
+
+
+def amounts_in(state: WorldState) -> list[Amount]:
+    """The distinct unknowns of a state."""
+    data = (value for process in state.processes for value in process.machine.data)
+    fields = (v for queue in state.buffers for entry in queue for _, v in entry.message.payload)
+    return list(dict.fromkeys(value for value in (*data, *fields) if isinstance(value, Amount)))
+
+
+def _atoms(term: Term) -> Iterator[Term]:
+    if term.kind in ("and", "or", "not"):
+        for part in term.parts:
+            yield from _atoms(part)
+    else:
+        yield term
+
+
+class _Renaming:
+    """Names each amount after the first place that holds it, so a copy is seen to be equal."""
+
+    def __init__(self, values: UnknownValues) -> None:
+        self._values, self._names = values, dict[Amount, Amount]()
+        self.equations: list[str] = []
+
+    def state(self, world: World, state: WorldState) -> WorldState:
+        processes = []
+        for process, own in zip(world.processes.values(), state.processes, strict=True):
+            data = tuple(map(self._variable, process.machine.variables, own.machine.data))
+            processes.append(own._replace(machine=own.machine._replace(data=data)))
+        buffers = list(state.buffers)
+        for number, queue in enumerate(buffers):
+            entries = list(queue)
+            for place, (message, *_) in enumerate(queue):
+                payload = tuple(
+                    (name, self._named(value, f"m{number}_{place}_{field}", None))
+                    for field, (name, value) in enumerate(message.payload)
+                )
+                entries[place] = queue[place]._replace(message=message._replace(payload=payload))
+            buffers[number] = tuple(entries)
+        return state._replace(processes=tuple(processes), buffers=tuple(buffers))
+
+    def _variable(self, variable: Variable, value: Value) -> Value:
+        if not isinstance(value, Amount):
+            return value
+        is_computed = self._values.flow_of(variable).computed
+        limits = limits_of(variable.domain) if is_computed else None
+        return self._named(value, f"v{self._values.number_of(variable)}", limits)
+
+    def _named(self, value: Value, place: str, limits: Value) -> Value:
+        """With no `limits`, a plain copy keeps its own."""
+        if not isinstance(value, Amount):
+            return value
+        if value not in self._names:
+            if limits is None:
+                limits = (Unknown.named(value.formula) or Unknown("", "")).limits
+            unknown = Unknown(value.sort, place, limits)
+            self._names[value] = Amount(unknown.name, value.kind)
+            self.equations.append(f"(= {unknown._replace(when=NEXT).name} {value.formula})")
+        return self._names[value]

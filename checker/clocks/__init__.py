@@ -1,0 +1,1 @@
+"""Real time: the clocks of the world, and sets of their values."""

@@ -1,0 +1,78 @@
+"""The runs that show findings, where the search knows the values of the clocks."""
+
+from collections.abc import Collection, Iterator
+from typing import Any
+
+from ..clocks import zones
+from ..search.budget import UndecidedError
+from ..search.exact.graph import Edge
+from ..search.exact.regions import Region
+from ..search.exact.routes import Aim
+from ..search.exact.search import ExactSearch
+from ..world.moves import Move
+from ..world.world import Run, World, WorldState
+from .witnesses import Witness, Witnesses, told
+
+_VISITS = 50_000  # of zones, to find the trace of a finding
+_FEW_VISITS = 1_000  # to confirm what a pass takes to be possible
+
+
+class ExactWitnesses(Witnesses):
+    _space: ExactSearch
+
+    def __init__(self, space: ExactSearch) -> None:
+        super().__init__(space.world, space)
+
+    def of_states(self, target: Any, via: Any = None, within: Any = None) -> Witness | None:
+        return self._find(Aim(target, via, within))
+
+    def of_moves(self, target: Any, moves: Collection[Move], is_one: Any) -> Witness | None:
+        return self._find(Aim(target, moves=set(moves)))
+
+    def is_reached(self, states: Region, about: str, moves: Collection[Move] = ()) -> bool:
+        try:
+            return self._way(Aim(states, moves=set(moves)), is_needed=False) is not None
+        except UndecidedError:
+            if about:
+                self.approximations[f"whether {about} was not decided"] = None
+            return True
+
+    def at_rest(self, states: Region) -> Region:
+        """A deadline that is due is as good as fired: the state after it shows the same."""
+        space, dials = self._space, self._space.graph.dials
+        states -= space.overflowed
+        partly = (space.reachable.in_states(states.zones) - states).zones
+        resting = states.meeting((node, dials[node].at_rest) for node in partly)
+        return resting | states.in_states(node for node in states.zones if node not in partly)
+
+    def vouch(self, goal: Region, missing: Region, fair: bool, about: str) -> None:
+        if not self._space.is_progress_exact:
+            self.approximations[f"{about} at some times, but this is not proved for all"] = None
+
+    def onward(self, state: WorldState, within: Region) -> Iterator[WorldState]:
+        graph = self._space.graph
+        for edge in self._space.routes.outgoing.get(graph.number(state), ()):
+            if edge.move.fair and edge.target in within.zones:
+                yield graph.states[edge.target]
+
+    def _find(self, aim: Aim) -> Witness | None:
+        way = self._way(aim, is_needed=True)
+        return None if way is None else self._witness(aim, way)
+
+    def _way(self, aim: Aim, is_needed: bool) -> list[Edge] | None:
+        return self._space.routes.find(aim, _VISITS if is_needed else _FEW_VISITS)
+
+    def _witness(self, aim: Aim, way: list[Edge]) -> Witness:
+        return self._told(self._world, self._run(way), aim, way)
+
+    def _run(self, way: list[Edge]) -> Run:
+        states = self._space.graph.states
+        return [(edge.move, states[edge.target]) for edge in way if edge.target is not None]
+
+    def _told(self, world: World, run: Run, aim: Aim, way: list[Edge]) -> Witness:
+        """`run` is `way` as `world` has it."""
+        end = way[-1].target
+        assert end is not None
+        endings = () if aim.moves else aim.target.zones[end]
+        witness = told(world, run, [tuple(zones.bounds(zone)) for zone in endings] or [()])
+        return witness._replace(end=self._space.graph.states[end])

@@ -1,0 +1,182 @@
+"""Which examinations a definition needs. Each is more exact than those before it, and costs more.
+
+1. Wide values are cut at their literals, and deadlines fire in any order.
+2. Where that cut may not be exact, wide values are unknowns.
+3. Where durations can matter, there are clocks; and longer queues, if one overflows.
+4. What is still undecided is looked for with a few real values.
+
+The last that covers every run gives the verdicts. A trace of any other is real too.
+"""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
+from typing import TYPE_CHECKING, Any, cast
+
+from ..spec.problems import StopError
+from ..spec.semantics.evaluate import Opaque
+from .examination import FAMILIES, ExactExamination, Examination
+from .findings import timers
+from .findings.context import FindingContext
+from .findings.witnesses import UntimedWitnesses
+from .report import is_error
+from .search.budget import Budget
+from .search.space import UntimedSpace
+from .world.actions import ChannelAction, DeliverCopy
+from .world.moves import Move
+from .world.real import RealWorld
+from .world.world import World
+
+if TYPE_CHECKING:
+    from .search.exact.search import ExactSearch
+
+MOST_STATES = 100_000  # with no clocks, up to which amounts and time are exact
+_FIRST_GO = 5_000  # states, for unknowns to make the cut needless
+_MOST_TIMED = 4 * MOST_STATES  # a queue that overflows makes new states
+_SLACKS = (2, 6, 14, 30)
+_MOST_WITH_SLACK = 5_000
+_MOST_SAMPLED = 25_000
+
+
+class Passes:
+    def __init__(self, world: World, budget: Budget) -> None:
+        self._world, self._budget = world, budget
+        self.all: list[Examination] = []
+        self.untimed: Examination | None = None  # the last of these to cover every run
+        self.best: Examination | None = None
+        self.left_abstract: dict[str, str] = {}  # `time` or `amounts`, and why
+
+    def run(self) -> None:
+        if not (self._world.values.has_wide_sums and self._with_unknowns(_FIRST_GO, False)):
+            self.all.append(cut := Examination(self._world, self._budget))
+            cut.run()
+            self.untimed = self.best = cut
+            if cut.context.space.complete and _amounts_matter(cut):
+                self._try_unknowns(cut)
+        assert self.untimed
+        if self.untimed.context.explored and _durations_matter(self.untimed.context):
+            self._with_clocks(self.untimed)
+        assert self.best
+        if self.best.verdicts.undecided and self._world.values.has_inexact_flows:
+            self._with_samples(self.best)
+
+    def judge(self, space: UntimedSpace[Any]) -> None:
+        """In place of `run`, for a search that has been made."""
+        self.all.append(given := Examination(self._world, self._budget))
+        self._world.tick = self._budget.tick
+        given.judge(space, UntimedWitnesses(self._world, space))
+        given.finish()
+
+    def judge_what_was_reached(self) -> None:
+        """After a stop. At least one examination then has a context, if only of no states."""
+        if self.all:
+            with suppress(StopError, MemoryError):
+                self.all[-1].judge_what_was_reached()
+        if not any(each.is_judged for each in self.all):
+            self.all.append(nothing := Examination(self._world, self._budget))
+            nothing.judge_nothing()
+
+    def _exactly(self, examination: ExactExamination, judges_a_part: bool) -> bool:
+        self.all.append(examination)
+        examination.run(judges_a_part)
+        if not examination.has_given_up:
+            self.best = examination
+        return not examination.has_given_up
+
+    def _with_unknowns(self, most_states: int, judges_a_part: bool) -> bool:
+        from .amounts.world import UnknownWorld
+
+        world = UnknownWorld(self._world.spec, self._world.assume, self._world.limit)
+        if is_done := self._exactly(
+            ExactExamination(world, self._budget, most_states), judges_a_part
+        ):
+            self.untimed = self.best
+        return is_done
+
+    def _try_unknowns(self, cut: Examination) -> None:
+        is_needed = bool(cut.verdicts.undecided) or not cut.context.explored
+        if not (is_needed or cut.context.space.count <= MOST_STATES):
+            self.left_abstract["amounts"] = f"there are more than {MOST_STATES:,} states"
+        elif not self._with_unknowns(MOST_STATES, is_needed):
+            self.left_abstract["amounts"] = str(self.all[-1].shortfall)
+
+    def _with_clocks(self, untimed: Examination) -> None:
+        context, is_needed = untimed.context, bool(untimed.verdicts.undecided)
+        if not (is_needed or context.space.count <= MOST_STATES):
+            self.left_abstract["time"] = f"there are more than {MOST_STATES:,} states"
+            return
+        could_fire = {d for moves in context.moves.values() for d in timers.firings(moves)}
+        families = (*FAMILIES, partial(timers.find, could_fire=could_fire))
+
+        def timed(slack: int, most_states: int) -> ExactExamination:
+            world = untimed.world.varied(slack, is_timed=True)
+            return ExactExamination(world, self._budget, most_states, families)
+
+        most = _MOST_TIMED if context.space.count <= MOST_STATES else MOST_STATES
+        if not self._exactly(last := timed(0, most), is_needed):
+            self.left_abstract["time"] = str(last.shortfall)
+            return
+        for slack in _SLACKS:
+            if not (
+                _needs_longer_queues(last, untimed)
+                and self._exactly(last := timed(slack, _MOST_WITH_SLACK), False)
+            ):
+                return
+
+    def _with_samples(self, best: Examination) -> None:
+        world = self._world
+        real = RealWorld(world.spec, world.assume, world.limit, 0, best.world.is_timed)
+        self.all.append(sampled := ExactExamination(real, self._budget, _MOST_SAMPLED, FAMILIES))
+        sampled.run(judges_a_part=True)
+
+
+def _amounts_matter(cut: Examination) -> bool:
+    """Whether the cut at literals has had to guess."""
+    if not (values := cut.world.values).has_inexact_flows:
+        return bool(cut.verdicts.undecided) and values.has_deadline_variables
+    if values.has_wide_sums or cut.context.has_guessed:
+        return True
+    if cut.verdicts.undecided and values.has_deadline_variables:
+        return True
+    moves = (part for move in cut.context.space.fired for part in (move, *move.recalled))
+    return any(map(_compares_gaps, moves))
+
+
+def _compares_gaps(move: Move) -> bool:
+    """Two values of one gap look alike, but it matters which a late or repeated edit leaves."""
+    action, process = move.action, move.action.process
+    if not (isinstance(action, ChannelAction) and move.message and move.step):
+        return False
+    is_exposed = isinstance(action, DeliverCopy) or move.stale or action.channel.reorders
+    has_gap = any(isinstance(value, Opaque) for _, value in move.message.payload)
+    return is_exposed and has_gap and process.is_edit(move.step)
+
+
+def _durations_matter(context: FindingContext) -> bool:
+    """One run of deadlines alone can wait for everything else, and everything else for it."""
+    timed = set()
+    for process, moves in context.moves.items():
+        if any(a.kind == "within" for move in moves for a in move.assumed):
+            return True
+        for armed in {move.step.after.armed for move in moves if move.step}:
+            waits = [[d.seconds for d in queue] for queue in armed if queue[0].seconds is not None]
+            if len(waits) > 1 or any(0 in own or len(set(own)) < len(own) for own in waits):
+                return True
+            timed |= {process} if waits else set()
+    is_bound = any(channel.max_delay is not None for channel in context.world.channels)
+    return len(timed) + is_bound > 1
+
+
+def _needs_longer_queues(timed: Examination, untimed: Examination) -> bool:
+    """An overflow may hide a fault that needs its messages, or may be one that room would end."""
+    space, channels = cast("ExactSearch", timed.context.space), timed.world.buffers
+    graph, nodes = space.graph, space.overflowed.zones
+    if not (full := {buffer for node in nodes for buffer in graph.states[node].overflowed}):
+        return False
+    suspected = {*_errors(untimed), *untimed.verdicts.undecided}
+    is_bound = any(channels[buffer].max_delay is not None for buffer in full)
+    return is_bound or not suspected <= set(_errors(timed))
+
+
+def _errors(examination: Examination) -> Iterator[tuple[str, str | None, str]]:
+    return (f.identity for f in examination.verdicts.findings.values() if is_error(f))

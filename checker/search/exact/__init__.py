@@ -1,0 +1,1 @@
+"""The search that knows the values of clocks, and of amounts."""
