@@ -32,6 +32,7 @@ class Settings(NamedTuple):
     timeout: float | None = None
     max_states: int | None = None
     severity: Mapping[str, Level] = {}
+    baseline: str | None = None  # from the working directory
 
     def fails(self, finding: Finding) -> bool:
         level = self.severity.get(finding.code, finding.severity)
@@ -56,6 +57,7 @@ _KEYS: dict[str, tuple[Callable[[Any], bool], str, str]] = {
     ),
     "timeout": (lambda v: type(v) in (int, float) and 0 < v < 1e18, "seconds, above 0", "60"),
     "max-states": (lambda v: type(v) is int and v > 0, "a whole number above 0", "1_000_000"),
+    "baseline": (lambda v: type(v) is str and v != "", "a file", '"stateward-baseline.json"'),
     "severity": (lambda v: type(v) is dict, "a table", '{dead-transition = "error"}'),
 }
 
@@ -139,6 +141,9 @@ class _SettingsReader:
             self._error(("paths",), f"there is no file or folder `{name}`", fix, "unknown-name")
         paths = () if missing else (os.path.relpath(self._folder / name) for name in names)
         return tuple("./-" if path == "-" else path for path in paths)
+
+    def _baseline(self, name: str) -> str:
+        return os.path.relpath(self._folder / name)
 
     def _exclude(self, patterns: list[str]) -> Callable[[str], bool] | None:
         from pathspec import GitIgnoreSpec

@@ -52,6 +52,15 @@ class Reading(NamedTuple):
     notes: tuple[Problem, ...] = ()
     foreign: bool = False  # the file is not in our language, so our repairs do not fit into it
 
+    @classmethod
+    def refused(cls, name: str, at: Position, *errors: Problem) -> "Reading":
+        """One that cannot be read. It is no exception, so that it hides no other in its file."""
+        return cls(tree_of({"machine": name}, at), errors)
+
+    @property
+    def errors(self) -> list[Problem]:
+        return [note for note in self.notes if note.severity == "error"]
+
     @property
     def name(self) -> str:
         keys = ("machine", "system", "pipeline")

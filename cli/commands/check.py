@@ -2,7 +2,9 @@
 
 import gc
 import json
+import os
 from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,15 +13,17 @@ import click
 from ...checker.check import INTERRUPTED, examine, parse_faults
 from ...checker.report import Finding, Report
 from ...checker.search.budget import Budget
-from ...spec.loading.discover import discover
+from ...spec.loading.discover import PassedOver, discover
 from ...spec.loading.load import PartlyLoadedError
-from ...spec.model.definition import Fault
+from ...spec.model.definition import Fault, Spec
 from ...spec.problems import LoadError, Position
+from ..baseline import Baseline
 from ..common import from_option
 from ..files import deliver
 from ..progress import progress
 from ..reports.check_results import CUT_SHORT, CheckResult, CheckResults
-from ..reports.github import annotations, inert
+from ..reports.check_summary import summary_lines
+from ..reports.github import annotations, inert, unread_annotations
 from ..reports.trace_folder import TraceFolder
 from ..settings import MOST_IN_FLIGHT, Settings, read_settings
 
@@ -63,6 +67,12 @@ def _faults(
     help="Stop the search of each definition after S seconds.",
 )
 @click.option(
+    "--baseline",
+    type=click.Path(dir_okay=False),
+    metavar="FILE",
+    help="Fail only on findings that FILE does not hold. With no such file, record them in it.",
+)
+@click.option(
     "--save-traces",
     type=click.Path(file_okay=False, path_type=Path),
     metavar="DIR",
@@ -102,17 +112,22 @@ def check(
         raise click.UsageError("--diff prints a diff, so write the report to a file, with -o")
     folder = TraceFolder(save_traces) if save_traces else None
     given = {name: value for name, value in flags.items() if value is not None}
+    passed_over, baseline = PassedOver(), None
     try:
         settings = read_settings()._replace(**given)
+        paths = paths or settings.paths
+        baseline = Baseline(settings.baseline, paths) if settings.baseline else None
         if fix or diff:
-            _repair(paths or settings.paths, from_format, settings, diff, bool(diff or document))
-        found = _examined(paths or settings.paths, from_format, settings)
+            _repair(paths, from_format, settings, diff, bool(diff or document))
+        found = _examined(paths, from_format, settings, passed_over, baseline)
     except LoadError as error:  # as a result, so that it shows in every format
         settings, found = Settings(), iter([_unloaded(error.problems[0].position.file, error)])
-    results = CheckResults(settings)
+        baseline = None
+    results = CheckResults(settings, passed_over, baseline)
     try:
         for raw in found:
-            result = raw.graded(settings.severity)
+            if (result := results.sifted(raw)) is None:
+                continue
             scripts = [
                 folder.save(result.report, f) if folder else {} for f in result.report.findings
             ]
@@ -122,6 +137,10 @@ def check(
     except KeyboardInterrupt:
         results.interrupted = True
         click.echo(CUT_SHORT, err=True)
+    if baseline and baseline.is_recording and not results.interrupted:
+        baseline.record(passed_over.unread)
+    if not diff and (baseline or any(map(os.path.isdir, paths))):
+        _print_summary(results, format == "github", is_aside=bool(document and not output))
     if document:
         deliver(_document(document, results) + "\n", output)
     raise SystemExit(results.status)
@@ -151,10 +170,14 @@ def _repair(
 
 
 def _examined(
-    paths: Sequence[str], format: str | None, settings: Settings
+    paths: Sequence[str],
+    format: str | None,
+    settings: Settings,
+    passed_over: PassedOver,
+    baseline: Baseline | None,
 ) -> Iterator[CheckResult]:
     assume, in_flight, littered = settings.assume, settings.in_flight, 0
-    for path, loaded in discover(paths, format, settings.exclude):
+    for path, loaded in discover(paths, format, settings.exclude, passed_over):
         if isinstance(loaded, LoadError):
             yield _unloaded(path, loaded)
             specs = loaded.specs if isinstance(loaded, PartlyLoadedError) else []
@@ -166,13 +189,19 @@ def _examined(
                 gc.collect()
             with progress(spec.name, "states") as show:
                 budget = Budget(settings.max_states, settings.timeout, show)
+                fails = partial(_fails, settings, baseline, spec)
                 report = examine(
-                    spec, assume, in_flight, budget, fails=settings.fails, advice=settings.advice
+                    spec, assume, in_flight, budget, fails=fails, advice=settings.advice
                 )
             littered += report.states + 100
             yield CheckResult(report, spec.position, spec.is_system)
             if report.stopped == INTERRUPTED:
                 raise KeyboardInterrupt
+
+
+def _fails(settings: Settings, baseline: Baseline | None, spec: Spec, finding: Finding) -> bool:
+    is_old = baseline and baseline.holds(spec.position.file, spec.name, finding)
+    return settings.fails(finding) and not is_old
 
 
 def _unloaded(path: str, error: LoadError) -> CheckResult:
@@ -189,6 +218,17 @@ def _print_last(results: CheckResults, annotate: bool) -> None:
         click.echo("\n".join(lines), err=last.report.name is None)
 
 
+def _print_summary(results: CheckResults, annotate: bool, is_aside: bool) -> None:
+    """`is_aside`: standard output is taken by a document, so say only what that would hide."""
+    has_news = results.passed_over.unread or results.passed_over.fixtures or results.baseline
+    if not has_news and (is_aside or len(results.each) == 1):  # one result is its own summary
+        return
+    lines = ["", *map(inert, summary_lines(results))]
+    if annotate:
+        lines += unread_annotations(results.passed_over.unread)
+    click.echo("\n".join(lines), err=is_aside or not results.tally["checked"])
+
+
 def _document(format: str, results: CheckResults) -> str:
     if format == "sarif":
         from ..reports.sarif import sarif
@@ -198,4 +238,4 @@ def _document(format: str, results: CheckResults) -> str:
         from ..reports.check_junit import check_junit
 
         return check_junit(results)
-    return json.dumps({"version": 1, "results": [result.to_json() for result in results.each]})
+    return json.dumps(results.to_json())

@@ -11,10 +11,10 @@ from ...diff.accept import accept
 from ...diff.change import Diff, gravest_first
 from ...diff.compare import MAX_STATES, compare, count_live
 from ...diff.folders import versions_in
-from ...spec.loading.discover import load_folder
+from ...spec.loading.discover import PassedOver, load_folder
 from ...spec.loading.load import load_all
 from ...spec.model.definition import Spec
-from ..common import from_option, output_option
+from ..common import from_option, output_option, plain
 from ..files import deliver, picture_format, spare
 from ..reports.diff import as_markdown, as_text, picture
 from ..settings import read_settings
@@ -101,9 +101,11 @@ def _versions(
     def excluded(inner: str) -> bool:
         return bool(exclude and exclude(str(Path(paths[-1], inner))))
 
-    after = load_folder(paths[-1], format, excluded)
+    after = load_folder(paths[-1], format, excluded, passed_over := PassedOver())
+    for problem in passed_over.unread:
+        click.echo(plain(f"not compared: {problem.position}: {problem.message}"), err=True)
     if revision:
         before = load_folder_revision(paths[0], revision, format, after, excluded)
     else:
-        before = load_folder(paths[0], format, excluded)
+        before = load_folder(paths[0], format, excluded, PassedOver())
     return list(versions_in(before, after))

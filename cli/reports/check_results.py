@@ -10,8 +10,11 @@ from typing import NamedTuple
 import click
 
 from ...checker.report import Finding, Repair, Report, in_order
-from ...spec.problems import Position
-from ..common import plain
+from ...checker.traces.phrases import count
+from ...spec.loading.discover import PassedOver
+from ...spec.problems import Position, Problem
+from ..baseline import Baseline
+from ..common import plain, problem_json
 from ..settings import Level, Settings
 from .check_text import finding_lines, report_lines
 
@@ -28,6 +31,7 @@ class CheckResult(NamedTuple):
     scripts: Sequence[Mapping[str, str | None]] = ()  # for each finding, what became of its trace
     turned_off: Mapping[str, int] = {}
     lowered: Sequence[str] = ()  # the codes that would have been errors
+    old: int = 0  # findings that the baseline holds
 
     def graded(self, severity: Mapping[str, Level]) -> "CheckResult":
         if self.report.name is None or not severity:
@@ -57,6 +61,8 @@ class CheckResult(NamedTuple):
     def remarks(self, settings: Settings) -> Iterator[str]:
         if off := [f"{code} ({number:,})" for code, number in self.turned_off.items()]:
             yield f"turned off in {settings.file}: {', '.join(off)}"
+        if self.old:
+            yield f"in the baseline: {count(self.old, 'finding')}"
         if self.lowered:
             yield f"lowered from error in {settings.file}: {', '.join(self.lowered)}"
 
@@ -72,14 +78,58 @@ class CheckResult(NamedTuple):
         found = self.report.to_json()
         findings = [f | script for f, script in zip(found["findings"], self.scripts, strict=True)]
         off = {"turned_off": dict(self.turned_off)} if self.turned_off else {}
-        return found | off | {"findings": findings}
+        old = {"in_baseline": self.old} if self.old else {}
+        return found | off | old | {"findings": findings}
 
 
 @dataclass
 class CheckResults:
     settings: Settings
+    passed_over: PassedOver = field(default_factory=PassedOver)
+    baseline: Baseline | None = None
     each: list[CheckResult] = field(default_factory=list)
     interrupted: bool = False
+    old_unloaded: list[str] = field(default_factory=list)  # files whose errors the baseline holds
+
+    def sifted(self, raw: CheckResult) -> CheckResult | None:
+        """Graded, and without what the baseline holds. None if that leaves nothing of it."""
+        result = raw.graded(self.settings.severity)
+        if self.baseline is None:
+            return result
+        report = replace(result.report, findings=self.baseline.sift(result.report))
+        if report.name is None and not report.findings:
+            self.old_unloaded.append(report.file)
+            return None
+        old = len(result.report.findings) - len(report.findings)
+        return result._replace(report=report, old=old)
+
+    @property
+    def newly_unread(self) -> list[Problem]:
+        unread, baseline = self.passed_over.unread, self.baseline
+        return [problem for problem in unread if not (baseline and baseline.holds_unread(problem))]
+
+    @property
+    def tally(self) -> dict[str, int]:
+        """Of definitions; `not_loaded` counts files."""
+        checked = [result.report for result in self.each if result.report.name is not None]
+        failed = [report for report in checked if any(map(self.settings.fails, report.findings))]
+        return {
+            "checked": len(checked),
+            "failed": len(failed),
+            "incomplete": sum(not report.complete for report in checked),
+            "not_loaded": len(self.each) - len(checked) + len(self.old_unloaded),
+            "not_read": len(self.passed_over.unread),
+        }
+
+    def to_json(self) -> dict[str, object]:
+        unread = (problem._replace(severity="note") for problem in self.passed_over.unread)
+        return {
+            "version": 1,
+            "results": [result.to_json() for result in self.each],
+            "not_read": list(map(problem_json, unread)),
+            "fixtures": self.passed_over.fixtures,
+            "summary": self.tally,
+        }
 
     @property
     def status(self) -> int:
@@ -88,7 +138,8 @@ class CheckResults:
             return 2
         if any(self.settings.fails(finding) for report in reports for finding in report.findings):
             return 1
-        return 3 if self.interrupted or not all(report.complete for report in reports) else 0
+        is_short = self.interrupted or (self.settings.strict and self.newly_unread)
+        return 3 if is_short or not all(report.complete for report in reports) else 0
 
 
 def in_repository(file: str) -> Path:

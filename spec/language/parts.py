@@ -18,6 +18,8 @@ class Parts:
         self.readings: dict[tuple[str, str], list[Reading]] = {}
 
     def whole(self, reading: Reading, depth: int = 0, name: str = "") -> Node:
+        if reading.errors:
+            raise LoadError(*reading.errors)
         self._fields.problems += reading.notes
         if not isinstance(tree := reading.tree, Pairs):
             return tree

@@ -2,28 +2,47 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from .. import readers
 from ..model.definition import Spec
 from ..problems import LoadError, Position, Problem
-from .folders import files_in
-from .load import PartlyLoadedError, load_all, load_text
+from .disk import DiskProject
+from .folders import files_in, is_of_tests
+from .load import PartlyLoadedError, gathered, load_all, load_each
+from .unread import SIGNED, unread_machine
 
 Loaded = tuple[str, list[Spec] | LoadError]
+Excluded = Callable[[str], bool] | None
+
+
+@dataclass
+class PassedOver:
+    """The machines in folders that are not among the definitions found there."""
+
+    unread: list[Problem] = field(default_factory=list)  # for each, why it cannot be read
+    fixtures: list[str] = field(default_factory=list)  # files of tests, in other notations
 
 
 def discover(
-    paths: Sequence[str], format: str | None = None, excluded: Callable[[str], bool] | None = None
+    paths: Sequence[str],
+    format: str | None = None,
+    excluded: Excluded = None,
+    passed_over: PassedOver | None = None,
 ) -> Iterator[Loaded]:
-    """Each file with its definitions, or why it has none. A folder with none is an error too."""
+    """Each file with its definitions, or why it has none. A folder with none is an error too.
+
+    What else a folder holds goes into `passed_over`.
+    """
+    passed_over = passed_over or PassedOver()
     for path in dict.fromkeys(paths):
         if not os.path.isdir(path):  # noqa: PTH112 (`Path.is_dir` raises on an overlong name)
             try:
                 yield path, load_all(path, format)
             except LoadError as error:
                 yield readers.STDIN if path == "-" else path, error
-        elif found := _in_folder(path, format, excluded):
+        elif found := _FolderSearch(path, format, passed_over).run(excluded):
             yield from found
         else:
             fix = (
@@ -31,19 +50,21 @@ def discover(
                 "name a file to learn why it is passed over; "
                 "hidden, git-ignored and excluded ones always are"
             )
-            problem = Problem("unsupported", "the folder holds no definition", Position(path), fix)
-            yield path, LoadError(problem)
+            message = "the folder holds no definition"
+            if passed_over.unread:
+                message += " that can be read"
+            yield path, LoadError(Problem("unsupported", message, Position(path), fix))
 
 
 def load_folder(
-    folder: str, format: str | None, excluded: Callable[[str], bool]
+    folder: str, format: str | None, excluded: Callable[[str], bool], passed_over: PassedOver
 ) -> dict[str, list[Spec]]:
     """By the path inside `folder`, as `excluded` gets it. Raises LoadError, with every error."""
 
     def inner(path: str) -> str:
         return Path(os.path.relpath(path, folder)).as_posix()
 
-    found = discover([folder], format, lambda path: excluded(inner(path)))
+    found = discover([folder], format, lambda path: excluded(inner(path)), passed_over)
     return {inner(path): specs for path, specs in all_loaded(found).items()}
 
 
@@ -56,30 +77,62 @@ def all_loaded(found: Iterable[Loaded]) -> dict[str, list[Spec]]:
     return {path: specs for path, specs in files.items() if isinstance(specs, list)}
 
 
-def _in_folder(
-    folder: str, format: str | None, excluded: Callable[[str], bool] | None
-) -> list[Loaded]:
-    found: list[Loaded] = []
-    for path in files_in(folder, readers.SUFFIXES):
-        if excluded and excluded(path):
-            continue
-        try:
-            text = readers.read_file(path)
-        except LoadError as error:  # too large or not text: that matters only in a definition
-            if readers.is_definition(_opening(path), path):
-                found.append((path, error))
-            continue
-        try:
-            if readers.is_definition(text, path):
-                found.append((path, load_text(text, path, format)))
-        except LoadError as error:
-            found.append((path, error))
-    return standalone(found)
+def why_unread(path: str, outcome: Spec | LoadError) -> Problem | None:
+    """A program may work its machine out in any way, so it is no fault that a reader cannot."""
+    problems = outcome.problems if isinstance(outcome, LoadError) else ()
+    causes = (problem for problem in problems if problem.code == "unsupported")
+    return next(causes, None) if readers.is_program(path) else None
+
+
+class _FolderSearch:
+    def __init__(self, folder: str, format: str | None, passed_over: PassedOver) -> None:
+        self._folder, self._format, self._passed_over = folder, format, passed_over
+        self._project = DiskProject(folder)
+        self._first: dict[object, str] = {}  # for each machine, the first file that led to it
+
+    def run(self, excluded: Excluded) -> list[Loaded]:
+        found: list[Loaded] = []
+        fixtures = []
+        for path in files_in(self._folder, readers.SUFFIXES + SIGNED):
+            if excluded and excluded(path):
+                continue
+            text, unreadable = _text_of(path)
+            is_test = is_of_tests(os.path.relpath(path, self._folder))
+            notation = readers.notation_of(text, path, self._project)
+            if notation and is_test and notation not in readers.OWN_FORMATS:
+                fixtures.append((path, text, unreadable))
+            elif notation:
+                found += self._load(path, text, unreadable)
+            if not is_test and (problem := unread_machine(text, path)):
+                self._passed_over.unread.append(problem)
+        if not found:  # then they drown nothing
+            return standalone([one for fixture in fixtures for one in self._load(*fixture)])
+        included = {file for file, _ in _parts(found)}
+        self._passed_over.fixtures += [path for path, *_ in fixtures if path not in included]
+        return standalone(found)
+
+    def _load(self, path: str, text: str, unreadable: LoadError | None) -> Iterator[Loaded]:
+        outcomes: list[Spec | LoadError] = []
+        each = [unreadable] if unreadable else load_each(text, path, self._format, self._project)
+        for outcome in (outcome for outcome in each if self._is_new(outcome, path)):
+            if cause := why_unread(path, outcome):
+                self._passed_over.unread.append(cause)
+            else:
+                outcomes.append(outcome)
+        if outcomes:
+            try:
+                yield path, gathered(outcomes)
+            except LoadError as error:
+                yield path, error
+
+    def _is_new(self, outcome: Spec | LoadError, path: str) -> bool:
+        mark = outcome.position if isinstance(outcome, Spec) else outcome.problems
+        return self._first.setdefault(mark, path) == path
 
 
 def standalone(found: Sequence[Loaded]) -> list[Loaded]:
     """What another definition includes is checked there, and need not make sense alone."""
-    parts = {p for _, specs in found if isinstance(specs, list) for s in specs for p in s.parts}
+    parts = _parts(found)
     files = {file for file, _ in parts}
     alone: list[Loaded] = []
     for path, specs in found:
@@ -89,14 +142,22 @@ def standalone(found: Sequence[Loaded]) -> list[Loaded]:
         elif isinstance(specs, LoadError):
             if path not in files:
                 alone.append((path, specs))
-        elif rest := [spec for spec in specs if (path, spec.name) not in parts]:
+        elif rest := [spec for spec in specs if (spec.position.file, spec.name) not in parts]:
             alone.append((path, rest))
     return alone
 
 
-def _opening(path: str) -> str:
+def _parts(found: Iterable[Loaded]) -> set[tuple[str, str]]:
+    return {p for _, specs in found if isinstance(specs, list) for s in specs for p in s.parts}
+
+
+def _text_of(path: str) -> tuple[str, LoadError | None]:
+    """If it is too large or not text, which matters only in a definition, its opening."""
     try:
-        with Path(path).open("rb") as file:
-            return file.read(2**16).decode(errors="replace")
-    except OSError:
-        return "machine: unreadable\nstates:"  # what cannot be read cannot be ruled out
+        return readers.read_file(path), None
+    except LoadError as error:
+        try:
+            with Path(path).open("rb") as file:
+                return file.read(2**16).decode(errors="replace"), error
+        except OSError:
+            return "machine: unreadable\nstates:", error  # it cannot be ruled out

@@ -1,12 +1,19 @@
 """The files of a folder that belong to the project: not hidden, installed or git-ignored."""
 
 import os
+import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 _SKIPPED = {"node_modules", "site-packages", "__pycache__"}
+_OF_TESTS = re.compile(
+    r"(?:^|/)(?:tests?|__tests__|(?:test[-_])?fixtures|__fixtures__|__mocks__|test[-_]?data)/"
+    r"|(?:^|/)(?:test_[^/]*|[^/]*_tests?|tests|conftest)\.(?:py|go)$"
+    r"|[._](?:test|spec|test-d)\.(?:[cm]?[jt]sx?|rb)$",
+    re.IGNORECASE,
+)
 
 # Whether one ignore file ignores a path, takes it back (False) or says nothing of it (None).
 _Verdict = Callable[[Path, bool], bool | None]
@@ -32,6 +39,11 @@ def files_in(folder: str, suffixes: tuple[str, ...]) -> Iterator[str]:
 
 def is_searched(folder_name: str) -> bool:
     return folder_name[0] != "." and folder_name not in _SKIPPED
+
+
+def is_of_tests(inner_path: str) -> bool:
+    """By its path inside the folder that is searched."""
+    return bool(_OF_TESTS.search(inner_path.replace(os.sep, "/")))
 
 
 def _inherited(top: Path) -> list[_Verdict]:

@@ -10,14 +10,16 @@ from .. import readers
 from ..language.system import build
 from ..model.definition import Spec
 from ..problems import LoadError, Position, Problem, suggest
+from ..readers.project import Project
 from ..tree import Reading, Scalar, tree_of
+from .disk import DiskProject, project_of
 
 Source = Any  # a path, `module:Object`, a dict, a Spec, or another library's machine
 _OBJECT = re.compile(r"(?:[\w.]+|.+\.py):[^\W\d]\w*(?:\.[^\W\d]\w*)*")
 
 
 class PartlyLoadedError(LoadError):
-    """Some of a file's definitions cannot be represented. `specs` holds the others."""
+    """Some of a file's definitions cannot be loaded. `specs` holds the others."""
 
     specs: list[Spec]
 
@@ -54,7 +56,14 @@ def load_all(source: Source, format: str | None = None) -> list[Spec]:
 
 
 def load_text(text: str, file: str, format: str | None = None) -> list[Spec]:
-    return _built(readers.read(text, file, format))
+    return gathered(load_each(text, file, format, DiskProject(str(Path(file).parent))))
+
+
+def load_each(text: str, file: str, format: str | None, project: Project) -> list[Spec | LoadError]:
+    try:
+        return [_outcome(reading) for reading in readers.read_each(text, file, format, project)]
+    except LoadError as error:
+        return [error]
 
 
 def _of_object(source: object, position: Position) -> list[Spec]:
@@ -80,13 +89,22 @@ def _read_object(source: object, position: Position) -> list[Reading]:
 
 
 def _built(readings: list[Reading]) -> list[Spec]:
-    specs, problems = [], list[Problem]()
-    for reading in readings:
-        try:
-            specs.append(build(reading, _include))
-        except LoadError as error:
-            problems += error.problems
-    if specs and {problem.code for problem in problems} == {"unsupported"}:
+    return gathered([_outcome(reading) for reading in readings])
+
+
+def _outcome(reading: Reading) -> Spec | LoadError:
+    try:
+        return build(reading, _include)
+    except LoadError as error:
+        return error
+
+
+def gathered(outcomes: list[Spec | LoadError]) -> list[Spec]:
+    """The definitions of one file. Raises LoadError if any has errors."""
+    specs = [outcome for outcome in outcomes if isinstance(outcome, Spec)]
+    errors = (outcome for outcome in outcomes if isinstance(outcome, LoadError))
+    problems = dict.fromkeys(problem for error in errors for problem in error.problems)
+    if specs and problems:
         partly = PartlyLoadedError(*problems)
         partly.specs = specs
         raise partly
@@ -104,7 +122,8 @@ def _include(reference: Scalar) -> list[Reading]:
         return LoadError(Problem(code, message, reference.position, help))
 
     try:
-        inside, present = path.resolve().is_relative_to(_project(folder.resolve())), path.is_file()
+        inside = path.resolve().is_relative_to(project_of(folder.resolve()))
+        present = path.is_file()
     except (OSError, ValueError, RuntimeError):
         inside, present = True, False
     if not inside or "://" in reference.text:
@@ -119,13 +138,4 @@ def _include(reference: Scalar) -> list[Reading]:
         beside = [other.name for other in folder.iterdir()] if folder.is_dir() else []
         fix = suggest(reference.text, beside, "give a path relative to this file")
         raise refuse("unknown-name", f"there is no file `{reference.text}`", fix)
-    return readers.read(readers.read_file(str(path)), str(path))
-
-
-def _project(folder: Path) -> Path:
-    """The repository around `folder`; failing that the working directory, or the folder."""
-    for marker in (".git", "pyproject.toml"):
-        for parent in (folder, *folder.parents):
-            if (parent / marker).exists():
-                return parent
-    return Path.cwd() if folder.is_relative_to(Path.cwd()) else folder
+    return readers.read(readers.read_file(str(path)), str(path), None, DiskProject(str(folder)))

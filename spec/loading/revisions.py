@@ -10,16 +10,18 @@ from .. import readers
 from ..language.system import build
 from ..model.definition import Spec
 from ..problems import LoadError, Position, Problem
+from ..readers.project import Project
 from ..readers.text import decoded
 from ..tree import Reading, Scalar
-from .discover import Loaded, all_loaded, standalone
-from .folders import files_in, is_searched
+from .discover import Loaded, all_loaded, standalone, why_unread
+from .folders import files_in, is_of_tests, is_searched
+from .load import gathered
 
 
 def load_revision(file: str, revision: str, format: str | None = None) -> list[Spec]:
     """Nothing, if the revision has no such file."""
     path = Path(file).resolve()
-    return _Revision(file, path.parent, revision).load(path.name, format)
+    return gathered(_Revision(file, path.parent, revision).load(path.name, format))
 
 
 def load_folder_revision(
@@ -44,9 +46,13 @@ def load_folder_revision(
     )
     found: list[Loaded] = []
     for name in sorted({*definitions, *changed}):
-        if not excluded(name) and then.holds_definition(name):
+        if excluded(name) or not (notation := then.notation(name)):
+            continue
+        if is_of_tests(name) and notation not in readers.OWN_FORMATS and name not in definitions:
+            continue
+        if outcomes := [one for one in then.load(name, format) if not why_unread(name, one)]:
             try:
-                found.append((then.label(name), then.load(name, format)))
+                found.append((then.label(name), gathered(outcomes)))
             except LoadError as error:
                 found.append((then.label(name), error))
     loaded = all_loaded(standalone(found))
@@ -58,10 +64,11 @@ def _would_be_found(name: str) -> bool:
     return file.lower().endswith(readers.SUFFIXES) and all(map(is_searched, folders))
 
 
-class _Revision:
-    """Its methods take paths inside `folder`."""
+class _Revision(Project):
+    """Its own methods take paths inside `folder`, and those of a project take labels."""
 
     def __init__(self, asked: str, folder: Path, revision: str) -> None:
+        super().__init__()
         self._asked, self._folder, self._name = asked, folder, revision
         if (prefix := self._git("rev-parse", "--show-prefix")) is None:
             raise self._error("it is not in a git repository", "compare two paths instead")
@@ -81,16 +88,41 @@ class _Revision:
             raise self._error("git cannot list what has changed", "compare two paths instead")
         return os.fsdecode(names).split("\0")[:-1]
 
-    def holds_definition(self, name: str) -> bool:
-        content = self._content(self._prefix + name)
-        try:
-            return content is not None and readers.is_definition(decoded(content, name), name)
-        except LoadError:
-            return False
+    def notation(self, name: str) -> str | None:
+        text = self.text(self.label(name))
+        return None if text is None else readers.notation_of(text, self.label(name), self)
 
-    def load(self, name: str, format: str | None) -> list[Spec]:
-        readings = self._read(self._prefix + name, format)
-        return [build(reading, self._include) for reading in readings or ()]
+    def load(self, name: str, format: str | None) -> list[Spec | LoadError]:
+        outcomes: list[Spec | LoadError] = []
+        try:
+            readings = self._read(self._prefix + name, format) or []
+        except LoadError as error:
+            return [error]
+        for reading in readings:
+            try:
+                outcomes.append(build(reading, self._include))
+            except LoadError as error:
+                outcomes.append(error)
+        return outcomes
+
+    def text(self, path: str) -> str | None:
+        if not path.startswith(self._top):
+            return None
+        try:
+            content = self._content(path.removeprefix(self._top))
+            return None if content is None else decoded(content, path)
+        except LoadError:
+            return None
+
+    def folders(self, file: str) -> list[str]:
+        inner = PurePosixPath(file.removeprefix(self._top))
+        return [posixpath.normpath(f"{self._top}{folder}") for folder in inner.parents]
+
+    def beside(self, file: str, suffix: str) -> list[str]:
+        folder = posixpath.dirname(file.removeprefix(self._top))
+        listed = self._git("ls-tree", "--full-tree", "--name-only", "-z", f"{self._tree}:{folder}")
+        names = os.fsdecode(listed or b"").split("\0")
+        return [self._top + posixpath.join(folder, n) for n in names if n.endswith(suffix)]
 
     def _include(self, reference: Scalar) -> list[Reading]:
         folder = PurePosixPath(reference.position.file.removeprefix(self._top)).parent
@@ -102,7 +134,7 @@ class _Revision:
     def _read(self, path: str, format: str | None) -> list[Reading] | None:
         if (content := self._content(path)) is None:
             return None
-        return readers.read(decoded(content, self._top + path), self._top + path, format)
+        return readers.read(decoded(content, self._top + path), self._top + path, format, self)
 
     def _content(self, path: str) -> bytes | None:
         return self._git("cat-file", "blob", f"{self._tree}:{path}")

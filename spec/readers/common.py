@@ -6,7 +6,7 @@ from pathlib import PurePath
 from typing import TypeVar
 
 from ..problems import LoadError, Position, Problem
-from ..tree import MAX_DEPTH, MAX_NODES, Scalar
+from ..tree import MAX_DEPTH, MAX_NODES, Reading, Scalar
 
 T = TypeVar("T")
 
@@ -48,6 +48,14 @@ class Assumptions:
         self.notes.setdefault(kind, Problem("assumed", message, at, fix, "note"))
 
 
+def apart(name: str, at: Position, read: Callable[[], Iterable[Reading]]) -> list[Reading]:
+    """What `read` gives, or its errors as a reading: one machine's faults must hide no other."""
+    try:
+        return list(read())
+    except LoadError as error:
+        return [Reading.refused(name, at, *error.problems)]
+
+
 def in_order(problems: Iterable[Problem]) -> tuple[Problem, ...]:
     return tuple(sorted(problems, key=lambda problem: problem.position))
 
@@ -67,6 +75,11 @@ def reach(starts: Iterable[T], onward: Callable[[T], Iterable[T]]) -> dict[T, No
 def file_name(file: str) -> str:
     """What to call a machine that has no name of its own."""
     return PurePath(file).stem.strip("<>") or "machine"
+
+
+def brief(source: str) -> str:
+    line = " ".join(source.split())
+    return line if len(line) <= 60 else f"{line[:57]}..."
 
 
 def identifier(text: str) -> str:

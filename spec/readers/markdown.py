@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 from ..problems import LoadError, Position, Problem
 from ..tree import Reading
-from .common import Errors, file_name
+from .common import apart, file_name
 from .diagram import mermaid, plantuml
 from .diagram.drawing import SourceLine, named_apart
 from .table import read as table
@@ -37,22 +38,13 @@ def is_definition(text: str) -> bool:
 
 def read(text: str, file: str) -> list[Reading]:
     blocks = _diagrams(text, file)
-    errors = Errors()
-    tables: list[Reading] = []
+    tables = table.in_markdown(without_code(text), file)
     readings: list[Reading] = []
-    try:
-        tables = table.in_markdown(without_code(text), file)
-    except LoadError as error:
-        errors.found += error.problems
     written = [block for block in blocks if not block.generated]
     for block in written if written or tables else blocks:
-        try:
-            name = block.heading or file_name(file)
-            readings += _LANGUAGES[block.language].read_lines(block.lines, name)
-        except LoadError as error:
-            for problem in error.problems:
-                errors.add(problem)
-    errors.raise_any()
+        name, at = block.heading or file_name(file), Position(file, block.rows.start + 1, 1)
+        read_block = partial(_LANGUAGES[block.language].read_lines, block.lines, name)
+        readings += apart(name, at, read_block)
     if not readings and not tables:
         message = "the page has no state diagram and no table of moves"
         fix = "add a `mermaid` block with `stateDiagram-v2`, or a table with from, event and to"

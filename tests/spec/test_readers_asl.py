@@ -120,3 +120,16 @@ def test_broken_definitions_are_explained(definition, cause):
 def test_other_files_are_passed_over():
     assert not is_definition('{"States": ["Ohio"]}', "m.json")
     assert is_definition('{"StartAt": "A", "States": {', "m.json")
+
+
+@pytest.mark.parametrize(
+    ("more", "said"),
+    [
+        ('"catch": []', "a Task has no key `catch`"),
+        ('"Retry": [{"ErrorEquals": ["E"], "MaxAtempts": 0}]', "a Retry has no key `MaxAtempts`"),
+        ('"Catch": [{"ErrorEquals": ["States.Runtime"], "Next": "A"}]', "always fails"),
+    ],
+)
+def test_what_has_no_effect_gets_a_note(more, said):
+    text = f'{{"StartAt": "A", "States": {{"A": {{"Type": "Task", "End": true, {more}}}}}}}'
+    assert any(said in note.message for note in read(text, "m.json")[0].notes)

@@ -73,9 +73,25 @@ def test_a_misspelt_place_is_an_error():
     assert (problem.code, problem.help) == ("unknown-name", "did you mean `shipped`?")
 
 
-def test_a_constant_among_values_is_an_error():
-    (problem,) = problems_of(config("{go: {from: a, to: !php/const S::B }}"), "symfony")
+def test_a_constant_that_spells_no_listed_value_is_an_error():
+    (problem,) = problems_of(config("{go: {from: a, to: !php/const S::SLAB }}"), "symfony")
     assert problem.code == "unknown-name"
+
+
+@pytest.mark.parametrize(
+    ("places", "to", "state"),
+    [("[a, b]", "!php/const S::B", "b"), ("[a, !php/const S::STATE_B ]", "b", "S::STATE_B")],
+)
+def test_a_constant_is_taken_for_the_value_that_it_spells(places, to, state):
+    text = config(f"{{go: {{from: a, to: {to} }}}}", places=places)
+    assert moves(text, "symfony") == [("a", "go", state)]
+    (note,) = read(text, "m.yaml")[0].notes
+    assert "`b` is taken to be the value of `S::" in note.message
+
+
+def test_a_key_that_symfony_lacks_gets_a_note():
+    (note,) = read(config("{go: {from: a, to: b, gaurd: x}}"), "m.yaml")[0].notes
+    assert ("`gaurd`" in note.message, note.help) == (True, "did you mean `guard`?")
 
 
 @pytest.mark.parametrize("places", ["[new]", "{new: ~, paid: {metadata: {label: Paid}}}"])

@@ -2,51 +2,48 @@
 
 import re
 from collections.abc import Iterator
+from functools import partial
 
-from ...problems import Position, Problem
+from ...problems import LoadError, Position, Problem
 from ...tree import Items, Node, Pairs, Reading, Scalar, entries, items, named
-from .. import json, yaml
-from ..common import Errors
+from .. import yaml
+from ..common import apart
 from ..flat import child, undotted_name
+from . import templates
 from .states import machine
 
 _START = re.compile(r"""\bStartAt["'\\]{0,2}\s*+:\s*+[^\s{]""")
 _STATES = re.compile(r"""\bStates["'\\]{0,2}\s*+:""")
 _TYPE = re.compile(r"""\bType["']?\s*+:\s*+["']?(?:Task|Pass|Choice|Wait|Succeed|Parallel)\b""")
-_PLACEHOLDER = re.compile(r'"(?:[^"\\\n]|\\.)*+"?|\$\{([^{}\n]*+)\}')
+_CDK_TREE = re.compile(r'\s*\{\s*"version":\s*"tree-')  # it repeats the templates beside it
 _BLOCK = re.compile(r"\|[-+]?\s*+(?:#|$)")
 _WRAPPERS = ("properties", "definition", "definitionstring", "fn::sub", "fn::tojsonstring")
 
 
 def is_definition(text: str) -> bool:
     signs = sum(bool(sign.search(text)) for sign in (_START, _STATES, _TYPE))
-    return signs > 1 and not yaml.is_definition(text)
+    return signs > 1 and not yaml.is_definition(text) and not _CDK_TREE.match(text)
+
+
+def has_start(text: str) -> bool:
+    return bool(_START.search(text))
 
 
 def read(text: str, file: str) -> list[Reading]:
-    suffix = file.lower().rpartition(".")[2]
-    if text.lstrip().startswith(("{", "//", "/*")) and suffix not in ("yaml", "yml"):
-        trees = _json(text, file)
-    else:
-        trees = yaml.parse(text, file, _function)
-    errors, lines = Errors(), text.split("\n")
-    found = [one for tree in trees for one in _definitions(tree, undotted_name(file), lines)]
-    if not found:
+    lines, name = text.split("\n"), undotted_name(file)
+    readings = [one for tree in parse(text, file) for one in _machines(tree, name, lines)]
+    if not readings:
         message = "the file holds no state machine with `StartAt` and `States`"
         fix = "if a `DefinitionUri` names another file, check that file"
-        errors.add(Problem("syntax", message, Position(file, 1, 1), fix))
-    readings = [machine(name.replace(".", "_"), body, errors) for name, body in found]
-    errors.raise_any()
+        raise LoadError(Problem("syntax", message, Position(file, 1, 1), fix))
     return readings
 
 
-def _json(text: str, file: str) -> list[Node]:
-    """A bare `${name}` becomes a string of the same length, so that positions hold."""
-
-    def quoted(found: re.Match[str]) -> str:
-        return found[0] if found[1] is None else '"$' + re.sub(r'["\\\t]', "'", found[1]) + '"'
-
-    return [reading.tree for reading in json.read(_PLACEHOLDER.sub(quoted, text), file)]
+def parse(text: str, file: str) -> list[Node]:
+    suffix = file.lower().rpartition(".")[2]
+    if text.lstrip().startswith(("{", "//", "/*")) and suffix not in ("yaml", "yml"):
+        return templates.parse(text, file)
+    return yaml.parse(text, file, _function)
 
 
 def _function(tag: str, node: Node) -> Node:
@@ -57,23 +54,27 @@ def _function(tag: str, node: Node) -> Node:
     return Pairs([(named(name, node.position), node)], node.position)
 
 
-def _definitions(node: Node, name: str, lines: list[str]) -> Iterator[tuple[str, Pairs]]:
+def _machines(node: Node, name: str, lines: list[str]) -> Iterator[Reading]:
     states = child(node, "States")
     if isinstance(node, Pairs) and (
         node.get("StartAt") or any(child(state, "Type") for _, state in entries(states))
     ):
-        yield name, node
+        yield machine(name, node)
         return
     for item in items(node):
-        yield from _definitions(item, name, lines)
+        yield from _machines(item, name, lines)
     for key, value in entries(node):
         is_text = key.text.lower() in ("definition", "definitionstring")
         if is_text and (source := _source(value)) and "StartAt" in source.text:
-            for tree in _json(_in_place(source, lines), source.position.file):
-                yield from _definitions(tree, name, [])
+            yield from apart(name, source.position, partial(_in_text, source, name, lines))
         else:
             inner = name if key.text.lower() in _WRAPPERS else key.text
-            yield from _definitions(value, inner, lines)
+            yield from _machines(value, inner, lines)
+
+
+def _in_text(source: Scalar, name: str, lines: list[str]) -> Iterator[Reading]:
+    for tree in templates.parse(_in_place(source, lines), source.position.file):
+        yield from _machines(tree, name, [])
 
 
 def _source(node: Node) -> Scalar | None:

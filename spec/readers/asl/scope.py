@@ -6,9 +6,10 @@ No `Next` crosses the border of a scope. An error does, outwards, until a `Catch
 from dataclasses import dataclass, field
 
 from ...problems import Position, Problem, suggest
-from ...tree import Items, Node, Pairs, Scalar, entries, items
-from ..common import Errors
+from ...tree import Items, Node, Pairs, Scalar, entries, items, listed
+from ..common import Errors, brief
 from ..flat import child, reachable, text_of
+from .templates import is_hole
 
 ALL, TASK_FAILED, TIMEOUT = "States.ALL", "States.TaskFailed", "States.Timeout"
 HEARTBEAT = "States.HeartbeatTimeout"
@@ -39,6 +40,10 @@ class AslScope:
         self.can_end = reachable(ends, edges)
 
     def error(self, node: Node, message: str, help: str, code: str = "syntax") -> None:
+        if hole := next((part for part in listed(node) if is_hole(part)), None):
+            shown = f": `{brief(hole.text)}`" if isinstance(hole, Scalar) else ""
+            code, message = "unsupported", f"{message}; a placeholder stands here{shown}"
+            help = "write this part out, or check the text that the template gives"
         self.errors.add(Problem(code, message, node.position, help))
 
     def invent(self, name: str, at: Position) -> str:

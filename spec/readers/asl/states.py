@@ -6,9 +6,11 @@ state, and a Choice in a loop is decided afresh each time round.
 
 from ...problems import Position, Problem, suggest
 from ...tree import Node, Pairs, Reading, Scalar, entries, filled, items, listed, named, tree_of
-from ..common import MAX_MOVES, Assumptions, Errors
+from ..common import MAX_MOVES, Assumptions, Errors, apart
 from ..flat import FlatGuards, child, text_of
+from .keys import note_keys
 from .scope import ALL, HEARTBEAT, TASK_FAILED, TIMEOUT, AslScope, Catchers
+from .templates import is_hole
 
 SERVICE, CALLBACK = "step_functions", "callback"
 _NEXT_ITEM = "(next item)"  # where a Map rests before, between and after its items
@@ -17,8 +19,13 @@ _TYPES = ("Task", "Pass", "Choice", "Wait", "Succeed", "Fail", "Parallel", "Map"
 Body = dict[str, object]
 
 
-def machine(name: str, definition: Pairs, errors: Errors) -> Reading:
-    builder, top = _AslBuilder(), AslScope(definition, errors)
+def machine(name: str, definition: Pairs) -> Reading:
+    name = name.replace(".", "_")
+    return apart(name, definition.position, lambda: [_machine(name, definition)])[0]
+
+
+def _machine(name: str, definition: Pairs) -> Reading:
+    builder, top = _AslBuilder(), AslScope(definition, errors := Errors())
     body: Body = {"machine": name, "description": text_of(definition, "Comment")}
     if limit := child(definition, "TimeoutSeconds"):
         move = {"to": top.invent("(failed)", limit.position), "by": SERVICE}
@@ -27,6 +34,7 @@ def machine(name: str, definition: Pairs, errors: Errors) -> Reading:
     # The service neither repeats nor loses its own steps, whatever `--assume` says.
     body["actors"] = builder.served and {SERVICE: {"delivery": []}}
     body["guards"] = builder.guards()
+    errors.raise_any()
     return Reading(tree_of(filled(**body), definition.position), tuple(builder.notes.values()))
 
 
@@ -45,9 +53,11 @@ class _AslBuilder(Assumptions):
         return guards.declared
 
     def inside(self, scope: AslScope) -> Body:
-        if not scope.states:
-            scope.error(scope.body, "`States` is missing or empty", "map each name to its state")
+        given = child(scope.body, "States") or scope.body
+        if not scope.states or is_hole(given):
+            scope.error(given, "`States` is missing or empty", "map each name to its state")
             return {}
+        note_keys(self, scope.body, "machine or branch")
         initial = scope.target(scope.body, "StartAt", "a machine or branch")
         states = []
         for name, state in entries(child(scope.body, "States")):
@@ -77,8 +87,11 @@ class _AslState:
         kind = text_of(self.node, "Type")
         if kind not in _TYPES:
             message = f"{self.what} has " + (f"the unknown type `{kind}`" if kind else "no `Type`")
-            self.scope.error(self.node, message, suggest(kind, _TYPES))
+            given = child(self.node, "Type")
+            place = given if given and is_hole(given) else self.node
+            self.scope.error(place, message, suggest(kind, _TYPES))
             return {}
+        note_keys(self.builder, self.node, kind)
         body: Body = getattr(self, f"read_{kind.lower()}")() or {}
         on = self.on and Pairs(self.on, self.at)
         return {"description": text_of(self.node, "Comment"), "on": on, **body}

@@ -1,10 +1,11 @@
 """PlantUML's state diagrams, after the commands of its `statediagram` package."""
 
 import re
+from functools import partial
 
 from ...problems import LoadError, Position, Problem
 from ...tree import Reading
-from ..common import file_name
+from ..common import apart, file_name
 from .drawing import OUR_LABELS, Diagram, DrawnBox, SourceLine, check_size, lines_of, named_apart
 from .plantuml_source import statements
 from .tree import reading
@@ -59,14 +60,19 @@ def read_lines(lines: list[SourceLine], name: str) -> list[Reading]:
     check_size(lines)
     readings = []
     for block in _state_diagrams(lines):
-        ours = any(text.lstrip("' ").startswith(OUR_LABELS) for text, _ in block if text[0] == "'")
-        parser = _PlantUmlParser(Diagram(block[0].position, ours=ours))
         opened = block[0].text.lower().startswith("@startuml")
-        for line, conditional in statements(block[1:] if opened else block, parser.diagram):
-            parser.statement(line, conditional)
         given = re.sub(r"^\(id=|\)$", "", block[0].text[9:].strip()).strip('"') if opened else ""
-        readings.append(reading(parser.diagram, given or name))
+        read_block = partial(_diagram, block, opened, given or name)
+        readings += apart(given or name, block[0].position, read_block)
     return readings
+
+
+def _diagram(block: list[SourceLine], opened: bool, name: str) -> list[Reading]:
+    ours = any(text.lstrip("' ").startswith(OUR_LABELS) for text, _ in block if text[0] == "'")
+    parser = _PlantUmlParser(Diagram(block[0].position, ours=ours))
+    for line, conditional in statements(block[1:] if opened else block, parser.diagram):
+        parser.statement(line, conditional)
+    return [reading(parser.diagram, name)]
 
 
 def _state_diagrams(lines: list[SourceLine]) -> list[list[SourceLine]]:

@@ -59,6 +59,34 @@ def by_name(node: Node | None, errors: Errors) -> Iterator[tuple[Scalar, Node]]:
             errors.add(Problem("syntax", "this entry has no name", item.position, "add `name:`"))
 
 
+def as_listed(flat: Flat, node: Node) -> Node:
+    """A place may stand as a constant here, and as its value there: `A::STATE_OPEN`, `open`."""
+    if not isinstance(node, Scalar) or node.text in flat.states:
+        return node
+    pairs = ((node.text, name) if "::" in name else (name, node.text) for name in flat.states)
+    fitting = [(value, constant) for value, constant in pairs if _spells(constant, value)]
+    if not fitting:
+        return node
+    value, constant = min(fitting, key=lambda pair: len(pair[1]) - len(pair[0]))
+    message = f"`{value}` is taken to be the value of `{constant}`"
+    flat.note(f"constant {value}", node.position, message, "write it in one way throughout")
+    return named(constant if value == node.text else value, node.position)
+
+
+def _spells(constant: str, value: str) -> bool:
+    words = "_".join(re.findall(r"[^\W_]+", value)).upper()
+    own = constant.rpartition("::")[2].upper()
+    is_named_so = f"_{own}".endswith(f"_{words}") or own == words.replace("_", "")
+    return "::" in constant and "::" not in value and is_named_so
+
+
+def note_keys(flat: Flat, body: Node, what: str, known: tuple[str, ...]) -> None:
+    for key, _ in entries(body):
+        if key.text.replace("-", "_") not in known and len(flat.notes) < 20:
+            message = f"{what} has no key `{key.text}`, so it is left out"
+            flat.note(f"key {key.text}", key.position, message, suggest(key.text, known))
+
+
 def state(flat: Flat, node: Node, errors: Errors, key: str) -> str:
     """The state that `node` names. It must be listed under `key`."""
     if not isinstance(node, Scalar):

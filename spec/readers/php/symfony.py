@@ -12,12 +12,17 @@ from typing import NamedTuple
 
 from ...problems import Position, Problem, suggest
 from ...tree import Node, Reading, Scalar, filled, listed
-from ..common import MAX_ERRORS, Errors
+from ..common import MAX_ERRORS, Errors, apart
 from ..flat import Flat, FlatMove, child, reachable, text_of
 from . import config as php
 
 _TYPES = ("state_machine", "workflow")
 _SHAPE = ("type", "places", "transitions", "initial_marking", "initial_place")
+_WORKFLOW_KEYS = (
+    *_SHAPE, "name", "audit_trail", "marking_store", "supports", "support_strategy", "metadata",
+    "events_to_dispatch", "definition_validators",
+)  # fmt: skip
+_TRANSITION_KEYS = ("name", "from", "to", "guard", "metadata", "weight")
 _IN_CODE = re.compile(r"::.*\*|\A[^:]*\\[^:]*\Z|\A%.*%\Z")  # a glob, an enum or a parameter
 
 
@@ -45,20 +50,17 @@ def read(text: str, file: str) -> list[Reading]:
                 yield name, body
 
     found = php.machines(text, file, workflows)
-    readings = [r for flat, layers in found for r in _SymfonyWorkflow(flat, layers, errors).read()]
     if not found:
         fix = "Symfony keeps them under `framework:` and `workflows:`"
         errors.add(Problem("syntax", "the file defines no workflow", Position(file, 1, 1), fix))
-    refusals = [note for reading in readings for note in reading.notes if note.severity == "error"]
-    if errors.found or len(refusals) == len(readings):
-        errors.found += refusals
     errors.raise_any()
-    return readings
+    each = (apart(f.name, f.position, _SymfonyWorkflow(f, layers).read) for f, layers in found)
+    return [reading for readings in each for reading in readings]
 
 
 class _SymfonyWorkflow:
-    def __init__(self, flat: Flat, layers: list[Node], errors: Errors) -> None:
-        self.flat, self.layers, self.errors = flat, layers, errors
+    def __init__(self, flat: Flat, layers: list[Node]) -> None:
+        self.flat, self.layers, self.errors = flat, layers, Errors()
         self.is_net = text_of(self.last("type")) == "workflow"
         self.listed: list[str] = []
         self.has_constants = self.has_metadata = False
@@ -82,8 +84,8 @@ class _SymfonyWorkflow:
         ]
         if not transitions or not flat.states:
             message = f"workflow `{flat.name}` has no transitions"
-            errors.add(Problem("syntax", message, flat.position, "list them under `transitions`"))
-            return []
+            fix = "list them under `transitions`"
+            raise errors.ending(Problem("syntax", message, flat.position, fix))
         marking = self.last("initial_marking", "initial_place")
         starts = self.arcs(listed(marking)) or [next(iter(flat.states))]
         if marking and len(starts) > 1:
@@ -92,6 +94,11 @@ class _SymfonyWorkflow:
             self.refuse_forks(starts, transitions)
         for transition in transitions:
             self.add(transition)
+        errors.raise_any()
+        for layer in self.layers:
+            php.note_keys(flat, layer, "a workflow", _WORKFLOW_KEYS)
+        for transition in transitions:
+            php.note_keys(flat, transition.body, "a transition", _TRANSITION_KEYS)
         about = self.last("metadata")
         label, description = text_of(about, "title"), text_of(about, "description")
         return [flat.reading(starts[0], label=label, description=description)]
@@ -114,7 +121,7 @@ class _SymfonyWorkflow:
     def arcs(self, nodes: list[Node]) -> list[str]:
         places: dict[str, int] = {}
         for node in nodes:
-            place = child(node, "place") or node
+            place = php.as_listed(self.flat, child(node, "place") or node)
             if isinstance(place, Scalar) and place.text not in self.flat.states:
                 self.admit(place)
             heavy = self.is_net and text_of(node, "weight") not in ("", "1")
@@ -146,8 +153,7 @@ class _SymfonyWorkflow:
     def refuse(self, at: Position, cause: str) -> None:
         message = f"workflow `{self.flat.name}` is a Petri net: {cause}"
         fix = "only one place at a time can be checked; describe it with `parallel` states instead"
-        # Kept with this workflow, so that the file's others can still be checked.
-        self.flat.notes["net"] = Problem("unsupported", message, at, fix)
+        self.errors.add(Problem("unsupported", message, at, fix))
 
     def add(self, transition: _SymfonyTransition) -> None:
         flat, (name, body, sources, targets) = self.flat, transition

@@ -1,14 +1,18 @@
 """The YAML configuration of winzou/state-machine, as Sylius uses it."""
 
+from functools import partial
 from typing import NamedTuple
 
-from ...problems import Position, Problem
+from ...problems import LoadError, Position, Problem
 from ...tree import Items, Node, Pairs, Reading, Scalar, entries, listed, named
-from ..common import Errors
+from ..common import Errors, apart
 from ..flat import Flat, FlatMove, child, text_of, undotted_name
 from . import config as php
 
 _KINDS = ("guard", "before", "after")
+_GRAPH_KEYS = (
+    "class", "graph", "property_path", "state_machine_class", "states", "transitions", "callbacks",
+)  # fmt: skip
 _CLAUSES = ("on", "from", "to")
 
 
@@ -31,16 +35,14 @@ def is_definition(text: str) -> bool:
 
 
 def read(text: str, file: str) -> list[Reading]:
-    errors = Errors()
     readings = []
     for flat, layers in php.machines(text, file, lambda part: _graphs(part, file)):
         if any(child(graph, "states") for graph in layers):
-            readings += _machine(flat, layers, errors)
-    if not readings and not errors.found:
+            readings += apart(flat.name, flat.position, partial(_machine, flat, layers, Errors()))
+    if not readings:
         message = "the file defines no graph with `states`"
         fix = "if it adds to a graph of another file, check that file"
-        errors.add(Problem("syntax", message, Position(file, 1, 1), fix))
-    errors.raise_any()
+        raise LoadError(Problem("syntax", message, Position(file, 1, 1), fix))
     return readings
 
 
@@ -98,8 +100,14 @@ def _machine(flat: Flat, layers: list[Node], errors: Errors) -> list[Reading]:
                 guards = [flat.guards.name(c.source, c.name) for c in called if c.kind == "guard"]
                 do = tuple(c.name for c in called if c.kind != "guard")
                 flat.moves.append(FlatMove(source, name, target, when=" and ".join(guards), do=do))
-    if errors.found or not flat.states:
+        php.note_keys(flat, body, "a transition", ("name", "from", "to"))
+    errors.raise_any()
+    if not flat.states:
         return []
+    for layer in layers:
+        php.note_keys(flat, layer, "a graph", _GRAPH_KEYS)
+        if callbacks_by_kind := child(layer, "callbacks"):
+            php.note_keys(flat, callbacks_by_kind, "`callbacks`", _KINDS)
     return [flat.reading(flat.guess_start("list the state that a new object has first"))]
 
 

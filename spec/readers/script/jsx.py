@@ -9,8 +9,9 @@ from typing import NamedTuple
 from ...problems import LoadError, Position, Problem
 from ...tree import Node, Pairs, Scalar, named
 from ..common import duplicate
+from ..syntax import Syntax, parts, source
 from .literals import Literals
-from .source import ScriptSource, Syntax, parts, placer, source
+from .source import ScriptSource, placer
 
 _FRONT = re.compile(r"\s*+^---[ \t]*\n(?s:.*?)^(?=(?:---|\.\.\.)[ \t]*$)", re.MULTILINE)
 _TOKEN = re.compile(

@@ -13,7 +13,8 @@ from ...problems import LoadError, Position, Problem
 from ...tree import MAX_DEPTH, MAX_NODES, WORDS, Items, Node, Pairs, Scalar, named
 from ..code import Code
 from ..common import MAX_DIGITS, VALUE_LENGTH, duplicate, too_deep, too_many
-from .source import FUNCTIONS, Binding, ScriptSource, Syntax, parts, root_of, source, unwrap
+from ..syntax import Syntax, parts, source
+from .source import FUNCTIONS, Binding, ScriptSource, root_of, unwrap
 
 _ARITHMETIC = {
     "+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv,

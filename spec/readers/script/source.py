@@ -7,13 +7,13 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import tree_sitter_typescript as grammars
-from tree_sitter import Language, Node, Parser
+from tree_sitter import Language, Parser
 
-from ...problems import LoadError, Position, Problem
+from ...problems import LoadError, Position
 from ...tree import MAX_DEPTH
 from ..common import too_deep
+from ..syntax import Syntax, check_syntax, parts, source
 
-Syntax = Node  # which is not a node of our own trees
 Place = Callable[[int], Position]  # from the offset of a character
 
 FUNCTIONS = ("arrow_function", "function_expression", "function_declaration", "method_definition")
@@ -42,14 +42,6 @@ def placer(text: str, file: str) -> Place:
         return Position(file, line, offset - starts[line - 1] + 1)
 
     return place
-
-
-def source(node: Syntax | None) -> str:
-    return (node.text or b"").decode(errors="replace") if node else ""
-
-
-def parts(node: Syntax | None) -> list[Syntax]:
-    return [part for part in node.named_children if part.type != "comment"] if node else []
 
 
 def unwrap(node: Syntax) -> Syntax:
@@ -94,16 +86,7 @@ class ScriptSource:
         return (binding and binding.original) or source(function)
 
     def check(self, node: Syntax) -> None:
-        """Refuse a node with a syntax error. Errors elsewhere in the file do not matter."""
-        if not node.has_error:
-            return
-        while inner := next((child for child in node.children if child.has_error), None):
-            node = inner
-        message = f"cannot read the code from `{source(node).partition(chr(10))[0][:40]}` on"
-        if node.is_missing:
-            message = f"`{node.type}` is missing"
-        fix = "look for a missing comma, quote or bracket"
-        raise LoadError(Problem("syntax", message, self.at(node), fix))
+        check_syntax(node, self.at)
 
     def _index(self) -> None:
         stack = [(self.root, ChainMap[str, Binding]())]

@@ -9,10 +9,11 @@ from ...problems import LoadError, Position, Problem
 from ...tree import Node, Pairs, Reading
 from ..code import Code
 from ..common import Errors
+from ..syntax import Syntax, parts, source
 from ..xstate import read as xstate
 from . import workflow, workflow_pipeline
 from .literals import Literals, is_text
-from .source import ScriptSource, Syntax, parts, placer, root_of, source, unwrap
+from .source import ScriptSource, placer, root_of, unwrap
 from .typescript_setup import with_implementations
 
 _HINT = re.compile(r"Machine\s*[(<]|\bcreateMachine\b|\bStateMachine\b|\binitialState\b")

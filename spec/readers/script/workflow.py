@@ -10,8 +10,9 @@ from ...tree import Node, Pairs, Reading, Scalar, filled, listed, named, tree_of
 from ..code import Code
 from ..common import Errors
 from ..declared import DeclaredGuards, Namer, mapping
+from ..syntax import Syntax, parts, source
 from .literals import Constant, Function, is_text
-from .source import FUNCTIONS, Syntax, parts, source, unwrap
+from .source import FUNCTIONS, unwrap
 
 MAX_ROUTES = 256
 _NOTES = ("name", "description", "meta", "metadata")

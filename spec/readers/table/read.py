@@ -3,10 +3,12 @@
 import io
 import re
 from collections.abc import Iterator
+from functools import partial
 from itertools import chain, islice
 
 from ...problems import LoadError, Position, Problem
 from ...tree import Reading
+from ..common import apart
 from ..flat import undotted_name
 from ..rows import HEADER_WITHIN, CsvRow, Sheet, find_sheet
 from .columns import is_header, is_log, is_of_moves
@@ -57,20 +59,25 @@ def _is_meant(sheet: Sheet) -> bool:
 def _machines(tables: list[tuple[str, Sheet]], file: str) -> list[Reading]:
     readings, names = [], set()
     for heading, sheet in tables:
-        header, below = sheet.header, iter(sheet.rows)
-        rows = list(islice(below, _SAMPLE))
-        if is_log(header, rows):
-            message = "this is a log of what happened, not a table of the moves that are allowed"
-            fix = "list each allowed move once, without the columns for id and time"
-            raise LoadError(Problem("unsupported", message, Position(file, header.line, 1), fix))
         name = undotted_name(file)
         if len(tables) > 1:
             name = "_".join(re.findall(r"\w+", heading)) or name
             if name in names:
-                name += f"_{header.line}"
+                name += f"_{sheet.header.line}"
         names.add(name)
-        readings.append(machine(name, file, header, chain(rows, below)))
+        at = Position(file, sheet.header.line, 1)
+        readings += apart(name, at, partial(_table, name, sheet, at))
     return readings
+
+
+def _table(name: str, sheet: Sheet, at: Position) -> Iterator[Reading]:
+    header, below = sheet.header, iter(sheet.rows)
+    rows = list(islice(below, _SAMPLE))
+    if is_log(header, rows):
+        message = "this is a log of what happened, not a table of the moves that are allowed"
+        fix = "list each allowed move once, without the columns for id and time"
+        raise LoadError(Problem("unsupported", message, at, fix))
+    yield machine(name, at.file, header, chain(rows, below))
 
 
 def _pipe_tables(text: str) -> Iterator[tuple[str, Sheet]]:

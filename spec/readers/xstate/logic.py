@@ -8,9 +8,9 @@ from collections import Counter
 from ...model.durations import format_duration
 from ...tree import Items, Node, Pairs, Scalar, entries, tree_of
 from ..code import Code
-from ..common import identifier
+from ..common import brief, identifier
 from ..declared import RESERVED
-from .outline import XStateNode, XStateOutline, brief, each
+from .outline import XStateNode, XStateOutline, each
 
 _MILLISECONDS = re.compile(r"[0-9]{1,14}(?:\.[0-9]+)?")
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from ...problems import Problem, suggest
 from ...tree import Items, Node, Pairs, Scalar, listed, named
 from ..code import Code
-from ..common import Errors
+from ..common import Errors, brief
 
 # Keys that only one version has, which is all that a config says of its version.
 _V4 = {
@@ -185,11 +185,6 @@ def is_absent(node: Node) -> bool:
 def each(node: Node | None) -> list[Node]:
     """One item may stand for a list of it."""
     return [item for item in listed(node) if not is_absent(item)]
-
-
-def brief(source: str) -> str:
-    line = " ".join(source.split())
-    return line if len(line) <= 60 else f"{line[:57]}..."
 
 
 def _segments(path: str) -> list[str]:

@@ -1,0 +1,101 @@
+"""Files that seem to hold a machine in a notation that has no reader."""
+
+import re
+from typing import NamedTuple
+
+from ..problems import Problem
+from ..readers import SCRIPTS
+from ..readers.text import position_at
+
+_REDRAW = "write its moves in a definition or a Mermaid diagram; `stateward init` makes a start"
+_SYNTH = "run `cdk synth`, then `stateward check cdk.out`"
+_JVM = (".java", ".kt", ".groovy", ".scala")
+
+
+class _Sign(NamedTuple):
+    what: str
+    suffixes: tuple[str, ...]
+    word: str  # that every such file holds, which is quicker to look for than the pattern
+    pattern: str  # matches where a machine is defined, not where one is only used
+    help: str = _REDRAW
+
+
+_SIGNS = (
+    _Sign(
+        "a Step Functions machine in CDK source",
+        (*SCRIPTS, ".py", *_JVM, ".cs", ".go"),
+        "StateMachine",
+        r"(?s)\A(?=.*?(?i:aws[-_.]?stepfunctions|awscdk\.services\.stepfunctions))"
+        r"(?=.*?(?i:aws[-_.]?cdk|Amazon\.CDK)).*?"
+        r"(\b(?:Cfn|New)?StateMachine(?:\s*\(|\.Builder\b))",
+        _SYNTH,
+    ),
+    _Sign("a Ruby machine of AASM", (".rb",), "aasm", r"(?m)^[ \t]*(aasm\b.*(?:\bdo\b|\{))"),
+    _Sign(
+        "a Ruby machine of state_machines",
+        (".rb",),
+        "state_machine",
+        r"(?m)^[ \t]*((?:\w+\.)?state_machine\b[^=\n]*(?:=>.*)?(?:\bdo\b|\{|,$))",
+    ),
+    _Sign("a Ruby machine of Statesman", (".rb",), "Statesman", r"(include Statesman::Machine)"),
+    _Sign("a Ruby machine of Workflow", (".rb",), "Workflow", r"(?m)^[ \t]*(workflow do\b)"),
+    _Sign("a machine of Spring Statemachine", _JVM, "withStates", r"(\.withStates\(\))"),
+    _Sign(
+        "a machine of Stateless",
+        (".cs", *_JVM, ".go"),
+        "ermit",
+        r"(?s)(\.[Cc]onfigure\().{0,400}?\.\s*[Pp]ermit\w*\(",
+    ),
+    _Sign("a machine of MassTransit", (".cs",), "StateMachine<", r":\s*(MassTransitStateMachine<)"),
+    _Sign("a Go machine of looplab/fsm", (".go",), "fsm.", r"(\bfsm\.(?:NewFSM\(|Events\{))"),
+    _Sign("a BPMN process", (".bpmn", ".bpmn2", ".xml"), "BPMN", r"(<(?:\w+:)?process\s[^>]*id=)"),
+    _Sign(
+        "a Symfony workflow in XML or PHP",
+        (".xml", ".php"),
+        "orkflow",
+        r"(<framework:workflow\s|\$\w+->workflows\(|new DefinitionBuilder\()",
+        "write it in YAML, or check what `bin/console workflow:dump NAME --dump-format=puml` gives",
+    ),
+    _Sign(
+        "a Python machine of a library that has no reader",
+        (".py",),
+        "import",
+        r"(?ms)^(?:from|import) (?:automat|automaton|xworkflows|django_xworkflows|pysm|fysom|sismic"
+        r"|finite_state_machine|sqlalchemy_fsm|django_states)\b.*?"
+        r"(\b(?:\w*Machine|TypeMachineBuilder|Fysom\w*)[()]|\.Workflow\)|@transition\()",
+    ),
+    _Sign(
+        "a JavaScript machine of a library that has no reader",
+        SCRIPTS,
+        "achine",
+        r"""(?s)['"](?:javascript-state-machine|robot3|@zag-js/core|machina|typescript-fsm)['"].*?"""
+        r"(\b(?:createMachine|StateMachine(?:\.\w+)?)\s*[(<])",
+    ),
+    _Sign(
+        "a table of transitions in a language that has no reader",
+        (*SCRIPTS, *_JVM, ".cs", ".go", ".rb", ".php", ".rs", ".ex"),
+        "",
+        r"(?m)\b((?:(?:VALID|ALLOWED|LEGAL|STATE|STATUS)_TRANSITIONS"
+        r"|(?:[vV]alid|[aA]llowed|[sS]tatus)Transitions)\b"
+        r"[^=\n(]{0,120}= *(?:\{|map\[|Map\.of).*$)",
+    ),
+    _Sign(
+        "a machine in a single-file component",
+        (".vue", ".svelte", ".astro"),
+        "createMachine",
+        r"(\bcreateMachine\s*\()",
+        "move it into a .ts or .js file",
+    ),
+)
+SIGNED = tuple(dict.fromkeys(suffix for sign in _SIGNS for suffix in sign.suffixes))
+
+
+def unread_machine(text: str, file: str) -> Problem | None:
+    name = file.lower()
+    for sign in _SIGNS:
+        if not name.endswith(sign.suffixes) or sign.word not in text:
+            continue
+        if found := re.search(sign.pattern, text):
+            at = position_at(text, found.start(1), file)
+            return Problem("unsupported", f"this seems to be {sign.what}", at, sign.help)
+    return None

@@ -1,0 +1,1 @@
+"""Step Functions machines in Terraform."""
