@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from .findings import (
     backlog,
@@ -36,7 +36,7 @@ _SLACK = 2  # by which the machines' queues are then made longer
 
 
 @dataclass
-class Verdicts:
+class Judgement:
     """Each is kept as it is made, so none is lost if the search is then cut short."""
 
     findings: dict[Identity, Finding] = field(default_factory=dict)
@@ -49,8 +49,8 @@ class Verdicts:
             for finding in find(context):
                 self.findings.setdefault(finding.identity, finding)
 
-    def __or__(self, other: "Verdicts") -> "Verdicts":
-        return Verdicts(
+    def __or__(self, other: "Judgement") -> "Judgement":
+        return Judgement(
             self.findings | other.findings,
             self.undecided | other.undecided,
             self.approximations | other.approximations,
@@ -64,12 +64,12 @@ class Examination:
 
     def __init__(self, world: World, budget: Budget, families: Iterable[Family] = FAMILIES) -> None:
         self.world, self._budget, self._families = world, budget, tuple(families)
-        self._safety, self._progress = Verdicts(), Verdicts()
+        self._safety, self._progress = Judgement(), Judgement()
         self._furthest: Callable[[], tuple[Any, Witnesses]] | None = None
         self.shortfall: str | None = "it was not begun"  # why it does not cover every run
 
     @property
-    def verdicts(self) -> Verdicts:
+    def verdicts(self) -> Judgement:
         return self._progress | self._safety
 
     @property
@@ -109,7 +109,7 @@ class Examination:
     def _look_again(self) -> str | None:
         """Judge progress with longer queues, or say why that cannot be done."""
         world = self.world.varied(self.world.slack + _SLACK, self.world.is_timed)
-        found, looks = Verdicts(), list[SecondLook]()
+        found, looks = Judgement(), list[SecondLook]()
 
         def judge(space: Any, witnesses: Witnesses) -> None:
             looks.append(SecondLook(world, space, witnesses, self.context))
@@ -123,14 +123,20 @@ class Examination:
         return None
 
 
+class Effort(NamedTuple):
+    states: int
+    clock_work: int = 15_000_000  # about a second for each million
+
+
 class ExactExamination(Examination):
     """For a world with clocks or unknowns. Past a limit of its own it is left to the others."""
 
     def __init__(
-        self, world: World, budget: Budget, most_states: int, families: Iterable[Family] = FAMILIES
+        self, world: World, budget: Budget, effort: Effort, families: Iterable[Family] = FAMILIES
     ) -> None:
         super().__init__(world, budget, families)
-        self._most_states = min(most_states, budget.max_states or most_states)
+        self._most_states = min(effort.states, budget.max_states or effort.states)
+        self._clock_work = effort.clock_work
         self.has_given_up = False
 
     def run(self, judges_a_part: bool = False) -> None:
@@ -150,7 +156,7 @@ class ExactExamination(Examination):
         from .search.exact.search import ExactSearch
 
         world.tick = self._budget.tick
-        space, kind = ExactSearch(world, self._budget), ExactWitnesses
+        space, kind = ExactSearch(world, self._budget, self._clock_work), ExactWitnesses
         if world.has_unknowns:
             from .amounts.witnesses import AmountWitnesses
 

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any, cast
 
 from ..spec.problems import StopError
 from ..spec.semantics.evaluate import Opaque
-from .examination import FAMILIES, ExactExamination, Examination
+from .examination import FAMILIES, Effort, ExactExamination, Examination
 from .findings import timers
 from .findings.context import FindingContext
 from .findings.witnesses import UntimedWitnesses
@@ -34,8 +34,8 @@ MOST_STATES = 100_000  # with no clocks, up to which amounts and time are exact
 _FIRST_GO = 5_000  # states, for unknowns to make the cut needless
 _MOST_TIMED = 4 * MOST_STATES  # a queue that overflows makes new states
 _SLACKS = (2, 6, 14, 30)
-_MOST_WITH_SLACK = 5_000
-_MOST_SAMPLED = 25_000
+_WITH_SLACK = Effort(5_000, 1_000_000)
+_SAMPLED = Effort(25_000, 3_000_000)
 
 
 class Passes:
@@ -88,7 +88,7 @@ class Passes:
 
         world = UnknownWorld(self._world.spec, self._world.assume, self._world.limit)
         if is_done := self._exactly(
-            ExactExamination(world, self._budget, most_states), judges_a_part
+            ExactExamination(world, self._budget, Effort(most_states)), judges_a_part
         ):
             self.untimed = self.best
         return is_done
@@ -108,25 +108,25 @@ class Passes:
         could_fire = {d for moves in context.moves.values() for d in timers.firings(moves)}
         families = (*FAMILIES, partial(timers.find, could_fire=could_fire))
 
-        def timed(slack: int, most_states: int) -> ExactExamination:
+        def timed(slack: int, effort: Effort) -> ExactExamination:
             world = untimed.world.varied(slack, is_timed=True)
-            return ExactExamination(world, self._budget, most_states, families)
+            return ExactExamination(world, self._budget, effort, families)
 
         most = _MOST_TIMED if context.space.count <= MOST_STATES else MOST_STATES
-        if not self._exactly(last := timed(0, most), is_needed):
+        if not self._exactly(last := timed(0, Effort(most)), is_needed):
             self.left_abstract["time"] = str(last.shortfall)
             return
         for slack in _SLACKS:
             if not (
                 _needs_longer_queues(last, untimed)
-                and self._exactly(last := timed(slack, _MOST_WITH_SLACK), False)
+                and self._exactly(last := timed(slack, _WITH_SLACK), False)
             ):
                 return
 
     def _with_samples(self, best: Examination) -> None:
         world = self._world
         real = RealWorld(world.spec, world.assume, world.limit, 0, best.world.is_timed)
-        self.all.append(sampled := ExactExamination(real, self._budget, _MOST_SAMPLED, FAMILIES))
+        self.all.append(sampled := ExactExamination(real, self._budget, _SAMPLED))
         sampled.run(judges_a_part=True)
 
 

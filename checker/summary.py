@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from ..spec.model.definition import FAULTS, Fault
-from .examination import Examination, Verdicts
+from .examination import Examination, Judgement
 from .findings import backlog
 from .findings.context import SEVERITY, FindingContext, Identity
 from .passes import Passes
@@ -55,7 +55,7 @@ def summary(passes: Passes, budget: Budget, stopped: str | None) -> Report:
     )
 
 
-def _verdicts(best: Examination, untimed: Examination, judged: Sequence[Examination]) -> Verdicts:
+def _verdicts(best: Examination, untimed: Examination, judged: Sequence[Examination]) -> Judgement:
     own, coverage = best.verdicts, untimed.verdicts.findings
     findings = {key: f for key, f in own.findings.items() if f.code not in _UNTIMED_CODES}
     findings |= {key: f for key, f in coverage.items() if f.code in _UNTIMED_CODES}
@@ -65,7 +65,7 @@ def _verdicts(best: Examination, untimed: Examination, judged: Sequence[Examinat
             if finding.run and (is_later or key in own.undecided):
                 findings.setdefault(key, finding)
     undecided = {key: why for key, why in own.undecided.items() if key not in findings}
-    return Verdicts(findings, undecided, own.approximations | untimed.context.doubts)
+    return Judgement(findings, undecided, own.approximations | untimed.context.doubts)
 
 
 def _share_allowances(untimed: FindingContext, timed: FindingContext) -> None:
@@ -86,7 +86,7 @@ def _named(key: Identity) -> str:
     return f"the rule `{subject}`" if code == "rule-broken" else f"`{code}` for `{subject}`"
 
 
-def _undecided(verdicts: Verdicts, passes: Passes) -> str | None:
+def _undecided(verdicts: Judgement, passes: Passes) -> str | None:
     open_ = [
         f"{_named(key)} is undecided, for {why}"
         for key, why in verdicts.undecided.items()
@@ -105,7 +105,7 @@ def _is_inexact(examination: Examination) -> bool:
     return examination.context.has_guessed or examination.world.values.computes_floats
 
 
-def _approximations(passes: Passes, best: Examination, verdicts: Verdicts) -> Iterator[str]:
+def _approximations(passes: Passes, best: Examination, verdicts: Judgement) -> Iterator[str]:
     for what, why in passes.left_abstract.items():
         yield f"{_LEFT_ABSTRACT[what]}, for {why}"
     if best.context.has_guessed and "amounts" not in passes.left_abstract:

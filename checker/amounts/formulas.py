@@ -21,14 +21,14 @@ _LIMIT = re.compile(r"@([<>]=?)([^@]+)")
 _NONLINEAR = re.compile(r"\(([*/])(Int|Real) ")
 
 
-class Unknown(NamedTuple):
+class UnknownNumber(NamedTuple):
     sort: str  # Int or Real
     place: str
     limits: Limits = ()
     when: str = NOW
 
     @classmethod
-    def named(cls, name: str) -> "Unknown | None":
+    def named(cls, name: str) -> "UnknownNumber | None":
         """None if it is any other formula."""
         if not (parts := _NAME.fullmatch(name)):
             return None
@@ -45,9 +45,9 @@ class Unknown(NamedTuple):
         return (f"({op} {self.name} {number(end, self.sort)})" for op, end in self.limits)
 
 
-def unknowns_in(formula: str) -> list[Unknown]:
+def unknowns_in(formula: str) -> list[UnknownNumber]:
     names = dict.fromkeys(found[0] for found in _NAME.finditer(formula))
-    return list(filter(None, map(Unknown.named, names)))
+    return list(filter(None, map(UnknownNumber.named, names)))
 
 
 def number(value: Value, sort: str) -> str:
@@ -95,5 +95,5 @@ def linear(formula: str) -> str:
             end += 1
         term = formula[found.start() : end]
         place = "n" + hashlib.sha256(term.encode()).hexdigest()[:24]
-        formula = formula.replace(term, Unknown(found[2], place).name)
+        formula = formula.replace(term, UnknownNumber(found[2], place).name)
     return formula

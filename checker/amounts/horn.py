@@ -10,7 +10,7 @@ from typing import Generic, NamedTuple, TypeVar
 import z3
 
 from ..search.budget import UndecidedError
-from .formulas import NEXT, NOW, Unknown, all_of, linear, unknowns_in
+from .formulas import NEXT, NOW, UnknownNumber, all_of, linear, unknowns_in
 from .solver import Solver
 
 T = TypeVar("T")
@@ -25,17 +25,19 @@ _OPTIONS = {  # each clause must stay as it is given, to be known again in a run
 }
 
 
-class Place(NamedTuple):
+class Predicate(NamedTuple):
     key: Hashable
     unknowns: tuple[str, ...]
 
 
 class Clauses(Generic[T]):
     def __init__(self) -> None:
-        self._numbers: dict[Place, int] = {}
-        self._clauses: dict[tuple[Place | None, str, Place | None], T] = {}
+        self._numbers: dict[Predicate, int] = {}
+        self._clauses: dict[tuple[Predicate | None, str, Predicate | None], T] = {}
 
-    def add(self, source: Place | None, relation: str, target: Place | None, label: T) -> None:
+    def add(
+        self, source: Predicate | None, relation: str, target: Predicate | None, label: T
+    ) -> None:
         """With no `source` it is a start, and with no `target` it reaches the end."""
         for place in filter(None, (source, target)):
             self._numbers.setdefault(place, len(self._numbers))
@@ -65,7 +67,7 @@ class Clauses(Generic[T]):
         lines += (f"(rule {rule} rule{number})" for number, rule in enumerate(rules))
         return "\n".join((*lines, "(query end)"))
 
-    def _rule(self, source: Place | None, relation: str, target: Place | None) -> str:
+    def _rule(self, source: Predicate | None, relation: str, target: Predicate | None) -> str:
         head = self._holding(target).replace(NOW, NEXT) if target else "end"
         body = all_of((self._holding(source) if source else "true", linear(relation)))
         limits = (
@@ -73,10 +75,10 @@ class Clauses(Generic[T]):
         )
         return f"(=> {all_of((body, *limits))} {head})"
 
-    def _holding(self, place: Place) -> str:
+    def _holding(self, place: Predicate) -> str:
         name = f"place{self._numbers[place]}"
         return f"({name} {' '.join(place.unknowns)})" if place.unknowns else name
 
 
-def _named(names: Sequence[str]) -> list[Unknown]:
-    return list(filter(None, map(Unknown.named, names)))
+def _named(names: Sequence[str]) -> list[UnknownNumber]:
+    return list(filter(None, map(UnknownNumber.named, names)))

@@ -8,7 +8,7 @@ from typing import Any
 import z3
 
 from ..search.budget import UndecidedError
-from .formulas import Unknown, all_of, any_of, exact, is_linear, linear, number, unknowns_in
+from .formulas import UnknownNumber, all_of, any_of, exact, is_linear, linear, number, unknowns_in
 
 EASY = 300_000  # of Z3's own steps, for a question about one move
 HARD = 3_000_000  # for one about a whole run, or about all runs
@@ -50,7 +50,7 @@ class Solver:
         return self._covered[question]
 
     def values(
-        self, formula: str, wanted: Iterable[Unknown], effort: int
+        self, formula: str, wanted: Iterable[UnknownNumber], effort: int
     ) -> dict[str, Fraction] | None:
         """Some that meet `formula`, as plain as can be for `wanted`. None if there are none."""
         solver = z3.Solver(ctx=z3.Context())
@@ -102,7 +102,7 @@ def _steps(engine: Any) -> int:
     return int(dict(statistics[n] for n in range(len(statistics))).get("rlimit count", 0))
 
 
-def _add(solver: Any, formula: str, bound: Sequence[Unknown] = ()) -> None:
+def _add(solver: Any, formula: str, bound: Sequence[UnknownNumber] = ()) -> None:
     free = [unknown for unknown in unknowns_in(formula) if unknown not in bound]
     declarations = (f"(declare-const {unknown.name} {unknown.sort})" for unknown in free)
     limits = (limit for unknown in free for limit in unknown.conditions)
@@ -110,7 +110,7 @@ def _add(solver: Any, formula: str, bound: Sequence[Unknown] = ()) -> None:
     solver.add(z3.parse_smt2_string(script, ctx=solver.ctx))
 
 
-def _wishes(unknown: Unknown) -> list[str]:
+def _wishes(unknown: UnknownNumber) -> list[str]:
     """Small, then whole, then in cents; and at least with an end to its digits."""
     name, sort = unknown.name, unknown.sort
 
@@ -124,7 +124,7 @@ def _wishes(unknown: Unknown) -> list[str]:
     return [all_of((scale, size)) for scale in scales[:2] for size in sizes] + scales
 
 
-def _value(model: Any, unknown: Unknown) -> Fraction:
+def _value(model: Any, unknown: UnknownNumber) -> Fraction:
     constant = (z3.Int if unknown.sort == "Int" else z3.Real)(unknown.name, model.ctx)
     value = model.eval(constant, model_completion=True)
     return Fraction((value.approx() if z3.is_algebraic_value(value) else value).as_string())

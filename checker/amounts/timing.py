@@ -4,22 +4,22 @@ from collections.abc import Iterable, Iterator
 from fractions import Fraction
 
 from ..clocks import zones
-from ..clocks.clocks import Bound, Clocks, Dial
+from ..clocks.clocks import Bound, Dial, WorldClocks
 from ..clocks.passing import Federation
 from ..clocks.schedule import appointments
 from ..world.moves import Move
 from ..world.world import World, WorldState
 from .amount import Amount
-from .formulas import NEXT, NOW, Unknown, all_of, any_of, number
+from .formulas import NEXT, NOW, UnknownNumber, all_of, any_of, number
 
-_TIME = Unknown("Real", "time").name  # since creation, at the last move
-_WAIT = Unknown("Real", "wait", ((">=", Fraction(0)),)).name
+_TIME = UnknownNumber("Real", "time").name  # since creation, at the last move
+_WAIT = UnknownNumber("Real", "wait", ((">=", Fraction(0)),)).name
 _THEN = f"(+ {_TIME} {_WAIT})"
 
 
 class Timing:
     def __init__(self, world: World) -> None:
-        self._world, self._clocks = world, Clocks(world)
+        self._world, self._clocks = world, WorldClocks(world)
 
     def unknowns(self, state: WorldState) -> list[str]:
         """The time, and the value of each clock then."""
@@ -57,7 +57,7 @@ class Timing:
 
 
 def _clock(number: int) -> str:
-    return Unknown("Real", f"clock{number}").name
+    return UnknownNumber("Real", f"clock{number}").name
 
 
 def _after_wait(clock: int) -> str:

@@ -9,7 +9,7 @@ from ...spec.model.definition import Domain, Value, Variable
 from ..world.intervals import AnyText, Interval
 from ..world.values import ValueFlow, Values, cells, cuts, listed
 from .amount import Amount, limits_of, sort_of
-from .formulas import Limits, Unknown
+from .formulas import Limits, UnknownNumber
 
 
 class UnknownValues(Values):
@@ -47,12 +47,12 @@ def _options(domain: Domain, flow: ValueFlow, place: str) -> Iterator[Value]:
         return
     for cell in known:
         if isinstance(cell, AnyText):
-            yield Amount(Unknown("Int", place).name, "text")
+            yield Amount(UnknownNumber("Int", place).name, "text")
         elif not isinstance(cell, Interval) and not (flow.computed and _is_number(cell)):
             yield cell
     for kind in _kinds(domain, flow):
         for limits in [limits_of(domain)] if flow.computed else _gaps(domain, flow, known):
-            yield Amount(Unknown(sort_of(kind), place, _rounded(limits, kind)).name, kind)
+            yield Amount(UnknownNumber(sort_of(kind), place, _rounded(limits, kind)).name, kind)
 
 
 def _is_number(value: Value) -> bool:

@@ -13,16 +13,16 @@ from ..findings.exact_witnesses import ExactWitnesses
 from ..findings.witnesses import Witness
 from ..search.budget import UndecidedError
 from ..search.exact.graph import Edge
-from ..search.exact.regions import Region
 from ..search.exact.routes import Aim
 from ..search.exact.search import ExactSearch
+from ..search.exact.zone_sets import ZoneSet
 from ..world.actions import SendDirectly, SendMessage
 from ..world.moves import Move
 from ..world.real import RealWorld
 from ..world.world import WorldState
 from .amount import Amount
-from .formulas import NEXT, NOW, Unknown, all_of, at_step
-from .horn import Clauses, Place
+from .formulas import NEXT, NOW, UnknownNumber, all_of, at_step
+from .horn import Clauses, Predicate
 from .replay import Replay
 from .solver import EASY, HARD
 from .timing import Timing
@@ -64,7 +64,7 @@ class AmountWitnesses(ExactWitnesses):
                 taken.update(t for edge in way or () for t in _transitions(edge.move))
         return [move for move in space.fired if move not in dead]
 
-    def vouch(self, goal: Region, missing: Region, fair: bool, about: str) -> None:
+    def vouch(self, goal: ZoneSet, missing: ZoneSet, fair: bool, about: str) -> None:
         """Each state must have, whatever its values, a move that brings the goal nearer."""
         super().vouch(goal, missing, fair, about)
         outgoing, solver = self._space.routes.outgoing, self._world.solver
@@ -94,7 +94,7 @@ class AmountWitnesses(ExactWitnesses):
         if unsure and self._may_reach(self._space.reachable.in_states(sorted(unsure))):
             self.approximations[f"{about} for some amounts, but this is not proved for all"] = None
 
-    def _may_reach(self, states: Region) -> bool:
+    def _may_reach(self, states: ZoneSet) -> bool:
         try:
             return self._way(Aim(states), is_needed=False) is not None
         except UndecidedError:
@@ -179,11 +179,11 @@ class AmountWitnesses(ExactWitnesses):
         routes, clauses = self._space.routes, Clauses[Edge | None]()
         relevant = routes.distances(aim)
 
-        def place(node: int, has_passed: bool) -> Place:
+        def place(node: int, has_passed: bool) -> Predicate:
             state = self._states[node]
             clocks = self._timing.unknowns(state) if with_time else ()
             unknowns = (*(amount.formula for amount in amounts_in(state)), *clocks)
-            return Place((kind_of(node), has_passed), unknowns)
+            return Predicate((kind_of(node), has_passed), unknowns)
 
         seeds = [seed for seed in self._space.graph.seeds if seed in relevant]
         todo = [(seed, passed) for seed in seeds for passed in aim.has_passed(seed, False)]
@@ -213,11 +213,11 @@ def _transitions(move: Move) -> Iterator[Transition]:
         yield from (t for microstep in step.microsteps for t in microstep.transitions)
 
 
-def _choices(seed: WorldState, way: list[Edge]) -> list[Unknown]:
+def _choices(seed: WorldState, way: list[Edge]) -> list[UnknownNumber]:
     """The inputs and the payloads of a run."""
     names = [at_step(amount.formula, 0) for amount in amounts_in(seed)]
     for step, edge in enumerate(way):
         if isinstance(action := edge.move.action, SendDirectly | SendMessage):
             fields = (value for _, value in action.message.payload)
             names += (at_step(value.formula, step) for value in fields if isinstance(value, Amount))
-    return list(filter(None, map(Unknown.named, names)))
+    return list(filter(None, map(UnknownNumber.named, names)))

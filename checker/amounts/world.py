@@ -20,7 +20,7 @@ from ..world.moves import Move
 from ..world.process import Process
 from ..world.world import Source, Successors, World, WorldState
 from .amount import Amount, limits_of
-from .formulas import NEXT, NOW, Unknown, all_of, any_of
+from .formulas import NEXT, NOW, UnknownNumber, all_of, any_of
 from .solver import Solver
 from .unknown_values import UnknownValues
 from .view import UnknownView
@@ -155,8 +155,8 @@ class _Renaming:
             return value
         if value not in self._names:
             if limits is None:
-                limits = (Unknown.named(value.formula) or Unknown("", "")).limits
-            unknown = Unknown(value.sort, place, limits)
+                limits = (UnknownNumber.named(value.formula) or UnknownNumber("", "")).limits
+            unknown = UnknownNumber(value.sort, place, limits)
             self._names[value] = Amount(unknown.name, value.kind)
             self.equations.append(f"(= {unknown._replace(when=NEXT).name} {value.formula})")
         return self._names[value]

@@ -28,7 +28,7 @@ def micros(seconds: Value) -> int:
     return round(Fraction(seconds) * 1_000_000)
 
 
-class Clock(NamedTuple):
+class Stopwatch(NamedTuple):
     owner: Process | Buffer
     place: int  # the number of a state, or the place of a message
 
@@ -63,7 +63,7 @@ class Timer(NamedTuple):
 class Dial:
     """The clocks of a state of the world. States with the same clocks share one."""
 
-    clocks: tuple[Clock, ...]
+    clocks: tuple[Stopwatch, ...]
     timers: tuple[Timer, ...]
     limits: tuple[Bound, ...]  # time passes only while these hold
     ceilings: tuple[int, ...]  # for each clock from 0, the most with which it is compared
@@ -79,7 +79,7 @@ BEFORE_THE_START = Dial((), (), (), (0,), True)
 
 
 @dataclass(frozen=True, eq=False, slots=True)
-class Passage:
+class TimedMove:
     """A move, as the clocks see it."""
 
     source: Dial
@@ -89,7 +89,7 @@ class Passage:
     is_instant: bool  # it follows the move before it at once
 
 
-class Clocks:
+class WorldClocks:
     def __init__(self, world: World) -> None:
         self._world = world
         self._windows = {p: _windows(p) for p in world.processes.values()}
@@ -100,7 +100,7 @@ class Clocks:
             if channel.queue and channel.max_delay is not None
         }
         self._dial, self.passage = cache(self._new_dial), cache(self._new_passage)
-        self._shared = cache(Passage)
+        self._shared = cache(TimedMove)
 
     def dial(self, state: WorldState) -> Dial:
         machines = (state.processes[process.number].machine for process in self._timed)
@@ -110,28 +110,28 @@ class Clocks:
         )
         return self._dial(own, tuple(self._on_their_way(state)), self._world.is_urgent(state))
 
-    def _on_their_way(self, state: WorldState) -> Iterator[Clock]:
+    def _on_their_way(self, state: WorldState) -> Iterator[Stopwatch]:
         """The messages that `max_delay` binds. One that waits to be resent has arrived once."""
         for buffer in self._delays:
             for place, entry in enumerate(state.buffers[buffer.number]):
                 if not entry.tag.refused:
-                    yield Clock(buffer, place)
+                    yield Stopwatch(buffer, place)
             if buffer in state.overflowed:
-                yield Clock(buffer, _OVERFLOW)
+                yield Stopwatch(buffer, _OVERFLOW)
 
     def _new_dial(
         self,
         machines: tuple[tuple[Armed, frozenset[int]], ...],
-        messages: tuple[Clock, ...],
+        messages: tuple[Stopwatch, ...],
         is_urgent: bool,
     ) -> Dial:
-        ceilings: dict[Clock, int] = {}
+        ceilings: dict[Stopwatch, int] = {}
         heads: list[tuple[Process, Deadline]] = []
         for process, (armed, windows) in zip(self._timed, machines, strict=True):
             waits = [(state, self._windows[process][state]) for state in windows]
             fixed = [queue for queue in armed if queue[0].seconds is not None]
             waits += [(d.state, micros(d.seconds)) for queue in fixed for d in queue]
-            ceilings |= {Clock(process, state): wait for state, wait in sorted(waits)}
+            ceilings |= {Stopwatch(process, state): wait for state, wait in sorted(waits)}
             heads += [(process, queue[0]) for queue in fixed]
         ceilings |= {
             clock: delay
@@ -141,14 +141,14 @@ class Clocks:
         }
         numbers = {clock: number for number, clock in enumerate(ceilings, 1)}
         timers = tuple(
-            Timer(d, turn_of(process, d), numbers[Clock(process, d.state)], micros(d.seconds))
+            Timer(d, turn_of(process, d), numbers[Stopwatch(process, d.state)], micros(d.seconds))
             for process, d in heads
         )
         limits = [Bound(timer.clock, 0, timer.wait, True) for timer in timers]
         limits += [Bound(numbers[clock], 0, ceilings[clock], True) for clock in messages]
         return Dial(tuple(ceilings), timers, tuple(limits), (0, *ceilings.values()), is_urgent)
 
-    def _new_passage(self, source: Dial, move: Move, target: Dial) -> Passage:
+    def _new_passage(self, source: Dial, move: Move, target: Dial) -> TimedMove:
         numbers = {clock: number for number, clock in enumerate(source.clocks, 1)}
         origins = (0, *(_origin(clock, move, numbers) for clock in target.clocks))
         guard = (*_in_turn(source, move), *_within(move, numbers))
@@ -184,15 +184,15 @@ def _in_turn(source: Dial, move: Move) -> Iterator[Bound]:
             yield Bound(timer.clock, 0, timer.wait, False)
 
 
-def _within(move: Move, numbers: dict[Clock, int]) -> Iterator[Bound]:
+def _within(move: Move, numbers: dict[Stopwatch, int]) -> Iterator[Bound]:
     for kind, subject, holds in move.assumed:
         if kind == "within":
             state, seconds = subject
-            clock, window = numbers[Clock(move.action.process, state)], micros(seconds)
+            clock, window = numbers[Stopwatch(move.action.process, state)], micros(seconds)
             yield Bound(clock, 0, window, False) if holds else Bound(0, clock, -window, True)
 
 
-def _origin(clock: Clock, move: Move, numbers: dict[Clock, int]) -> int:
+def _origin(clock: Stopwatch, move: Move, numbers: dict[Stopwatch, int]) -> int:
     """The clock that it was before the move, or 0 if it starts now."""
     owner, place = clock
     if isinstance(owner, Process):
@@ -201,4 +201,4 @@ def _origin(clock: Clock, move: Move, numbers: dict[Clock, int]) -> int:
     for effect in move.effects:
         if isinstance(effect, Dequeue) and effect.buffer == owner and effect.place <= place:
             place += 1
-    return numbers.get(Clock(owner, place), 0)
+    return numbers.get(Stopwatch(owner, place), 0)

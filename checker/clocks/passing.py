@@ -3,8 +3,9 @@
 from collections.abc import Callable, Iterable
 from functools import cache
 
+from ..world.channels import Buffer
 from . import zones
-from .clocks import Bound, Dial, Passage
+from .clocks import Bound, Dial, TimedMove
 from .zones import Zone
 
 Federation = tuple[Zone, ...]  # their union
@@ -18,6 +19,7 @@ class Passing:
         self.before, self.waiting_for = cache(self._before), cache(self._waiting_for)
         self.common, self.without = cache(self._common), cache(self._without)
         self.added = cache(self._added)
+        self.with_older_messages = cache(self._with_older_messages)
 
     def start(self, dial: Dial) -> Zone:
         return self.waited(zones.origin(len(dial.clocks)), dial)
@@ -28,18 +30,26 @@ class Passing:
         assert allowed
         return zones.extrapolated(allowed, dial.ceilings)
 
+    def _with_older_messages(self, zone: Zone, dial: Dial) -> Zone:
+        """They must arrive sooner, so this allows no move that `zone` does not."""
+        self._charge(len(zone))
+        messages = [n for n, clock in enumerate(dial.clocks, 1) if isinstance(clock.owner, Buffer)]
+        older = zones.constrained(zones.raised(zone, messages), dial.limits) if messages else zone
+        assert older
+        return older
+
     def _enabled(self, zone: Zone, guard: tuple[Bound, ...]) -> Zone | None:
         self._charge(len(zone))
         return zones.constrained(zone, guard)
 
-    def _after(self, zone: Zone, passage: Passage) -> Zone | None:
+    def _after(self, zone: Zone, passage: TimedMove) -> Zone | None:
         """Where a move leads from `zone`, if it can be made."""
         self._charge(len(zone))
         if (ready := self.enabled(zone, passage.guard)) is None:
             return None
         return self.waited(zones.renumbered(ready, passage.origins), passage.target)
 
-    def _before(self, zone: Zone, passage: Passage) -> Zone | None:
+    def _before(self, zone: Zone, passage: TimedMove) -> Zone | None:
         """The values from which waiting, and then the move, lead into `zone`."""
         self._charge(len(zone))
         origins, source = passage.origins, passage.source

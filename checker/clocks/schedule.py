@@ -13,7 +13,7 @@ from ..world.actions import FireDeadline
 from ..world.intervals import example
 from ..world.moves import Move
 from ..world.world import Run, World, WorldState
-from .clocks import BEFORE_THE_START, Bound, Clocks, goes_first, micros, turn_of
+from .clocks import BEFORE_THE_START, Bound, WorldClocks, goes_first, micros, turn_of
 
 Demand = tuple[int, int, int]  # a, b and d, in microseconds; step 0 is the creation
 _MAX_ROUNDS = 500
@@ -61,7 +61,7 @@ class _Timetable:
         self._demands: list[Demand] = []
         self._strict: list[Demand] = []  # b comes more than d after a
         self._overdue: list[tuple[int, int]] = []  # the step is no later than that, or is at once
-        clocks = Clocks(world)
+        clocks = WorldClocks(world)
         state, starts = None, [0]  # for each clock, the step that started it
         dial = BEFORE_THE_START
         for now, (move, after) in enumerate(run, 1):

@@ -5,7 +5,7 @@ is included, so a smaller number is a tighter bound. Every matrix here is as tig
 which makes equal zones equal tuples. No operation depends on the size of a limit.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from math import isqrt
 from operator import ge
 
@@ -95,6 +95,15 @@ def later(zone: Zone) -> Zone:
     """All that waiting can bring it to."""
     size = isqrt(len(zone))
     return tuple(_NO_BOUND if at and not at % size else entry for at, entry in enumerate(zone))
+
+
+def raised(zone: Zone, clocks: Collection[int]) -> Zone:
+    """With any higher values of those clocks too."""
+    size = isqrt(len(zone))
+    return tuple(
+        _NO_BOUND if at // size in clocks and at % (size + 1) else entry
+        for at, entry in enumerate(zone)
+    )
 
 
 def earlier(zone: Zone) -> Zone:

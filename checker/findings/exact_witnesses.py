@@ -6,9 +6,9 @@ from typing import Any
 from ..clocks import zones
 from ..search.budget import UndecidedError
 from ..search.exact.graph import Edge
-from ..search.exact.regions import Region
 from ..search.exact.routes import Aim
 from ..search.exact.search import ExactSearch
+from ..search.exact.zone_sets import ZoneSet
 from ..world.moves import Move
 from ..world.world import Run, World, WorldState
 from .witnesses import Witness, Witnesses, told
@@ -29,7 +29,7 @@ class ExactWitnesses(Witnesses):
     def of_moves(self, target: Any, moves: Collection[Move], is_one: Any) -> Witness | None:
         return self._find(Aim(target, moves=set(moves)))
 
-    def is_reached(self, states: Region, about: str, moves: Collection[Move] = ()) -> bool:
+    def is_reached(self, states: ZoneSet, about: str, moves: Collection[Move] = ()) -> bool:
         try:
             return self._way(Aim(states, moves=set(moves)), is_needed=False) is not None
         except UndecidedError:
@@ -37,7 +37,7 @@ class ExactWitnesses(Witnesses):
                 self.approximations[f"whether {about} was not decided"] = None
             return True
 
-    def at_rest(self, states: Region) -> Region:
+    def at_rest(self, states: ZoneSet) -> ZoneSet:
         """A deadline that is due is as good as fired: the state after it shows the same."""
         space, dials = self._space, self._space.graph.dials
         states -= space.overflowed
@@ -45,11 +45,11 @@ class ExactWitnesses(Witnesses):
         resting = states.meeting((node, dials[node].at_rest) for node in partly)
         return resting | states.in_states(node for node in states.zones if node not in partly)
 
-    def vouch(self, goal: Region, missing: Region, fair: bool, about: str) -> None:
+    def vouch(self, goal: ZoneSet, missing: ZoneSet, fair: bool, about: str) -> None:
         if not self._space.is_progress_exact:
             self.approximations[f"{about} at some times, but this is not proved for all"] = None
 
-    def onward(self, state: WorldState, within: Region) -> Iterator[WorldState]:
+    def onward(self, state: WorldState, within: ZoneSet) -> Iterator[WorldState]:
         graph = self._space.graph
         for edge in self._space.routes.outgoing.get(graph.number(state), ()):
             if edge.move.fair and edge.target in within.zones:

@@ -1,5 +1,5 @@
 # Faulty: a renewal that is sent at 10 seconds and takes 25 comes after the lease has run out.
-# finds: illegal-pair server.reassigned + worker.running
+# finds: illegal-pair server.reassigned & worker.running
 system: job_lease
 actors:
   worker: {max_delay: 25s}

@@ -76,7 +76,9 @@ def test_the_json_of_a_finding():
         "states": ["expired", "released"], "line": 10, "column": 3,
     }.items()  # fmt: skip
     send, deadline, arrival = finding["trace"]
-    assert send == {"kind": "send", "machine": "seat_hold", "event": "paid", "by": "provider"}
+    message = {"machine": "seat_hold", "event": "paid", "by": "provider"}
+    assert send == {"kind": "send", "at": 0} | message
+    assert deadline["at"] == arrival["at"] == 8 * 60
     assert (deadline["from"], deadline["to"]) == (["held"], ["expired"])
     assert (arrival["kind"], arrival["outcome"], arrival["actions"]) == ("deliver", "refused", [])
 

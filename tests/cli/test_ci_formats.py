@@ -85,9 +85,9 @@ def test_a_code_flow_follows_the_transitions(sarif):
     (result,) = sarif("faulty.yaml")["results"]
     steps = [step["location"] for step in result["codeFlows"][0]["threadFlows"][0]["locations"]]
     assert [(place(step)[1], step["message"]["text"]) for step in steps] == [
-        (6, "courier sends collected"),
-        (8, "2d pass: waiting -> returned"),
-        (10, "collected arrives: refused in returned"),
+        (6, "at 0s, courier sends collected"),
+        (8, "at 2d, 2d pass: waiting -> returned"),
+        (10, "at 2d, collected arrives: refused in returned"),
     ]
 
 
@@ -149,7 +149,7 @@ def test_annotations_come_with_the_readable_log():
     lines = check("--format=github", "faulty.yaml", "warned.yaml").stdout.splitlines()
     error, warning = (line for line in lines if line.startswith("::"))
     assert re.match(r"::error file=faulty.yaml,line=4,col=10,title=stateward fact-dropped::", error)
-    assert "%0A1. courier sends collected%0A" in error
+    assert "%0A1. at 0s  courier sends collected%0A" in error
     assert warning.startswith("::warning file=warned.yaml,")
     log = [line for line in lines if line not in (error, warning)]
     assert log == check("faulty.yaml", "warned.yaml").stdout.splitlines()
@@ -172,7 +172,7 @@ def test_junit_fails_just_what_fails_the_check(flag, failures):
     assert root.attrib == {"tests": str(4 + failures), "failures": str(failures), "errors": "1"}
     assert (len(root), len(root.findall(".//failure"))) == (4, failures)
     case = root.find("*[@name='parcel (faulty.yaml)']/*[@name='fact-dropped collected']/failure")
-    assert "1. courier sends collected" in case.text
+    assert "1. at 0s  courier sends collected" in case.text
 
 
 @pytest.mark.parametrize(

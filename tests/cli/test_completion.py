@@ -36,7 +36,7 @@ def offered(shell, line):
         ("ex", "plain", ["explain"]),
         ("check --stri", "plain", ["--strict"]),
         ("show --format m", "plain", ["markdown"]),
-        ("explain dead", "plain", ["dead-end", "dead-transition"]),
+        ("explain dead", "plain", ["dead-end", "dead-transition", "deadline-never-fires"]),
         ("check --assume l", "plain", ["late", "lost"]),
         ("check --assume sq", "plain", ["sqs", "sqs-fifo"]),
         ("fuzz --assume twice,late,l", "plain", ["twice,late,lost"]),

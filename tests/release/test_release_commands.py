@@ -44,9 +44,17 @@ def test_a_command_may_only_be_added_to(later, found):
     assert breaks({"-f": FORMAT}, later) == found
 
 
+# These are optional. In the recorded inputs, only traces that no clock or value allows had them.
+OF_UNREAL_TRACES = {
+    f"results[].findings[].{path}"
+    for path in ("script_skipped", "assumes[]", "trace[].assumes", "trace[].assumes[]")
+}
+
+
 @each("json.json")
 def test_json_keeps_its_fields_and_their_types(release, name, pinned):
     today = release_outputs.shape(name, release)
+    pinned = {path: kind for path, kind in pinned.items() if path not in OF_UNREAL_TRACES}
     assert {path: today.get(path) for path in pinned} == pinned
 
 

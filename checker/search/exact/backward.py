@@ -9,7 +9,7 @@ from collections import Counter, deque
 from collections.abc import Callable, Iterable, Mapping
 
 from ...clocks import zones
-from ...clocks.clocks import Clock
+from ...clocks.clocks import Stopwatch
 from ...clocks.passing import Federation, Passing
 from ...clocks.zones import Zone
 from ...world.actions import DeliverMessage, FireDeadline, WorldAction
@@ -89,7 +89,7 @@ class Backward:
         }
         return next(filter(None, map(self._outlasted_by, clocks)), set())
 
-    def _outlasted_by(self, clock: Clock) -> set[int]:
+    def _outlasted_by(self, clock: Stopwatch) -> set[int]:
         import networkx as nx
 
         dials = self._graph.dials
@@ -118,7 +118,7 @@ class Backward:
             waiting -= lost
         return waiting
 
-    def _when_due(self, node: int, clock: Clock) -> list[list[Edge]]:
+    def _when_due(self, node: int, clock: Stopwatch) -> list[list[Edge]]:
         """Of each action that can fall due and may miss the goal, the ways that keep `clock`."""
         groups: dict[tuple[WorldAction, object], list[Edge]] = {}
         for edge in self._graph.edges(node):
@@ -144,11 +144,11 @@ class Backward:
 def _can_fall_due(edge: Edge) -> bool:
     action = edge.move.action
     if isinstance(action, DeliverMessage) and action.channel.queue:
-        return Clock(action.channel.queue, action.place) in edge.passage.source.clocks
+        return Stopwatch(action.channel.queue, action.place) in edge.passage.source.clocks
     is_fixed = isinstance(action, FireDeadline) and action.deadline.seconds is not None
     return is_fixed or edge.passage.source.is_urgent
 
 
-def _keeps(edge: Edge, clock: Clock) -> bool:
+def _keeps(edge: Edge, clock: Stopwatch) -> bool:
     clocks, origins = edge.passage.target.clocks, edge.passage.origins
     return clock in clocks and origins[clocks.index(clock) + 1] != 0

@@ -16,6 +16,7 @@ from .graph import Edge, Graph
 _MOST_ZONES = 64  # that one state gets, before they are widened
 _FEW_ZONES = 4  # the same, once the search as a whole has had many
 _ZONES_IN_ALL = 20_000  # beyond one for each state
+_FEW_IN_ALL = 100  # the same, before the age of messages is left open
 _HULLS = 3  # that are tried before bounds are dropped
 
 
@@ -41,18 +42,19 @@ class Forward:
         todo, taken, within = self._todo, self.taken, self._within
         after = self._passing.after
         while todo and len(self.zones) <= most_states:
-            node, zone = todo[0]
+            node, zone = todo.popleft()
             if zone in self.zones[node]:  # or else a larger one has taken its place
                 for edge in self._graph.edges(node):
                     if reached := after(zone, edge.passage):
                         taken[edge] = None
                         if edge.target is not None and (within is None or edge.target in within):
                             self._add(edge.target, reached)
-            todo.popleft()
         return not todo
 
     def _add(self, node: int, zone: Zone) -> None:
         known = self.zones.get(node, ())
+        if self._surplus > _FEW_IN_ALL:
+            zone = self._passing.with_older_messages(zone, self._graph.dials[node])
         if (grown := self._passing.added(known, zone)) == known:
             return
         if known:
@@ -62,7 +64,10 @@ class Forward:
             if self._added[node] > most:
                 grown = (self._widened(node, known, zone),)
         self.zones[node] = grown
-        self._todo.append((node, grown[-1]))
+        if len(grown) <= len(known):  # what follows from those that it replaces is wasted work
+            self._todo.appendleft((node, grown[-1]))
+        else:
+            self._todo.append((node, grown[-1]))
 
     def _widened(self, node: int, known: Federation, zone: Zone) -> Zone:
         self.is_widened = True

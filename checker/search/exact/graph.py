@@ -3,19 +3,19 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from ...clocks.clocks import Clocks, Dial, Passage
+from ...clocks.clocks import Dial, TimedMove, WorldClocks
 from ...world.moves import Move
 from ...world.world import World, WorldState
 
 NO_CLOCKS = Dial((), (), (), (0,), False)
-_NO_TIME = Passage(NO_CLOCKS, (), (0,), NO_CLOCKS, False)
+_NO_TIME = TimedMove(NO_CLOCKS, (), (0,), NO_CLOCKS, False)
 
 
 class Edge(NamedTuple):
     source: int
     move: Move
     target: int | None  # None: a full queue holds it back
-    passage: Passage
+    passage: TimedMove
 
 
 class Graph:
@@ -25,7 +25,7 @@ class Graph:
         self.world, self._tick = world, tick
         self.states: list[WorldState] = []
         self.dials: list[Dial] = []
-        self._clocks = Clocks(world) if world.is_timed else None
+        self._clocks = WorldClocks(world) if world.is_timed else None
         self._numbers: dict[WorldState, int] = {}
         self._edges: dict[int, list[Edge]] = {}
         self.seeds = [self.number(state) for state in world.unstarted()]

@@ -11,15 +11,15 @@ from ...clocks.zones import Zone
 from ...world.moves import Move
 from ..budget import UndecidedError
 from .graph import Edge, Graph
-from .regions import Region
+from .zone_sets import ZoneSet
 
 _RECENT = 12  # of a state's zones, those in which a new one is looked for
 
 
 class Aim(NamedTuple):
-    target: Region
-    via: Region | None = None  # if given, the way passes these states, and then stays `within`
-    within: Region | None = None
+    target: ZoneSet
+    via: ZoneSet | None = None  # if given, the way passes these states, and then stays `within`
+    within: ZoneSet | None = None
     moves: Collection[Move] = ()  # if given, it ends with one of these, made in `target`
 
     def has_passed(self, node: int, before: bool) -> Iterator[bool]:

@@ -15,15 +15,17 @@ from ..budget import Budget, GaveUpError
 from .backward import Backward
 from .forward import Forward
 from .graph import Edge, Graph
-from .regions import Region
 from .routes import Routes
+from .zone_sets import ZoneSet
 
 _ENTRIES_A_TICK = 50  # of the matrices that it works out
-_MOST_ENTRIES = 100_000_000
+_ENTRIES_A_STATE = 300  # that it may work out, on top of its allowance
 
 
 class ExactSearch:
-    def __init__(self, world: World, budget: Budget) -> None:
+    def __init__(self, world: World, budget: Budget, allowance: int) -> None:
+        """`allowance` limits its work on clocks, in entries of matrices."""
+        self._allowance = allowance
         self.world, self._budget, self._entries = world, budget, 0
         self.graph, self.passing = Graph(world, budget.tick), Passing(self._charge)
         dials = self.graph.dials
@@ -46,19 +48,19 @@ class ExactSearch:
         return len(self.reachable.zones)
 
     @cached_property
-    def found(self) -> Region:
+    def found(self) -> ZoneSet:
         """The states before the start too."""
-        return Region(self.passing, self._forward.zones.items())
+        return ZoneSet(self.passing, self._forward.zones.items())
 
     @cached_property
-    def reachable(self) -> Region:
+    def reachable(self) -> ZoneSet:
         states, is_started = self.graph.states, self.world.is_started
         return self.found.in_states(n for n in self.found.zones if is_started(states[n]))
 
     @cached_property
-    def initial(self) -> Region:
+    def initial(self) -> ZoneSet:
         started = self.reachable.zones
-        return Region(
+        return ZoneSet(
             self.passing,
             (
                 (edge.target, (self.passing.start(edge.passage.target),))
@@ -88,45 +90,45 @@ class ExactSearch:
         return dict.fromkeys(edge.move for edge in self._without_room)
 
     @cached_property
-    def blocked(self) -> Region:
+    def blocked(self) -> ZoneSet:
         return self._enabling(self._without_room) | self.overflowed
 
     @cached_property
-    def overflowed(self) -> Region:
+    def overflowed(self) -> ZoneSet:
         """The states in which some messages are never to arrive, for their queue had no room."""
         states = self.graph.states
         return self.found.in_states(node for node in self.found.zones if states[node].overflowed)
 
-    def holding(self, buffer: Buffer, start: int, fits: Callable[[str, Tag], bool]) -> Region:
+    def holding(self, buffer: Buffer, start: int, fits: Callable[[str, Tag], bool]) -> ZoneSet:
         queues = ((n, self.graph.states[n].buffers[buffer.number]) for n in self.found.zones)
         return self.found.in_states(
             node for node, queue in queues if any(fits(m.event, tag) for m, _, tag in queue[start:])
         )
 
-    def where(self, term: Term, truth: bool) -> Region:
+    def where(self, term: Term, truth: bool) -> ZoneSet:
         found = states_where(self.world, self.graph.states, term, truth)
         return self.found.in_states(sorted(found))
 
-    def enabling(self, moves: Collection[Move]) -> Region:
+    def enabling(self, moves: Collection[Move]) -> ZoneSet:
         return self._enabling(edge for move in moves for edge in self.fired[move])
 
-    def leaves(self, states: Region, process: Process) -> Iterable[int]:
+    def leaves(self, states: ZoneSet, process: Process) -> Iterable[int]:
         own = (self.graph.states[node].processes[process.number] for node in states.zones)
         actives = {each.machine.active for each in own}
         return {leaf.index for active in actives for leaf in process.chart.leaves(active)}
 
-    def forward(self, seed: Region, within: Region) -> Region:
+    def forward(self, seed: ZoneSet, within: ZoneSet) -> ZoneSet:
         seeds = [(node, zone) for node, own in seed.zones.items() for zone in own]
         onward = Forward(self.graph, self.passing, seeds, within.zones)
         onward.run(len(self.found.zones))
-        return Region(self.passing, onward.zones.items()) & self.found
+        return ZoneSet(self.passing, onward.zones.items()) & self.found
 
-    def cannot_reach(self, goal: Region, fair: bool, near: Collection[Process]) -> Region:
+    def cannot_reach(self, goal: ZoneSet, fair: bool, near: Collection[Process]) -> ZoneSet:
         edges = [edge for edge in self.edges if edge.move.fair or not fair]
         search = Backward(self.graph, self.passing, self.reachable.zones, edges, self._budget.tick)
         search.run(goal.zones)
         self.is_progress_exact &= search.is_exact
-        return Region(self.passing, search.left.items())
+        return ZoneSet(self.passing, search.left.items())
 
     @cached_property
     def _without_room(self) -> list[Edge]:
@@ -138,12 +140,12 @@ class ExactSearch:
             or states[edge.target].overflowed != states[edge.source].overflowed
         ]
 
-    def _enabling(self, edges: Iterable[Edge]) -> Region:
+    def _enabling(self, edges: Iterable[Edge]) -> ZoneSet:
         return self.found.meeting((edge.source, edge.passage.guard) for edge in edges)
 
     def _charge(self, entries: int) -> None:
         before, self._entries = self._entries, self._entries + entries
         for _ in range(before // _ENTRIES_A_TICK, self._entries // _ENTRIES_A_TICK):
             self._budget.tick()
-        if self._entries > _MOST_ENTRIES:
+        if self._entries > self._allowance + _ENTRIES_A_STATE * len(self.graph.states):
             raise GaveUpError("there are too many ways in which the clocks can stand")
