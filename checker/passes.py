@@ -57,7 +57,8 @@ class Passes:
         if self.untimed.context.explored and _durations_matter(self.untimed.context):
             self._with_clocks(self.untimed)
         assert self.best
-        if self.best.verdicts.undecided and self._world.values.has_inexact_flows:
+        shown = {key for each in self.all for key in each.verdicts.findings}
+        if self.best.verdicts.undecided.keys() - shown and self._world.values.has_inexact_flows:
             self._with_samples(self.best)
 
     def judge(self, space: UntimedSpace[Any]) -> None:

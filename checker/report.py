@@ -74,6 +74,10 @@ class Blame(NamedTuple):
     mishap: Mishap
     cause: str
 
+    def is_early_deadline(self, steps: Sequence[TraceStep]) -> bool:
+        """It fires while the message that would have stopped it is on its way."""
+        return self.mishap is Mishap.HASTE and steps[self.step - 1].kind == "deadline"
+
 
 class Waiter(NamedTuple):
     machine: str

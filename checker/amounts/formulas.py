@@ -7,8 +7,9 @@ from 1 to 500. Its first character says when it is meant: before a move, or afte
 
 import hashlib
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from fractions import Fraction
+from functools import lru_cache
 from typing import NamedTuple
 
 from ...spec.model.definition import Value
@@ -28,6 +29,7 @@ class UnknownNumber(NamedTuple):
     when: str = NOW
 
     @classmethod
+    @lru_cache(maxsize=2**14)
     def named(cls, name: str) -> "UnknownNumber | None":
         """None if it is any other formula."""
         if not (parts := _NAME.fullmatch(name)):
@@ -48,6 +50,10 @@ class UnknownNumber(NamedTuple):
 def unknowns_in(formula: str) -> list[UnknownNumber]:
     names = dict.fromkeys(found[0] for found in _NAME.finditer(formula))
     return list(filter(None, map(UnknownNumber.named, names)))
+
+
+def renamed(formula: str, names: Mapping[str, str]) -> str:
+    return _NAME.sub(lambda found: names.get(found[0], found[0]), formula)
 
 
 def number(value: Value, sort: str) -> str:
@@ -87,13 +93,33 @@ def exact(formula: str) -> str:
 
 
 def linear(formula: str) -> str:
-    """Each nonlinear term becomes an unknown of its own. What is then impossible, was before."""
-    while found := _NONLINEAR.search(formula):
-        end, depth = found.end(), 1
-        while depth:
-            depth += {"(": 1, ")": -1}.get(formula[end], 0)
-            end += 1
-        term = formula[found.start() : end]
-        place = "n" + hashlib.sha256(term.encode()).hexdigest()[:24]
-        formula = formula.replace(term, UnknownNumber(found[2], place).name)
+    """Each nonlinear term becomes an unknown of its own, of which little more than the sign is
+    known. What is then impossible, was before.
+    """
+    while found := [*_NONLINEAR.finditer(formula)][-1:]:  # the last has none inside it
+        op, sort = found[0].groups()
+        a = _first_term(formula[found[0].end() :])
+        b = _first_term(formula[found[0].end() + len(a) + 1 :])
+        term = nonlinear(op, sort, a, b)
+        name = UnknownNumber(sort, "n" + hashlib.sha256(term.encode()).hexdigest()[:24]).name
+        formula = all_of((formula.replace(term, name), *_facts(op, sort, a, b, name)))
     return formula
+
+
+def _first_term(text: str) -> str:
+    depth = 0
+    for end, character in enumerate(text):
+        if not depth and character in " )":
+            return text[:end]
+        depth += {"(": 1, ")": -1}.get(character, 0)
+    return text
+
+
+def _facts(op: str, sort: str, a: str, b: str, result: str) -> Iterator[str]:
+    zero, one = number(0, sort), number(1, sort)
+    yield f"(=> (and (> {a} {zero}) (> {b} {zero})) (> {result} {zero}))"
+    yield f"(=> (and (= {a} {zero}) (> {b} {zero})) (= {result} {zero}))"
+    if op == "*":
+        for x, y in ((a, b), (b, a)):
+            yield f"(=> (and (>= {x} {zero}) (>= {y} {one})) (>= {result} {x}))"
+            yield f"(=> (and (>= {x} {zero}) (<= {zero} {y} {one})) (<= {zero} {result} {x}))"

@@ -10,11 +10,15 @@ from typing import Generic, NamedTuple, TypeVar
 import z3
 
 from ..search.budget import UndecidedError
-from .formulas import NEXT, NOW, UnknownNumber, all_of, linear, unknowns_in
+from .formulas import NEXT, NOW, UnknownNumber, all_of, any_of, at_step, linear, number, unknowns_in
 from .solver import Solver
 
 T = TypeVar("T")
 
+_START, _END = -1, -2  # beside the numbers of the predicates
+_CLAUSE, _PLACE = (UnknownNumber("Int", name).name for name in ("clause", "place"))
+_MOST_DETOUR = 8  # moves
+_MOST_UNROLLED = 2_500  # clauses, over all the steps of a way
 _OPTIONS = {  # each clause must stay as it is given, to be known again in a run
     "xform.inline_eager": False,
     "xform.inline_linear": False,
@@ -57,14 +61,44 @@ class Clauses(Generic[T]):
         names = reversed(engine.get_rule_names_along_trace())
         return [labels[int(name.removeprefix("rule"))] for name in names if name.startswith("rule")]
 
+    def short_way_to_the_end(self, solver: Solver, effort: int) -> list[T] | None:
+        """The shortest that some values take, unless all such are far longer than others."""
+        import networkx as nx
+
+        clauses, labels = list(self._clauses), list(self._clauses.values())
+        ends = [
+            (self._numbers[s] if s else _START, self._numbers[t] if t else _END)
+            for s, _, t in clauses
+        ]
+        distances = nx.single_source_shortest_path_length(nx.DiGraph((t, s) for s, t in ends), _END)
+        for length in range(distances[_START], distances[_START] + _MOST_DETOUR + 1):
+            steps, places, size = [], {_START}, 0
+            for step in range(length):
+                usable = [
+                    n for n, (source, target) in enumerate(ends)
+                    if source in places and distances.get(target, length) < length - step
+                ]  # fmt: skip
+                places, size = {ends[n][1] for n in usable}, size + len(usable)
+                steps.append(
+                    at_step(any_of(_taking(n, clauses[n][1], *ends[n]) for n in usable), step)
+                )
+            if size > _MOST_UNROLLED:
+                return None
+            try:
+                if (values := solver.values(all_of(steps), (), effort)) is not None:
+                    return [labels[int(values[at_step(_CLAUSE, step)])] for step in range(length)]
+            except UndecidedError:
+                return None
+        return None
+
     def _script(self) -> str:
         lines = ["(declare-rel end ())"]
-        for place, number in self._numbers.items():
+        for place, n in self._numbers.items():
             sorts = (unknown.sort for unknown in _named(place.unknowns))
-            lines.append(f"(declare-rel place{number} ({' '.join(sorts)}))")
+            lines.append(f"(declare-rel place{n} ({' '.join(sorts)}))")
         rules = [self._rule(*clause) for clause in self._clauses]
         lines += (f"(declare-var {u.name} {u.sort})" for u in unknowns_in(" ".join(rules)))
-        lines += (f"(rule {rule} rule{number})" for number, rule in enumerate(rules))
+        lines += (f"(rule {rule} rule{n})" for n, rule in enumerate(rules))
         return "\n".join((*lines, "(query end)"))
 
     def _rule(self, source: Predicate | None, relation: str, target: Predicate | None) -> str:
@@ -78,6 +112,12 @@ class Clauses(Generic[T]):
     def _holding(self, place: Predicate) -> str:
         name = f"place{self._numbers[place]}"
         return f"({name} {' '.join(place.unknowns)})" if place.unknowns else name
+
+
+def _taking(clause: int, relation: str, source: int, target: int) -> str:
+    here, there = number(source, "Int"), number(target, "Int")
+    onward = f"(= {_PLACE.replace(NOW, NEXT)} {there})"
+    return all_of((f"(= {_CLAUSE} {clause})", f"(= {_PLACE} {here})", onward, relation))
 
 
 def _named(names: Sequence[str]) -> list[UnknownNumber]:

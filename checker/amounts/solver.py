@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from fractions import Fraction
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import z3
@@ -15,6 +15,7 @@ HARD = 3_000_000  # for one about a whole run, or about all runs
 _IN_ALL = 12_000_000  # after which every question is given up as early as an easy one
 _STEPS_A_TICK = 100
 _TICKS_A_QUESTION = 20
+_TICKS_A_SMALL_QUESTION = 3
 _BACKSTOP = 20_000  # milliseconds, should Z3 work without counting
 
 
@@ -22,6 +23,7 @@ class Solver:
     def __init__(self, tick: Callable[[], None]) -> None:
         self._tick, self._spent = tick, 0
         self._possible: dict[tuple[str, ...], bool] = {(): True}
+        self._parsed = cache(lambda text: _parse(linear(text), self._incremental.ctx))
         self._covered: dict[tuple[str, ...], bool] = {}
 
     def is_possible(self, *conditions: str) -> bool:
@@ -30,10 +32,14 @@ class Solver:
             solver = self._incremental
             solver.push()
             try:
-                _add(solver, linear(all_of(conditions)))
-                self._possible[conditions] = self.ask(solver, solver.check, EASY) != z3.unsat
+                for condition in conditions:
+                    z3.Z3_solver_assert(
+                        solver.ctx.ref(), solver.solver, self._parsed(condition).ast
+                    )
+                self._possible[conditions] = _answer(solver, solver.check) != z3.unsat
             finally:
                 solver.pop()
+            self._charge(_TICKS_A_SMALL_QUESTION)
         return self._possible[conditions]
 
     def covers(self, known: Sequence[str], own: Sequence[str], relations: Iterable[str]) -> bool:
@@ -73,20 +79,17 @@ class Solver:
     def ask(self, engine: Any, question: Callable[[], Any], effort: int) -> Any:
         """Sat, unsat or, once `effort` is spent, unknown."""
         effort = effort if self._spent < _IN_ALL else min(effort, EASY)
-        z3.Z3_update_param_value(engine.ctx.ref(), "rlimit", str(effort))
-        z3.Z3_update_param_value(engine.ctx.ref(), "timeout", str(_BACKSTOP))
+        _limit(engine, effort)
         before = _steps(engine)
-        try:
-            answer = question()
-        except z3.Z3Exception:  # which is how the Horn engine says that it has stopped
-            answer = z3.unknown
-        if answer == z3.unknown and "keyboard" in engine.reason_unknown():
-            raise KeyboardInterrupt
+        answer = _answer(engine, question)
         steps = min(_steps(engine) - before, effort)
         self._spent += steps if effort > EASY else 0
-        for _ in range(_TICKS_A_QUESTION + steps // _STEPS_A_TICK):
-            self._tick()
+        self._charge(_TICKS_A_QUESTION + steps // _STEPS_A_TICK)
         return answer
+
+    def _charge(self, ticks: int) -> None:
+        for _ in range(ticks):
+            self._tick()
 
     @cached_property
     def _context(self) -> Any:
@@ -94,7 +97,23 @@ class Solver:
 
     @cached_property
     def _incremental(self) -> Any:
-        return z3.SimpleSolver(ctx=z3.Context())
+        _limit(solver := z3.SimpleSolver(ctx=z3.Context()), EASY)
+        return solver
+
+
+def _limit(engine: Any, effort: int) -> None:
+    z3.Z3_update_param_value(engine.ctx.ref(), "rlimit", str(effort))
+    z3.Z3_update_param_value(engine.ctx.ref(), "timeout", str(_BACKSTOP))
+
+
+def _answer(engine: Any, question: Callable[[], Any]) -> Any:
+    try:
+        answer = question()
+    except z3.Z3Exception:  # which is how the Horn engine says that it has stopped
+        answer = z3.unknown
+    if answer == z3.unknown and "keyboard" in engine.reason_unknown():
+        raise KeyboardInterrupt
+    return answer
 
 
 def _steps(engine: Any) -> int:
@@ -103,11 +122,16 @@ def _steps(engine: Any) -> int:
 
 
 def _add(solver: Any, formula: str, bound: Sequence[UnknownNumber] = ()) -> None:
+    solver.add(_parse(formula, solver.ctx, bound))
+
+
+def _parse(formula: str, context: Any, bound: Sequence[UnknownNumber] = ()) -> Any:
+    """With the limits of its unknowns."""
     free = [unknown for unknown in unknowns_in(formula) if unknown not in bound]
     declarations = (f"(declare-const {unknown.name} {unknown.sort})" for unknown in free)
     limits = (limit for unknown in free for limit in unknown.conditions)
     script = f"{' '.join(declarations)} (assert {all_of((formula, *limits))})"
-    solver.add(z3.parse_smt2_string(script, ctx=solver.ctx))
+    return z3.parse_smt2_string(script, ctx=context)[0]
 
 
 def _wishes(unknown: UnknownNumber) -> list[str]:

@@ -2,11 +2,12 @@
 
 The shortest way through the states is tried first, for a fault usually has one that some values
 take. Otherwise the Horn solver gets the question in ever finer forms, of which any may give the
-proof: with the channels left out, with them, and with the clocks too.
+proof: with the channels left out, with them, and with the clocks too. It is slow to find a run, so
+the ways that are only a little longer are tried in between.
 """
 
-from collections.abc import Callable, Collection, Hashable, Iterator
-from functools import cache, cached_property
+from collections.abc import Collection, Iterator
+from functools import cached_property
 
 from ...spec.model.definition import Transition
 from ..findings.exact_witnesses import ExactWitnesses
@@ -17,18 +18,16 @@ from ..search.exact.routes import Aim
 from ..search.exact.search import ExactSearch
 from ..search.exact.zone_sets import ZoneSet
 from ..world.actions import SendDirectly, SendMessage
+from ..world.channels import Buffer
 from ..world.moves import Move
 from ..world.real import RealWorld
 from ..world.world import WorldState
 from .amount import Amount
-from .formulas import NEXT, NOW, UnknownNumber, all_of, at_step
-from .horn import Clauses, Predicate
+from .formulas import UnknownNumber, all_of, at_step
+from .relations import Relations
 from .replay import Replay
 from .solver import EASY, HARD
-from .timing import Timing
 from .world import UnknownWorld, amounts_in
-
-_FEW_STATES = 40  # are not worth a coarser question first
 
 
 class AmountWitnesses(ExactWitnesses):
@@ -36,8 +35,7 @@ class AmountWitnesses(ExactWitnesses):
 
     def __init__(self, space: ExactSearch) -> None:
         super().__init__(space)
-        self._states, self._timing = space.graph.states, Timing(self._world)
-        self._relation = cache(self._relation_of)
+        self._states, self._relations = space.graph.states, Relations(self._world, space)
         deadlines = (
             d for m in self._world.spec.machines.values() for s in m.states for d in s.deadlines
         )
@@ -80,7 +78,7 @@ class AmountWitnesses(ExactWitnesses):
             state = self._states[node]
             own = [amount.formula for amount in amounts_in(state)]
             return bool(onward) and any(
-                solver.covers(state.known, own, map(self._relation, some))
+                solver.covers(state.known, own, map(self._relations.of_edge, some))
                 for some in (onward[:1], onward)
             )
 
@@ -113,12 +111,14 @@ class AmountWitnesses(ExactWitnesses):
                 return way
         except UndecidedError:
             pass  # the arithmetic is nonlinear, and a proof may not need it
-        relevant = self._space.routes.distances(aim)
-        if len(relevant) > _FEW_STATES and self._is_ruled_out_coarsely(aim, effort):
+        if any(self._is_ruled_out(aim, kept, effort) for kept in self._outlines):
             return None
         has_time = self._world.is_timed or self._has_appointments
+        if short := self._relations.whole(aim, has_time).short_way_to_the_end(solver, effort):
+            return list(filter(None, short))
         for with_time in (False, True)[: 1 + has_time]:
-            found = self._clauses(aim, lambda node: node, with_time).way_to_the_end(solver, effort)
+            clauses = self._relations.whole(aim, with_time)
+            found = clauses.way_to_the_end(solver, effort)
             if found is None:
                 return None
             way = list(filter(None, found))
@@ -126,15 +126,18 @@ class AmountWitnesses(ExactWitnesses):
                 return way
         raise UndecidedError("its arithmetic is not linear")
 
-    def _is_ruled_out_coarsely(self, aim: Aim, effort: int) -> bool:
-        def machines(node: int) -> Hashable:
-            return self._states[node].started, self._states[node].processes
-
+    def _is_ruled_out(self, aim: Aim, kept: frozenset[Buffer], effort: int) -> bool:
         try:
-            clauses = self._clauses(aim, machines, False)
+            clauses = self._relations.outline(aim, kept)
             return clauses.way_to_the_end(self._world.solver, effort) is None
         except UndecidedError:
             return False
+
+    @cached_property
+    def _outlines(self) -> list[frozenset[Buffer]]:
+        """The buffers that each keeps: none, and then those that hold what machines worked out."""
+        inner = frozenset(b for b, channel in self._world.buffers.items() if not channel.outside)
+        return list(dict.fromkeys((frozenset[Buffer](), inner)))
 
     def _witness(self, aim: Aim, way: list[Edge]) -> Witness:
         seed, run = self._states[way[0].source], self._run(way)
@@ -151,60 +154,10 @@ class AmountWitnesses(ExactWitnesses):
         world = self._world
         return RealWorld(world.spec, world.assume, world.limit, world.slack, world.is_timed)
 
-    def _relation_of(self, edge: Edge, with_time: bool = False) -> str:
-        assert edge.target is not None
-        ends = self._states[edge.source], edge.move, self._states[edge.target]
-        if with_time:
-            return all_of((self._relation(edge), self._timing.move(*ends)))
-        return self._world.relation(*ends)
-
-    def _ending(self, aim: Aim, node: int, with_time: bool) -> str:
-        if not (with_time and self._world.is_timed) or aim.moves:
-            return "true"
-        return self._timing.ending(self._states[node], aim.target.zones[node])
-
     def _formula(self, aim: Aim, way: list[Edge], with_time: bool) -> str:
-        assert way[-1].target is not None
-        seed = self._states[way[0].source]
-        start = self._timing.start(seed) if with_time else "true"
-        steps = [self._relation(edge, with_time) for edge in way]
-        steps.append(self._ending(aim, way[-1].target, with_time))
-        given = (f"(= {unknown.name} {unknown.name})" for unknown in _choices(seed, way))
-        return all_of((at_step(start, 0), *map(at_step, steps, range(len(steps))), *given))
-
-    def _clauses(
-        self, aim: Aim, kind_of: Callable[[int], Hashable], with_time: bool
-    ) -> Clauses[Edge | None]:
-        """States of one kind, with the same unknowns, are one place."""
-        routes, clauses = self._space.routes, Clauses[Edge | None]()
-        relevant = routes.distances(aim)
-
-        def place(node: int, has_passed: bool) -> Predicate:
-            state = self._states[node]
-            clocks = self._timing.unknowns(state) if with_time else ()
-            unknowns = (*(amount.formula for amount in amounts_in(state)), *clocks)
-            return Predicate((kind_of(node), has_passed), unknowns)
-
-        seeds = [seed for seed in self._space.graph.seeds if seed in relevant]
-        todo = [(seed, passed) for seed in seeds for passed in aim.has_passed(seed, False)]
-        for seed, passed in todo:
-            start = self._timing.start(self._states[seed]) if with_time else "true"
-            clauses.add(None, start.replace(NOW, NEXT), place(seed, passed), None)
-        seen = set(todo)
-        for node, passed in todo:
-            here, can_end = place(node, passed), passed and node in aim.target.zones
-            if can_end and not aim.moves:
-                clauses.add(here, self._ending(aim, node, with_time), None, None)
-            for edge in routes.outgoing.get(node, ()):
-                if can_end and edge.move in aim.moves:
-                    clauses.add(here, self._relation(edge, with_time), None, edge)
-                if edge.target is not None and edge.target in relevant:
-                    for there in ((edge.target, p) for p in aim.has_passed(edge.target, passed)):
-                        clauses.add(here, self._relation(edge, with_time), place(*there), edge)
-                        if there not in seen:
-                            seen.add(there)
-                            todo.append(there)
-        return clauses
+        choices = _choices(self._states[way[0].source], way)
+        given = (f"(= {unknown.name} {unknown.name})" for unknown in choices)
+        return all_of((self._relations.of_run(aim, way, with_time), *given))
 
 
 def _transitions(move: Move) -> Iterator[Transition]:

@@ -11,6 +11,7 @@ it held before. Otherwise a state may be one that no values reach, which `horn.p
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property, partial
+from typing import NamedTuple
 
 from ...spec.model.definition import Spec, Term, Value, Variable
 from ...spec.semantics.evaluate import compile_condition
@@ -20,12 +21,22 @@ from ..world.moves import Move
 from ..world.process import Process
 from ..world.world import Source, Successors, World, WorldState
 from .amount import Amount, limits_of
-from .formulas import NEXT, NOW, UnknownNumber, all_of, any_of
+from .formulas import NEXT, NOW, UnknownNumber
 from .solver import Solver
 from .unknown_values import UnknownValues
 from .view import UnknownView
 
 _EARLIER = "!"  # marks the unknowns before a move, where `NOW` is needed for those after it
+
+
+class Way(NamedTuple):
+    """One in which a move leads from a state to another."""
+
+    conditions: tuple[str, ...]
+    values: dict[str, str]  # for each unknown of the later state, a formula of the earlier ones
+
+    def equations(self, names: Iterable[str]) -> Iterator[str]:
+        return (f"(= {name.replace(NOW, NEXT)} {self.values[name]})" for name in names)
 
 
 class UnknownWorld(World):
@@ -40,14 +51,14 @@ class UnknownWorld(World):
     def view(self) -> UnknownView:
         return UnknownView(self, self.solver)
 
-    def relation(self, state: WorldState, move: Move, target: WorldState) -> str:
-        """For a move that leads from `state` to `target`."""
-        self._view.state = state
-        return any_of(self._targets(state, move)[target])
+    def ways(self, state: WorldState, move: Move, target: WorldState) -> list[Way]:
+        """For a move that the search has made."""
+        return self._ways[state, move][target]
 
     def _values(self, spec: Spec) -> UnknownValues:
         self._conditions: dict[Move, tuple[str, ...]] = {}
         self._knowledge: dict[object, list[tuple[str, ...]]] = {}
+        self._ways: dict[tuple[WorldState, Move], dict[WorldState, list[Way]]] = {}
         return UnknownValues(spec)
 
     def _attempt(self, action: WorldAction) -> list[Move]:
@@ -63,28 +74,28 @@ class UnknownWorld(World):
     def _apply(self, state: WorldState, moves: Iterable[Move]) -> Successors:
         return [(move, list(self._targets(state, move))) for move in moves]
 
-    def _targets(self, state: WorldState, move: Move) -> dict[WorldState, list[str]]:
-        """Each with the ways in which it is reached."""
-        given, found = (*state.known, *self._conditions[move]), dict[WorldState, list[str]]()
+    def _targets(self, state: WorldState, move: Move) -> dict[WorldState, list[Way]]:
+        own = self._conditions[move]
+        found = self._ways[state, move] = {}
         apply = partial(super()._apply, state, [move])
-        for ((_, targets),), conditions in self._view.cases(apply, *given):
+        for ((_, targets),), conditions in self._view.cases(apply, *state.known, *own):
             for target in targets:
                 renaming = _Renaming(self.values)
                 named = renaming.state(self, target)
-                relation = all_of((*given, *conditions, *renaming.equations))
-                for known in self._what_is_known(named, relation):
-                    afterwards = (condition.replace(NOW, NEXT) for condition in known)
-                    ways = found.setdefault(named._replace(known=known), [])
-                    ways.append(all_of((relation, *afterwards)))
+                way = Way((*own, *conditions), renaming.formulas)
+                held = (amount.formula for amount in amounts_in(named._replace(buffers=())))
+                given = (*state.known, *way.conditions, *way.equations(held))
+                for known in self._what_is_known(named, given):
+                    found.setdefault(named._replace(known=known), []).append(way)
         return found
 
-    def _what_is_known(self, state: WorldState, relation: str) -> list[tuple[str, ...]]:
+    def _what_is_known(self, state: WorldState, given: tuple[str, ...]) -> list[tuple[str, ...]]:
         """Each way in which the watched conditions can stand after a move."""
-        if (key := (relation, state.processes)) not in self._knowledge:
+        if (key := (given, state.processes)) not in self._knowledge:
             view = self.view()
             cases = view.cases(
                 lambda: [truths(condition, state, view) for condition in self._watched],
-                relation.replace(NOW, _EARLIER).replace(NEXT, NOW),
+                *(each.replace(NOW, _EARLIER).replace(NEXT, NOW) for each in given),
             )
             self._knowledge[key] = [known for _, known in cases]
         return self._knowledge[key]
@@ -123,7 +134,7 @@ class _Renaming:
 
     def __init__(self, values: UnknownValues) -> None:
         self._values, self._names = values, dict[Amount, Amount]()
-        self.equations: list[str] = []
+        self.formulas: dict[str, str] = {}
 
     def state(self, world: World, state: WorldState) -> WorldState:
         processes = []
@@ -158,5 +169,5 @@ class _Renaming:
                 limits = (UnknownNumber.named(value.formula) or UnknownNumber("", "")).limits
             unknown = UnknownNumber(value.sort, place, limits)
             self._names[value] = Amount(unknown.name, value.kind)
-            self.equations.append(f"(= {unknown._replace(when=NEXT).name} {value.formula})")
+            self.formulas[unknown.name] = value.formula
         return self._names[value]

@@ -97,7 +97,6 @@ class _Timetable:
 
     def earliest(self, margin: int) -> list[int] | None:
         demands = self._demands + [(a, b, least + margin) for a, b, least in self._strict]
-        demands.sort(key=lambda demand: max(demand[:2]))
         times = [0] * self._length
         while _relax(times, demands, self._world.tick):
             late = [(n, due) for n, due in self._overdue if times[n] > max(due, times[n - 1])]
@@ -109,10 +108,12 @@ class _Timetable:
 
 def _relax(times: list[int], demands: Sequence[Demand], tick: Callable[[], None]) -> bool:
     """Put steps off until they meet every demand. False if that would put off the creation."""
+    onward = sorted(demand for demand in demands if demand[0] < demand[1])
+    back = sorted((demand for demand in demands if demand[0] >= demand[1]), reverse=True)
     for _ in range(min(len(times) + 1, _MAX_ROUNDS)):
         tick()
         unmet = False
-        for a, b, least in demands:
+        for a, b, least in (*onward, *back):
             if times[b] < times[a] + least:
                 times[b], unmet = times[a] + least, True
         if times[0] or not unmet:

@@ -4,7 +4,9 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import Any
 
 from ...spec.model.definition import Term, Transition, among
+from ...spec.printing import show_value
 from ...spec.problems import Position, Severity
+from ...spec.semantics.evaluate import Opaque
 from ..report import Blame, Finding, Mishap, Repair, Trace, Wait
 from ..search.budget import UndecidedError
 from ..search.space import Space
@@ -12,7 +14,7 @@ from ..traces.blame import blame
 from ..traces.waits import waits_after
 from ..world.moves import Move
 from ..world.process import Process
-from ..world.world import World, WorldState
+from ..world.world import World
 from .allowances import Allowances, scopes
 from .violations import culprit, violations
 from .witnesses import Witness, Witnesses
@@ -141,7 +143,7 @@ class SecondLook(FindingContext):
 class PendingFinding:
     """One finding in the making. Its `allow` entries are applied before a trace is sought."""
 
-    _end: WorldState  # of the trace
+    _witness: Witness
     _bad: Any  # the states that show it
 
     def __init__(
@@ -196,8 +198,17 @@ class PendingFinding:
         if not (witness := self._shown(lambda: witnesses.of_states(bad, via, within))):
             return False
         self._locate((p, leaf) for p in processes for leaf in space.leaves(bad, p))
-        self._end, self._bad, self.blame = witness.end, bad, blame(witness.trace.steps)
+        self._witness, self._bad, self.blame = witness, bad, blame(witness.trace.steps)
         return True
+
+    def values_in(self, term: Term) -> str:
+        """After `in_states`: what a condition's variables hold where the trace ends."""
+        world, found = self._context.world, {}
+        for part in (part for part in term.walk() if part.kind == "variable"):
+            own = self._witness.real_end.processes[world.processes[part.machine].number]
+            if not isinstance(value := own.machine.data[part.value], Opaque):
+                found[part.text] = f"{part.text} = {show_value(value)}"
+        return ", ".join(found.values())
 
     def leave_undecided(self, reason: str) -> None:
         if not self._is_accepted():
@@ -217,7 +228,7 @@ class PendingFinding:
         context = self._context
         self.waits = waits_after(
             context.world,
-            self._end,
+            self._witness.end,
             processes,
             lambda state: context.witnesses.onward(state, self._bad),
         )

@@ -33,7 +33,7 @@ def _progress(context: FindingContext, process: Process) -> Iterator[Finding]:
     claim = f"`{process.name}` comes to an end"
     if not (unsure := context.cannot_reach(ends, True, [process], claim)):
         return
-    stuck = context.cannot_reach(space.reachable - unsure, False, [process])
+    stuck = context.cannot_reach(space.reachable - unsure, False, [process], claim)
     pending = context.pending("cannot-finish", process, process.name)
     if pending.in_states(context.showing(stuck), [process]):
         pending.explain_waits([process])

@@ -47,6 +47,11 @@ def _illegal_together(context: FindingContext) -> Iterator[Finding]:
 
 
 def _advice(pending: PendingFinding, is_missed_goal: bool = False) -> Repair:
+    if pending.trace and pending.blame and pending.blame.is_early_deadline(pending.trace.steps):
+        return Repair(
+            "make that deadline longer than the sender's own wait and its `max_delay` together, "
+            "or wait for an answer before that move"
+        )
     if pending.blame and pending.blame.mishap is not Mishap.DESIGN:
         return Repair(_AFTER_A_MISHAP[pending.blame.mishap])
     if pending.waits:
@@ -84,6 +89,8 @@ def _judge(context: FindingContext, rule: Rule) -> Iterator[Finding]:
             bad &= space.forward(starts, space.reachable)
         broken = pending.in_states(bad, processes, via)
         how = f"`{rule.goal.text}` can be {'true' if rule.kind == 'never' else 'false'}"
+        if broken and (values := pending.values_in(goal)):
+            how += f" ({values})"
     elif rule.kind == "possible" and not rule.once:
         claim = f"some run reaches `{rule.goal.text}`"
         is_missed = context.exhaustive and not context.witnesses.is_reached(

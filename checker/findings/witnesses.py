@@ -19,6 +19,7 @@ class Witness(NamedTuple):
     trace: Trace
     last: Move
     end: WorldState  # among the states of the search
+    real_end: WorldState  # with real values in place of unknowns
 
 
 class Witnesses:
@@ -92,7 +93,7 @@ def told(world: World, run: Run, endings: Iterable[Sequence[Bound]] = ((),)) -> 
         raise UndecidedError("no clock allows the shortest run to it")
     if trace.assumes:
         raise UndecidedError(f"the shortest run to it assumes that {trace.assumes[0]}")
-    return Witness(trace, *run[-1])
+    return Witness(trace, *run[-1], run[-1][1])
 
 
 def _swapped(world: World, move: Move, state: WorldState) -> Run:

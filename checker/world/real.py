@@ -1,6 +1,7 @@
 """The world with real values. It tries a few of each wide domain, and keeps every sum as it is."""
 
 from collections.abc import Iterator
+from decimal import Decimal
 from itertools import count, islice
 
 from ...spec.model.definition import Domain, Spec, Value, Variable
@@ -10,7 +11,7 @@ from .values import ValueFlow, Values, cells, listed
 from .world import World
 
 _NEAR_ZERO = (1, 2, 3, -1)
-_MOST_SAMPLES = 24
+_MOST_SAMPLES = 12
 
 
 class RealValues(Values):
@@ -30,7 +31,9 @@ class RealValues(Values):
     def _trying(self, name: str, domain: Domain, flow: ValueFlow) -> list[Value]:
         samples = _samples(domain, flow)
         if flow.needs_unknowns and listed(domain, flow) is None:
-            self._tried[f"`{name}` in {', '.join(map(show_value, samples))}"] = None
+            numbers = sorted(value for value in samples if type(value) in (int, float, Decimal))
+            shown = [*numbers, *(value for value in samples if value not in numbers)]
+            self._tried[f"`{name}` in [{', '.join(map(show_value, shown))}]"] = None
             self.tried = " and ".join(self._tried)
         return samples
 

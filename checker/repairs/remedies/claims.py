@@ -66,9 +66,10 @@ def _of_mishap(site: Site, step: TraceStep, mishap: Mishap) -> Iterator[Remedy]:
 
 def _guard_last_move(site: Site, parts: Sequence[Term]) -> Iterator[Remedy]:
     """`parts` must not all hold. The last move makes one of them true, so it can ask the others."""
-    if not site.finding.trace:
-        return
-    site = site.of((step := site.finding.trace[-1]).machine)
+    trace, blame = site.finding.trace, site.finding.blame
+    if not trace or (blame and blame.is_early_deadline(trace)):
+        return  # a machine that waits for a message cannot see its sender
+    site = site.of((step := trace[-1]).machine)
     entered = {s for leaf in site.named(step.target) for s in (leaf.index, *leaf.ancestors)}
     entered -= {s for leaf in site.named(step.source) for s in (leaf.index, *leaf.ancestors)}
     others = [

@@ -1,0 +1,122 @@
+"""What a report says of time and amounts, and where their searches give up."""
+
+import subprocess
+import sys
+from decimal import Decimal
+
+import pytest
+from checking import check, found, only
+from places import EXAMPLES, VERDICTS
+
+import stateward
+from stateward.checker import passes
+from stateward.checker.traces.phrases import coverage
+
+CUBES = """
+    data: {x: {type: int, min: 1}, y: {type: int, min: 1}, z: {type: int, min: 1}}
+    states: {a: {terminal: true}}
+    rules: {no cube is two: {never: x * x * x + y * y * y == z * z * z}}
+"""
+BASKET = """
+    data: {total: {type: decimal, initial: 0}}
+    events: {add: {with: {price: {type: decimal, min: 0.01}, count: {type: int, min: 1}}}}
+    states: {a: {terminal: true, on: {add: {set: {total: total + event.price * event.count}}}}}
+"""
+
+
+def test_hopeless_arithmetic_is_incomplete_and_the_same_on_every_run():
+    first, second = check(CUBES), check(CUBES)
+    assert (first.complete, first.findings) == (False, ())
+    assert "the rule `no cube is two` is undecided" in first.stopped
+    assert "`x` in [1, 2, 3]" in first.stopped
+    assert first == second
+
+
+def test_a_fault_that_takes_a_million_steps_is_neither_an_error_nor_a_pass():
+    report = check("""
+        data: {sum: {type: int, initial: 0}}
+        events: {add: {with: {n: {range: [1, 1000]}}}}
+        states: {a: {terminal: true, on: {add: {set: {sum: sum + event.n}}}}}
+        rules: {cap: {always: sum < 1000000000}}
+    """)
+    assert (report.complete, report.findings) == (False, ())
+
+
+def test_the_sign_of_a_product_is_known():
+    assert found(BASKET, "rules: {r: {always: total >= 0}}") == {}
+
+
+def test_a_fault_in_a_product_has_real_values():
+    finding = only("rule-broken", BASKET, "rules: {r: {never: total == 7.77}}")
+    (step,) = finding.trace
+    assert step.payload["price"] * step.payload["count"] == Decimal("7.77")
+    assert finding.message.endswith("(total = 7.77)")
+
+
+def test_a_pass_says_that_it_holds_for_every_amount():
+    report = stateward.check(EXAMPLES / "partial-refunds.yaml")
+    assert (report.ok, report.every_amount, report.approximate) == (True, True, False)
+    assert any("holds for every amount" in line for line in coverage(report, failed=False))
+
+
+def test_progress_that_is_shown_only_for_some_amounts_is_approximate():
+    report = check("""
+        data: {left: {type: int, min: 0}}
+        events: {take: {with: {n: {range: [1, 1000]}}}}
+        states:
+          a:
+            on:
+              take: {when: event.n <= left, set: {left: left - event.n}}
+              close: {when: left == 0, to: z}
+          z: {final: true}
+    """)
+    assert report.ok
+    assert report.approximations == (
+        "`m` comes to an end for some amounts, but this is not proved for all",
+    )
+
+
+def test_a_fault_that_shows_only_after_a_wait_says_when():
+    machine = """
+        events: {paid: {sent_in: any}}
+        states:
+          a: {after: {1m: b}}
+          b: {terminal: true, late: {paid: {to: z, within: 30s}}}
+          z: {final: true}
+        rules: {r: {once: b, possible: z}}
+    """
+    finding = only("rule-broken", machine)
+    assert ([step.at for step in finding.trace], finding.run.until) == ([60], 90)
+
+
+@pytest.mark.parametrize(
+    ("name", "is_complete"), [("visibility", False), ("polling-in-a-month", True)]
+)
+def test_past_the_timed_search_no_verdict_is_claimed(monkeypatch, name, is_complete):
+    monkeypatch.setattr(passes, "MOST_STATES", 1)
+    report = stateward.check(VERDICTS / "time" / f"{name}.yaml")
+    assert (report.complete, report.approximate) == (is_complete, True)
+    assert not [finding for finding in report.findings if finding.severity == "error"]
+
+
+def test_a_deadline_that_is_too_short_gets_advice_on_its_length():
+    (finding,) = stateward.check(EXAMPLES / "faulty" / "lease.yaml").findings
+    assert finding.help.startswith("make that deadline longer")
+
+
+@pytest.mark.parametrize(("name", "is_needed"), [("lease", False), ("partial-refunds", True)])
+def test_the_solver_is_imported_only_for_amounts(name, is_needed):
+    program = "import stateward, sys; stateward.check(sys.argv[1]); print('z3' in sys.modules)"
+    command = [sys.executable, "-c", program, EXAMPLES / f"{name}.yaml"]
+    assert subprocess.check_output(command, text=True).strip() == str(is_needed)
+
+
+@pytest.mark.parametrize("name", ["fee", "stock", "coupon"])
+def test_the_fuzzer_raises_no_alarm_on_right_sums(name):
+    assert stateward.fuzz(VERDICTS / "amounts" / f"{name}.yaml", seed=1, examples=40, assume=()).ok
+
+
+def test_the_fuzzer_finds_a_wrong_sum_with_real_values():
+    with pytest.raises(stateward.FuzzError) as caught:
+        stateward.fuzz(EXAMPLES / "faulty" / "partial-refunds.yaml", seed=1)
+    assert caught.value.failure.kind == "rule-broken"
