@@ -27,6 +27,7 @@ if TYPE_CHECKING:
         Snapshot,
         Task,
     )
+    from stateward.executor.stores.schema import metadata
     from stateward.executor.workers import Inbox, TerminalWorker, Worker
     from stateward.fuzzer.adapters.http import http_target
     from stateward.fuzzer.adapters.objects import object_target
@@ -73,6 +74,7 @@ __all__ = [
     "histories",
     "http_target",
     "load",
+    "metadata",
     "object_target",
 ]
 
@@ -111,6 +113,7 @@ _HOMES = {
     "histories": "fuzzer.generate.examples",
     "http_target": "fuzzer.adapters.http",
     "load": "spec.loading.load",
+    "metadata": "executor.stores.schema",
     "object_target": "fuzzer.adapters.objects",
 }
 

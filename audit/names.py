@@ -9,6 +9,7 @@ from ..spec.model.definition import ANYONE
 from ..spec.problems import LoadError, Position, Problem, listing
 from ..spec.semantics.chart import Chart
 from ..spec.semantics.instance import Charts
+from ..spec.semantics.renames import former_paths
 from .logs.rows import Log, Said, fold, is_nothing
 
 T = TypeVar("T")
@@ -64,13 +65,15 @@ class LogNames:
         """`lines` has all that the log says, each with the first line that says it."""
         self._charts, self._file, self._lines = charts, log.file, lines
         self._has_sources = "from" in log.columns or any(said.source for said in lines)
-        self._machines = _Index((name, name) for name in charts)
+        self._machines = _Index(
+            (word, name) for name, chart in charts.items() for word in _machine_names(chart)
+        )
         self._states = {name: _Index(_state_names(chart)) for name, chart in charts.items()}
         self._events = {name: _Index(_event_names(chart)) for name, chart in charts.items()}
         moves = [t for chart in charts.values() for t in chart.machine.transitions]
         senders = {by for t in moves for by in t.by} - {ANYONE}
         actors = {*charts.spec.actors, *senders, *charts}
-        self._actors = _Index((name, name) for name in sorted(actors))
+        self._actors = _Index([*((name, name) for name in sorted(actors)), *charts.former.items()])
         self.restricts = bool(senders)
         self.knows_senders = any(self._actor(said.by) for said in lines)
         self.strange_events: set[str] = set()  # in rows that their states judge all the same
@@ -148,15 +151,22 @@ class LogNames:
         return next(iter(self._actors.find(name) or self._actors.find(role)), None)
 
 
+def _machine_names(chart: Chart) -> set[str]:
+    return {chart.machine.name, *chart.machine.was}
+
+
 def _state_names(chart: Chart) -> Iterable[tuple[str, int]]:
     for state in chart.states[1:]:
         if state.history:
             continue
-        for name in {state.name, state.path, state.label} - {""}:
-            yield from ((name, state.index), (f"{chart.machine.name}.{name}", state.index))
+        former = former_paths(chart.machine).get(state.index, ())
+        for name in {state.name, state.path, state.label, *state.was, *former} - {""}:
+            yield name, state.index
+            yield from ((f"{machine}.{name}", state.index) for machine in _machine_names(chart))
 
 
 def _event_names(chart: Chart) -> Iterable[tuple[str, str]]:
     for event in chart.machine.events.values():
         for name in {event.name, event.label} - {""}:
-            yield from ((name, event.name), (f"{chart.machine.name}.{name}", event.name))
+            yield name, event.name
+            yield from ((f"{machine}.{name}", event.name) for machine in _machine_names(chart))

@@ -150,7 +150,7 @@ def add_idle(executor, connection):
             connection.execute(f"""
                 WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < {IDLE - 1})
                 INSERT INTO stateward_instances
-                SELECT definition, 'idle' || i, revision, state, body, wake, pending
+                SELECT definition, 'idle' || i, revision, state, body, wake, pending, 0, reviewed
                 FROM n, stateward_instances WHERE id = 'idle0'""")
         connection.close()
 

@@ -1,12 +1,15 @@
 """What every command shares: the `--from` option, and how problems and users' text are shown."""
 
+import json
 from collections.abc import Callable, Iterable
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import TypeVar
 
 import click
 
-from ..spec.printing import printable
+from ..executor.errors import StoreError
+from ..spec.printing import json_value, printable
 from ..spec.problems import Problem
 from ..spec.readers import FORMATS
 
@@ -31,6 +34,27 @@ def store_url(ctx: click.Context, param: click.Parameter, value: str | None) -> 
 
 def store_option(help: str, required: bool = False) -> Callable[[Command], Command]:
     return click.option("--store", required=required, metavar="URL", callback=store_url, help=help)
+
+
+def must_exist(store: str) -> None:
+    """SQLite would make a mistyped file, and the answer would be that there is nothing in it."""
+    from ..executor.stores.engines import engine_for
+
+    url = engine_for(store).url
+    if url.get_backend_name() == "sqlite" and not Path(url.database or "").is_file():
+        raise StoreError(f"there is no store at `{url.database}`; name your application's file")
+
+
+def utc(seconds: float | None) -> str:
+    try:
+        return "" if seconds is None else f"{datetime.fromtimestamp(seconds, UTC):%Y-%m-%d %H:%M}"
+    except (ValueError, OverflowError, OSError):  # a variable may hold any deadline
+        return str(seconds)
+
+
+def brief(value: object) -> str:
+    text = json.dumps(json_value(value), ensure_ascii=False)
+    return text if len(text) <= 60 else f"{text[:57]}..."
 
 
 def output_option(help: str) -> Callable[[Command], Command]:

@@ -4,10 +4,12 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from ..spec.model.definition import Machine, Spec
 from ..spec.semantics.chart import Chart
-from ..spec.semantics.migrate import machine_misfits
+from ..spec.semantics.migrate import NOT_STARTED, fit
+from ..spec.semantics.renames import new_names, renamed
 from ..spec.writers.data import data
 from . import outline
-from .change import ADDED, BREAKING, UNOPENABLE, WARNING, Change, Diff, gravest_first
+from .change import ADDED, BREAKING, CHANGED, UNOPENABLE, WARNING, Change, Diff, gravest_first
+from .following import with_new_names
 from .search import PairedSearch
 from .versions import Versions
 
@@ -19,6 +21,7 @@ Compared = tuple[Spec, Machine | None]  # None: a pipeline
 
 def compare(old: Sequence[Spec], new: Sequence[Spec], max_states: int = MAX_STATES) -> Diff:
     changes, complete, compared = list[Change](), True, set()
+    old = [_following(spec, new, changes) for spec in old]
     for name, before, after in paired(old, new):
         if before and after and bool(before[1]) == bool(after[1]):
             (a, was), (b, now) = before, after
@@ -49,6 +52,8 @@ def paired(
     before, after = _by_name(old), _by_name(new)
     if len(before) == len(after) == 1:
         before = dict(zip(after, before.values(), strict=True))
+    parts = ((machine or spec) for spec, machine in after.values())
+    before = renamed(before, new_names(before, parts, {}))
     for name in before | after:
         yield name, before.get(name), after.get(name)
 
@@ -58,6 +63,7 @@ def count_live(
 ) -> None:
     """`stored` counts instances by definition and by `state`, as a store writes them."""
     homes = {name: before for name, before, _ in paired(old, new) if before}
+    former = {spec.name: was.name for spec in new for was in old if was.name in spec.was}
     new_homes = _by_name(new)
     for change in diff.changes:
         spec, machine = homes.get(change.machine, (old[0], None))
@@ -65,7 +71,8 @@ def count_live(
             spec, machine = new_homes[change.machine]
         if change.kind == ADDED or not (change.states or change.code in _WHOLESALE):
             continue
-        counts = {state: n for (name, state), n in stored.items() if name == spec.name}
+        home = former.get(spec.name, spec.name)
+        counts = {state: n for (name, state), n in stored.items() if name == home}
         if change.code not in _WHOLESALE:
             names = _stored_names(spec, machine, change.states) if machine else set()
             counts = {s: n for s, n in counts.items() if names & {s, *s.split(",")}}
@@ -95,19 +102,38 @@ def _removed(name: str, spec: Spec, machine: Machine | None) -> Change:
 
 
 def _added(name: str, spec: Spec, machine: Machine | None, old: Sequence[Spec]) -> Change:
+    """In a system, stored instances get it at its initial states."""
     at = (machine or spec).position
-    for was in old:
-        if machine and was.machines and was.name == spec.name:
-            misfits = machine_misfits(was.machines, spec.machines)
-            if any(misfit.subject == machine.name for misfit in misfits):
-                message = f"`{name}` is a new machine, so the store can open no earlier instance"
-                return Change(BREAKING, "machine-added", name, name, message, at)
+    if machine and any(was.machines and was.name in (spec.name, *spec.was) for was in old):
+        for variable in (v for v in machine.variables if v.is_input):
+            message = f"`{name}` is a new machine with the input `{variable.name}`{UNOPENABLE}"
+            return Change(BREAKING, "machine-added", name, name, message, at)
+        for misfit in fit(Chart(spec, machine), NOT_STARTED).misfits:
+            message = f"`{name}` is a new machine, and {misfit.reason}{UNOPENABLE}"
+            return Change(BREAKING, "machine-added", name, name, message, at)
+        for send in (s for block in machine.blocks for s in block.sends if s.machine != name):
+            message = (
+                f"`{name}` is a new machine, whose `{send.event}` can move `{send.machine}` on"
+            )
+            return Change(BREAKING, "machine-added", name, name, message, at)
     return Change(ADDED, "machine-added", name, name, f"`{name}`", at)
+
+
+def _following(old: Spec, new: Sequence[Spec], changes: list[Change]) -> Spec:
+    """`old` under the names that its successor says its parts have now."""
+    for spec in new:
+        if old.name in (spec.name, *spec.was):
+            old, renames = with_new_names(old, spec)
+            for machine, was, now in renames:
+                message = f"`{was}` is now called `{now.name}`"
+                changes.append(Change(CHANGED, "name-changed", machine, was, message, now.position))
+            break
+    return old
 
 
 def _renamed(old: Spec, new: Spec) -> Iterator[Change]:
     """Another notation often takes its name from the file, which says nothing of a store."""
-    if old.name != new.name and not (old.foreign or new.foreign):
+    if old.name not in (new.name, *new.was) and not (old.foreign or new.foreign):
         message = f"`{old.name}` is now called `{new.name}`, so a store finds no earlier instance"
         yield Change(WARNING, "renamed", new.name, old.name, message, new.position)
 

@@ -190,6 +190,6 @@ def _altered(before: Mapping[str, Any], after: Mapping[str, Any]) -> str:
         text = ", ".join(map(str, value)) if isinstance(value, list) else str(value or "")
         return "true" if value is True else text or "none"
 
-    keys = (key for key in {**before, **after} if key not in ("label", "description"))
+    keys = (key for key in {**before, **after} if key not in ("label", "description", "was"))
     pairs = ((key, shown(before.get(key)), shown(after.get(key))) for key in keys)
     return "; ".join(f"{key} was {was}, now {now}" for key, was, now in pairs if was != now)

@@ -18,6 +18,7 @@ from ..spec.model.definition import Domain, Machine, Spec, Term, Value, Variable
 from ..spec.model.durations import format_duration
 from ..spec.printing import show_value
 from ..spec.semantics.exploration import Assumption, Explorer
+from ..spec.semantics.renames import states_by_path
 from ..spec.semantics.step import MachineState
 from .thresholds import thresholds
 
@@ -133,6 +134,9 @@ class SharedOracle(Explorer):
 
     def is_active(self, machine: Machine, path: str) -> bool:
         known = self._old.machines.get(machine.name, machine).states
+        if self.spec is not self._old:  # both versions are asked about the same state
+            now = states_by_path(machine)
+            path = next((s.path for s in known if now.get(s.path) is now[path]), path)
         if any(state.parallel for state in known):
             name = f"{machine.name}.{path}"
             words = {True: f"{name} is active", False: f"{name} is inactive"}

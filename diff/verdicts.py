@@ -74,6 +74,12 @@ class Verdicts:
                 self._inner_states_changed(old, misfit.subject, story)
             elif misfit.kind == "state-gone":
                 self._moved(old, misfit.subject, story)
+        if self._new.has_always and self._versions.moves_on(old):
+            state = self._new.leaves(new.active)[0]
+            message = (
+                f"a stored instance now starts in `{state.key}`, and may take an `always` at once"
+            )
+            self._add("state-moved", state.key, message, state.position, self._in(old), story)
         known, fits = {variable.name for variable in self._old.machine.variables}, True
         for v in (v for v in self._new.machine.variables if new.data[v.index] not in v.domain):
             fits = False

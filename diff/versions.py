@@ -10,6 +10,7 @@ from ..spec.semantics.counterparts import counterparts, outlines
 from ..spec.semantics.deadlines import next_in_line
 from ..spec.semantics.migrate import Misfit, StoredState, fit, stored_deadline, stored_state
 from ..spec.semantics.nesting import EntrySet
+from ..spec.semantics.renames import states_by_path
 from ..spec.semantics.step import MachineState
 
 T = TypeVar("T")
@@ -18,12 +19,12 @@ T = TypeVar("T")
 class Versions:
     def __init__(self, old: Chart, new: Chart) -> None:
         self.old, self.new = old, new
-        self.states = {ROOT: ROOT}
-        for name in ("path", "name"):  # a state that was moved is still known by a unique name
-            self.states |= _match(
-                {s.index: getattr(s, name) for s in old.states if s.index not in self.states},
-                {s.index: getattr(s, name) for s in _left(new.states, {*self.states.values()})},
-            )
+        known = states_by_path(new.machine)
+        self.states = {s.index: known[s.path].index for s in old.states if s.path in known}
+        self.states |= _match(  # a state that was moved is still known by a unique name
+            {s.index: s.name for s in old.states if s.index not in self.states},
+            {s.index: s.name for s in _left(new.states, {*self.states.values()})},
+        )
         self.paths = {old.states[a].path: new.states[b].path for a, b in self.states.items()}
         self.deadlines: dict[Deadline, Deadline] = {}
         for before, after in self.states.items():
@@ -44,12 +45,17 @@ class Versions:
         comparison can go on. It is None if one has no counterpart.
         """
         stored = stored_state(self.old.machine, before)
-        after, misfits = fit(self.new.machine, stored)
+        after, misfits, *_ = fit(self.new, stored)
         if any(misfit.kind in ("state-gone", "inner-states") for misfit in misfits):
             if (moved := self._moved(before, stored)) is None:
                 return None, misfits
-            after, _ = fit(self.new.machine, moved)
+            after = fit(self.new, moved).state
         return after._replace(armed=self._queued(before, after)), misfits
+
+    def moves_on(self, before: MachineState) -> bool:
+        """Whether a live instance gets new states, and then an `always` is tried at once."""
+        fitted = fit(self.new, stored_state(self.old.machine, before))
+        return not fitted.misfits and fitted.is_unsettled(self.new)
 
     def _moved(self, before: MachineState, stored: StoredState) -> StoredState | None:
         leaves = [self.states.get(s.index) for s in self.old.leaves(before.active)]

@@ -1,20 +1,16 @@
 """The application's functions for a definition's actions and guards."""
 
-import asyncio
 import inspect
 import warnings
-from collections.abc import Awaitable, Callable, Iterable, Mapping
-from contextvars import ContextVar
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from ..spec.model.definition import Machine, Spec
 from ..spec.problems import suggest
 from .results import Completion, Context, Task
+from .waiting import async_connection, wait_for
 
 Function = Callable[[Context], Any]
-
-# Set while a worker thread does the blocking part of a call that came from this loop.
-calling_loop: ContextVar[asyncio.AbstractEventLoop | None] = ContextVar("loop", default=None)
 
 
 class Bindings:
@@ -28,6 +24,11 @@ class Bindings:
         workers: Mapping[str, Any] | None = None,
         routes: Mapping[str, Function] | None = None,
     ) -> None:
+        for what, given in (("actions", actions), ("guards", guards), ("workers", workers or {})):
+            if not isinstance(given, Mapping):
+                raise TypeError(
+                    f"`{what}` must map names to functions, not be a {type(given).__name__}"
+                )
         self._actions = _bind(spec, "action", actions, lambda machine: machine.actions)
         self._routes = _bind(spec, "action", routes or {}, lambda machine: machine.actions)
         self._workers = {name: _doer(name, worker) for name, worker in (workers or {}).items()}
@@ -41,6 +42,8 @@ class Bindings:
         if absent := dict.fromkeys(who for who in unrouted if who not in self._workers):
             example = ", ".join(f"{name!r}: WORKER" for name in absent)
             raise ValueError(f"every task needs a worker or a route; pass workers={{{example}}}")
+        self.performed = frozenset([*self._actions, *self._tasks])  # each machine and action
+        self.assigns = bool(self._tasks)  # whether `assign` has to be asked
         self._guards = _bind(spec, "guard", guards, lambda machine: machine.guards)
         declared = ((m, name) for m in spec.machines.values() for name in m.guards)
         missing = [spec.qualified(m, n) for m, n in declared if (m.name, n) not in self._guards]
@@ -48,11 +51,8 @@ class Bindings:
             example = ", ".join(f"{name!r}: FUNCTION" for name in missing)
             raise ValueError(f"every declared guard needs a function; pass guards={{{example}}}")
 
-    def action(self, machine: str, name: str) -> Function | None:
-        return self._actions.get((machine, name))
-
-    def performs(self, machine: str, name: str) -> bool:
-        return (machine, name) in self._actions or (machine, name) in self._tasks
+    def action(self, machine: str, name: str) -> Function:
+        return self._actions[machine, name]
 
     def assign(self, name: str, context: Context) -> str | None:
         """The name of the worker for an action, if it is a task."""
@@ -71,16 +71,13 @@ class Bindings:
         return returned if isinstance(returned, Completion) else Completion(returned)
 
     def ask(self, name: str, context: Context) -> bool:
-        verdict = self._guards[context.machine, name](context)
-        if not inspect.isawaitable(verdict):
-            return bool(verdict)
-        if running_loop():
-            getattr(verdict, "close", bool)()
-            fix = "inside a loop use asend, acreate and atick"
-            raise TypeError(f"the guard `{name}` is async: {fix}")
-        if loop := calling_loop.get():
-            return bool(asyncio.run_coroutine_threadsafe(awaited(verdict), loop).result())
-        return bool(asyncio.run(awaited(verdict)))
+        guard = self._guards[context.machine, name]
+        if context._connect and inspect.iscoroutinefunction(guard):
+            context._connect = async_connection(name)
+        verdict = guard(context)
+        if inspect.isawaitable(verdict):
+            return bool(wait_for(verdict, f"the guard `{name}`"))
+        return bool(verdict)
 
 
 def _doer(name: str, worker: Any) -> Callable[[Task], Any]:
@@ -88,17 +85,6 @@ def _doer(name: str, worker: Any) -> Callable[[Task], Any]:
     if isinstance(worker, type) or not callable(do):
         raise TypeError(f"the worker `{name}` must be a function, or an object with a method `do`")
     return do
-
-
-def running_loop() -> asyncio.AbstractEventLoop | None:
-    try:
-        return asyncio.get_running_loop()
-    except RuntimeError:
-        return None
-
-
-async def awaited(pending: Awaitable[Any]) -> Any:
-    return await pending
 
 
 def _bind(

@@ -1,44 +1,51 @@
 """The reference executor: the step function with a store, a clock and actions around it."""
 
 import asyncio
-import os
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from copy import deepcopy
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from datetime import datetime
 from functools import partial
-from typing import TYPE_CHECKING, Any, Self
+from itertools import islice
+from typing import Any, Self, TypeVar
 
 from ..spec.loading.load import Source, load
 from ..spec.model.definition import Value
 from ..spec.semantics.instance import Charts
-from ..spec.semantics.requests import NOTHING, Request
-from . import tasks
+from ..spec.semantics.placing import named_states
+from ..spec.semantics.requests import Request
+from . import listing, operations, tasks
+from .arguments import check_on_step, clock_of, id_of, past_time, seconds
 from .bindings import Bindings, Function
 from .clock import Clock
-from .errors import IncompatibleError, StoreError
-from .outbox import Runner, in_thread
-from .records import Work, deferred_request, recalled
+from .modes import BYSTANDER, QUEUE, QUEUE_TICK, RUN, TICK, Conduct, Mode
+from .outbox import Runner
+from .records import Record, Unfit, Work, recalled
 from .results import Completion, HistoryRow, PendingAction, Result, Snapshot, Task
-from .shortcuts import Shortcuts
-from .transaction import Done, Transactions, copy_of, log
+from .stores import open_store
+from .ticks import PAGE, Chore, carrying_on, due_records, fitting
+from .transaction import Done, Transactions
+from .values import copy_of, shallow
+from .waiting import in_thread, on_connection
 
-if TYPE_CHECKING:
-    from sqlalchemy import Engine
+T = TypeVar("T")
+OnStep = Callable[[Any, list[HistoryRow]], object]
+States = str | Iterable[str] | None
 
 _AT_ONCE = 16  # instances that `atick` works on
+_new = tuple.__new__  # a third of the time of a NamedTuple's own constructor
 
 
 class Executor:
     """Runs instances of one definition. Threads and processes may share its store.
 
-    `store` is a SQLite or PostgreSQL URL or a SQLAlchemy engine; with none, instances live in
-    memory. An action whose process has not reported back after `lease` seconds is run again.
+    `store` is a SQLite or PostgreSQL URL, a SQLAlchemy engine or Django's connection; with none,
+    instances live in memory. A method that is given a `connection` works in that transaction, and
+    leaves the actions to a later `tick` or a worker.
     """
 
     def __init__(
         self,
         spec: Source,
-        store: "str | os.PathLike[str] | Engine | None" = None,
+        store: Any = None,
         *,
         clock: Clock | None = None,
         actions: Mapping[str, Function] | None = None,
@@ -46,18 +53,36 @@ class Executor:
         workers: Mapping[str, Any] | None = None,
         routes: Mapping[str, Function] | None = None,
         lease: float = 300,
+        on_step: OnStep | None = None,
+        run_actions: bool = True,
     ) -> None:
         self.spec = load(spec)
-        charts = Charts(self.spec)
+        self._charts = charts = Charts(self.spec)
+        self._conduct = Conduct(clock_of(clock), seconds("lease", lease, zero=False))
+        check_on_step(on_step)
         bindings = Bindings(self.spec, actions or {}, guards or {}, workers, routes)
-        self._transactions = Transactions(charts, store, clock, bindings, lease)
-        self._store, self._clock = self._transactions.store, self._transactions.clock
-        self._runner, self._shortcuts = Runner(self._transactions), Shortcuts(self._transactions)
+        self._store, self._clock = open_store(store, charts), self._conduct.clock
+        self._transactions = Transactions(charts, self._store, bindings, self._conduct)
+        self._transactions.on_step = on_step
+        self._runner, self._runs_actions = Runner(self._transactions), run_actions
+        self._usual = (RUN if bindings.performed else BYSTANDER) if run_actions else QUEUE
 
-    def create(self, id: str, data: Mapping[str, Value] | None = None) -> Snapshot:
-        """Start an instance. `data` gives its inputs, and may override other variables."""
-        self._runner.run(done := self._transactions.create(str(id), data or {}))
-        return _snapshot(done)
+    def create(
+        self,
+        id: str,
+        data: Mapping[str, Value] | None = None,
+        *,
+        state: States = None,
+        entered_at: datetime | float | None = None,
+        connection: Any = None,
+    ) -> Snapshot:
+        """Start an instance. `data` gives its inputs, and may override other variables.
+
+        With `state` or `entered_at` it takes over an existing row, and does no entry work.
+        """
+        done = self._on(connection, partial(self._create, id_of(id), data, state, entered_at))
+        self._runner.run(done)
+        return listing.snapshot(self._charts, done.record)
 
     def send(
         self,
@@ -69,62 +94,78 @@ class Executor:
         seen: int | None = None,
         payload: Mapping[str, Value] | None = None,
         reason: str | None = None,
+        connection: Any = None,
     ) -> Result:
         """Answer a request, then run the actions that it has committed."""
-        shortcuts = self._shortcuts
-        plain = key is None and seen is None and reason is None and not payload and shortcuts.usable
-        if plain and (known := shortcuts.send(id, event, by)):
-            return known
-        request = Request(event, by, payload or NOTHING, key, seen, reason)
-        result = result_of(done := self._transactions.send(str(id), request))
-        if plain:
-            shortcuts.learn(request, done, result)
-        self._runner.run(done)
-        return result
+        request = _new(Request, (event, by, payload or {}, key, seen, reason))
+        if connection is None and not self._store.is_shared and type(id) is str:
+            done = self._transactions.send(id, request, self._usual)
+        else:
+            done = self._on(connection, partial(self._transactions.send, id_of(id), request))
+        if done.lease:
+            self._runner.run(done)
+        return result_of(done)
 
-    def get(self, id: str) -> Snapshot:
+    def get(self, id: str, *, connection: Any = None) -> Snapshot:
         """The instance now. Deadlines that are due fire first; their actions wait for `tick`."""
-        return _snapshot(self._transactions.update(str(id), claim=False))
+        done = self._on(connection, lambda _: self._transactions.update(id_of(id), QUEUE))
+        return listing.snapshot(self._charts, done.record)
 
-    def history(self, id: str) -> list[HistoryRow]:
+    def history(self, id: str, *, connection: Any = None) -> list[HistoryRow]:
         """Every move of the instance until now, oldest first."""
-        return self._store.history(self._transactions.update(str(id), claim=False).record.id)
+        update = partial(self._transactions.update, id_of(id), QUEUE)
+        return self._on(connection, lambda _: self._store.history(update().record.id))
 
-    def tick(self) -> int:
+    def instances(
+        self,
+        state: States = None,
+        *,
+        after: str | None = None,
+        limit: int = 100,
+        connection: Any = None,
+    ) -> list[Snapshot]:
+        """A page of them by id, as last stored. `after` is the last id of the page before."""
+        rows = self._on(
+            connection, lambda _: listing.page(self._charts, self._store, state, after, limit)
+        )
+        return [listing.snapshot(self._charts, row) for row in rows]
+
+    def delete(self, id: str, *, force: bool = False, connection: Any = None) -> None:
+        """Remove an instance with its history and keys. Only `force` drops its unfinished work."""
+        self._on(connection, lambda _: operations.delete(self._store, id_of(id), (), force))
+
+    def tick(self, *, run_actions: bool | None = None) -> int:
         """Fire due deadlines and run due actions. Gives the number of instances that had some."""
         worked = 0
-        for id in self._store.due(self._clock.now()):
+        for id, chore in self._chores(False, self._tick_mode(run_actions)):
             with carrying_on(id):
-                self._runner.run(done := self._transactions.update(id))
-                worked += bool(done.lease or done.instance.changes)
+                worked += chore()
         return worked
 
     def pending(self, id: str | None = None) -> list[PendingAction]:
         """The actions that have not succeeded yet, of one instance or of all."""
-        found = []
-        for record in self._transactions.records(id):
-            for place, job in enumerate(record.outbox):
-                key = job.key(self.spec, record.id)
-                due = None if place or job.parked else job.due
-                status = job.failures, job.error, job.parked, due
-                found.append(PendingAction(record.id, job.action, key, *status))
-        return found
+        records = listing.unfinished(self._store, None if id is None else id_of(id))
+        return [action for record in records for action in listing.pending(self._store, record)]
 
     def parked(self) -> list[PendingAction]:
         """The actions that have used up their attempts. An instance's later ones wait for them."""
-        return [action for action in self.pending() if action.parked]
+        return listing.parked(self._store)
 
-    def retry(self, id: str) -> None:
+    def retry(self, id: str, *, connection: Any = None) -> None:
         """Give an instance's parked action its attempts again, starting now."""
-        self._runner.run(self._transactions.update(str(id), partial(_unpark, True)))
+        self._runner.run(
+            self._on(connection, partial(operations.retry, self._transactions, id_of(id)))
+        )
 
-    def discard(self, id: str) -> None:
+    def discard(self, id: str, *, connection: Any = None) -> None:
         """Drop an instance's parked action, and run those behind it."""
-        self._runner.run(self._transactions.update(str(id), partial(_unpark, False)))
+        self._runner.run(
+            self._on(connection, partial(operations.discard, self._transactions, id_of(id)))
+        )
 
     def tasks(self, id: str | None = None, *, worker: str | None = None) -> list[Task]:
         """The open tasks, of one instance or worker or of all."""
-        return tasks.open_tasks(self._transactions, id, worker)
+        return tasks.open_tasks(self._transactions, None if id is None else id_of(id), worker)
 
     def complete(
         self,
@@ -134,20 +175,22 @@ class Executor:
         event: str | None = None,
         payload: Mapping[str, Value] | None = None,
         by: str | None = None,
+        connection: Any = None,
     ) -> bool:
         """Close a task with its result, and send `event`. False if it was no longer open."""
-        ending = Completion(result, event, payload or {})
-        self._runner.run(done := tasks.close(self._transactions, task_id, ending, by))
-        return done is not None
+        return self._close(task_id, Completion(result, event, payload or {}), by, connection)
 
-    def fail(self, task_id: str, reason: str) -> bool:
+    def fail(self, task_id: str, reason: str, *, connection: Any = None) -> bool:
         """Close a task as a failure of its action. False if it was no longer open."""
-        self._runner.run(done := tasks.close(self._transactions, task_id, str(reason), None))
-        return done is not None
+        return self._close(task_id, str(reason), None, connection)
 
     def prune(self, older_than: float) -> int:
         """Forget the answers to keys older than so many seconds. A resend of one is then new."""
-        return self._store.prune(self._clock.now() - older_than)
+        return self._store.prune(self._clock.now() - seconds("older_than", older_than))
+
+    def prune_history(self, older_than: float) -> int:
+        """Delete the moves that are older than so many seconds. Gives their number."""
+        return self._store.prune_history(self._clock.now() - seconds("older_than", older_than))
 
     def close(self) -> None:
         """Close the connections of a store that was given by URL."""
@@ -159,9 +202,17 @@ class Executor:
     def __exit__(self, *error: object) -> None:
         self.close()
 
-    async def acreate(self, id: str, data: Mapping[str, Value] | None = None) -> Snapshot:
-        done = await self._runner.after(partial(self._transactions.create, str(id), data or {}))
-        return _snapshot(done)
+    async def acreate(
+        self,
+        id: str,
+        data: Mapping[str, Value] | None = None,
+        *,
+        state: States = None,
+        entered_at: datetime | float | None = None,
+        connection: Any = None,
+    ) -> Snapshot:
+        create = partial(self._create, id := id_of(id), data, state, entered_at)
+        return listing.snapshot(self._charts, (await self._acting(id, connection, create)).record)
 
     async def asend(
         self,
@@ -173,64 +224,113 @@ class Executor:
         seen: int | None = None,
         payload: Mapping[str, Value] | None = None,
         reason: str | None = None,
+        connection: Any = None,
     ) -> Result:
-        request = Request(event, by, payload or NOTHING, key, seen, reason)
-        done = await self._runner.after(partial(self._transactions.send, str(id), request))
-        return result_of(done)
+        request = Request(event, by, payload or {}, key, seen, reason)
+        send = partial(self._transactions.send, id := id_of(id), request)
+        return result_of(await self._acting(id, connection, send))
 
-    async def aget(self, id: str) -> Snapshot:
-        return await in_thread(partial(self.get, id))
+    async def aget(self, id: str, *, connection: Any = None) -> Snapshot:
+        return await _off_the_loop(id_of(id), connection, partial(self.get, id))
 
-    async def ahistory(self, id: str) -> list[HistoryRow]:
-        return await in_thread(partial(self.history, id))
+    async def ahistory(self, id: str, *, connection: Any = None) -> list[HistoryRow]:
+        return await _off_the_loop(id_of(id), connection, partial(self.history, id))
 
-    async def atick(self) -> int:
-        due = iter(await in_thread(partial(self._store.due, self._clock.now())))
+    async def atick(self, *, run_actions: bool | None = None) -> int:
+        mode, due = (
+            self._tick_mode(run_actions),
+            due_records(self._charts, self._store, self._clock.now()),
+        )
+        loaded: list[Record | Unfit] = []
+        loading = asyncio.Lock()
+
+        async def following() -> Record | Unfit | None:
+            async with loading:
+                if not loaded:
+                    loaded.extend(await in_thread(lambda: list(islice(due, PAGE))[::-1]))
+                return loaded.pop() if loaded else None
 
         async def work() -> int:
             worked = 0
-            for id in due:
-                with carrying_on(id):
-                    done = await self._runner.after(partial(self._transactions.update, id))
-                    worked += bool(done.lease or done.instance.changes)
+            while row := await following():
+                with carrying_on(id := listing.whole(row).id):
+                    advance = partial(self._transactions.update, id, mode, record=fitting(row))
+                    done = await self._runner.after(advance, id)
+                    worked += bool(done.lease or done.changes)
             return worked
 
         return sum(await asyncio.gather(*(work() for _ in range(_AT_ONCE))))
 
+    def _on(self, connection: Any, work: Callable[[Mode], T]) -> T:
+        """In somebody else's transaction no action may run, for it may yet be rolled back."""
+        if connection is None:
+            return work(QUEUE if self._store.is_joined() else self._usual)
+        with self._store.joined(connection):
+            return work(QUEUE)
 
-def _snapshot(done: Done) -> Snapshot:
-    instance = done.instance
-    versions, deadline = instance.versions(), instance.next_deadline()
-    kept = (one for timed in instance.machines.values() for one in timed.deferred)
-    deferred = sorted(map(deferred_request, kept), key=lambda request: request.at)
-    return Snapshot(
-        done.record.id, ",".join(instance.state()), instance.states(), sum(versions.values()),
-        versions, copy_of(instance.data()), deadline[0] if deadline else None,
-        copy_of(done.record.results), tuple(deferred), tuple(map(deepcopy, done.record.dropped)),
-    )  # fmt: skip
+    async def _acting(self, id: str, connection: Any, work: Callable[[Mode], Done]) -> Done:
+        if connection is None:
+            return await self._runner.after(partial(self._on, None, work), id)
+        return await on_connection(connection, lambda own: self._on(own, work))
+
+    def _create(
+        self,
+        id: str,
+        data: Mapping[str, Value] | None,
+        state: States,
+        entered_at: object,
+        mode: Mode,
+    ) -> Done:
+        values = shallow(copy_of(data or {}))
+
+        def start(work: Work) -> None:
+            if state is None and entered_at is None:
+                work.instance.create(values, work.now)
+                return
+            since = (
+                work.now if entered_at is None else past_time("entered_at", entered_at, work.now)
+            )
+            work.instance.take_over(
+                values, named_states(self.spec, () if state is None else state), since
+            )
+            work.instance.settle(since)
+
+        return self._transactions.create(id, start, mode)
+
+    def _close(
+        self, task_id: str, ending: Completion | str, by: str | None, connection: Any
+    ) -> bool:
+        done = self._on(connection, partial(tasks.close, self._transactions, task_id, ending, by))
+        self._runner.run(done)
+        return done is not None
+
+    def _tick_mode(self, run_actions: bool | None) -> Mode:
+        runs = self._runs_actions if run_actions is None else run_actions
+        return TICK if runs and not self._store.is_joined() else QUEUE_TICK
+
+    def _chores(self, spread: bool, mode: Mode = TICK) -> Iterator[Chore]:
+        def chore(row: Record | Unfit) -> bool:
+            record = fitting(row)
+            self._runner.run(done := self._transactions.update(record.id, mode, record=record))
+            return bool(done.lease or done.changes)
+
+        for row in due_records(self._charts, self._store, self._clock.now(), spread):
+            yield listing.whole(row).id, partial(chore, row)
+
+
+async def _off_the_loop(id: str, connection: Any, method: Callable[..., T]) -> T:
+    if connection is None:
+        return await in_thread(method, id)
+    return await on_connection(connection, lambda own: method(connection=own))
 
 
 def result_of(done: Done) -> Result:
-    assert done.answer
-    outcome, state, states, version, detail, replayed = done.answer
-    again = recalled(done.instance.changes)
+    _, changes, answer, _ = done
+    assert answer
+    outcome, state, states, version, detail, replayed = answer
+    if len(changes) == 1:  # a deferred request is never let through alone
+        return Result(
+            outcome, ",".join(state), states, version, changes[0].step.actions, detail, replayed
+        )
+    again = recalled(changes)
     return Result(outcome, ",".join(state), states, version, done.actions, detail, replayed, again)
-
-
-def _unpark(again: bool, work: Work) -> None:
-    if not work.outbox or not work.outbox[0].parked:
-        raise ValueError("the instance has no parked action")
-    first, *rest = work.outbox
-    fresh = first._replace(parked=False, failures=0, due=work.now)
-    work.outbox = (fresh, *rest) if again else tuple(rest)
-
-
-@contextmanager
-def carrying_on(id: str) -> Iterator[None]:
-    """One instance that cannot be advanced must not hold up the others."""
-    try:
-        yield
-    except Exception as error:
-        if isinstance(error, StoreError) and not isinstance(error, IncompatibleError):
-            raise
-        log.exception("the instance `%s` was left as it is", id)

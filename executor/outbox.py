@@ -1,106 +1,116 @@
-"""Runs an instance's committed actions in order, and deals with those that fail."""
+"""Runs an instance's committed actions in order, and records how each has ended."""
 
 import asyncio
 import inspect
 from collections.abc import Awaitable, Callable
 from functools import partial
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from ..spec.model.definition import Action
 from ..spec.semantics.outcomes import Outcome
 from ..spec.semantics.requests import Request
-from . import leases
-from .bindings import awaited, calling_loop, running_loop
-from .errors import FinalError, TaskError
-from .records import Work
+from .attempts import DEFAULT_ATTEMPTS, CutOffError, attempts, cause_of, is_hopeless, wait_after
+from .errors import (
+    FinalError,
+    StepError,
+    StoreError,
+    TaskError,
+    UnknownInstanceError,
+    UnreachableError,
+)
+from .leases import holder
+from .modes import QUEUE, RUN, Mode
+from .records import Job, Work
 from .results import Completion, Context, Task
 from .tasks import task_of
-from .transaction import Done, Transactions, copy_of, copy_of_result, log, storable_request
+from .telling import log
+from .transaction import Done, Transactions
+from .values import copy_of, copy_of_result, shallow, storable_request
+from .waiting import awaited, in_thread, running_loop, wait_for
 
-T = TypeVar("T")
-
-DEFAULT_ATTEMPTS = 10
-_LONGEST_WAIT = 365 * 86400.0
+_LONGEST_CHAIN = 1000  # of actions that cause each other, after which the rest waits for a tick
 
 
 class _Assigned(NamedTuple):
     worker: str
 
 
-def attempts(action: Action, error: Exception) -> int:
-    """With no `retry`, an action that has an error path takes it at once."""
-    if isinstance(error, FinalError):
-        return 1
-    once = action.backoff is None and (action.on_error or isinstance(error, TaskError))
-    return action.attempts or (1 if once else DEFAULT_ATTEMPTS)
-
-
-def wait_after(action: Action, failures: int) -> float:
-    doubled = 2.0 ** min(failures - 1, 60)
-    if action.backoff is not None:
-        return min(action.backoff * doubled, max(_LONGEST_WAIT, action.backoff))
-    return 0.0 if action.attempts else doubled - 1
-
-
-async def in_thread(function: Callable[[], T]) -> T:
-    token = calling_loop.set(asyncio.get_running_loop())
-    try:
-        return await asyncio.to_thread(function)
-    finally:
-        calling_loop.reset(token)
-
-
 class Runner:
     def __init__(self, transactions: Transactions) -> None:
-        self._transactions = transactions
-        self._spec, self._bindings = transactions.charts.spec, transactions.bindings
-        self._tasks: set[asyncio.Task[None]] = set()
+        self._transactions, self._conduct = transactions, transactions.conduct
+        self._machines, self._bindings = transactions.charts.spec.machines, transactions.bindings
+        self._tasks: set[asyncio.Task[Any]] = set()
 
     def run(self, done: Done | None) -> None:
         """Run the action that `done` has claimed, and those behind it."""
+        last = done.record.jobs + _LONGEST_CHAIN if done else 0
         while done and done.lease:
             result, error = None, None
             try:
-                if inspect.isawaitable(result := self._call(done)):
+                result = self._call(done)
+                if result is not None and inspect.isawaitable(result):
                     if loop := running_loop():  # it must not be blocked: go on in a task
                         self._spawn(loop, done, result)
                         return
-                    result = asyncio.run(awaited(result))
-            except Exception as failure:  # noqa: BLE001  (whatever the user's action raises)
+                    result = wait_for(result)
+            except (Exception, asyncio.CancelledError) as failure:  # noqa: BLE001  (the user's)
                 error = failure
             except BaseException:
-                leases.release(done.lease)
+                holder.release(done.lease)
                 raise
-            done = self._finish(done, result, error)
+            done = self._finish(done, result, error, last)
 
     async def run_async(self, done: Done | None, started: Awaitable[Any] | None = None) -> None:
+        last = done.record.jobs + _LONGEST_CHAIN if done else 0
         while done and done.lease:
             result, error = None, None
             try:
-                result = started or await in_thread(partial(self._call, done))
+                result = started or await awaited(asyncio.to_thread(self._call, done))
                 if inspect.isawaitable(result):
-                    result = await result
+                    result = await awaited(result)
             except Exception as failure:  # noqa: BLE001
                 error = failure
             except BaseException:
-                leases.release(done.lease)
+                holder.release(done.lease)
                 raise
-            done, started = await in_thread(partial(self._finish, done, result, error)), None
+            finish = partial(self._finish, done, result, error, last)
+            done, started = await self._guarding(finish, done.record.id), None
 
-    async def after(self, transaction: Callable[[], Done]) -> Done:
+    async def after(self, transaction: Callable[[], Done], id: str) -> Done:
         """Do a transaction off the loop, then its actions, even if the caller is cancelled."""
 
         async def both() -> Done:
-            await self.run_async(done := await in_thread(transaction))
+            done = await self._guarding(transaction, id)
+            assert done
+            await self.run_async(done)
             return done
 
         task = asyncio.ensure_future(both())
         self._keep(task)
         return await asyncio.shield(task)
 
+    async def _guarding(self, transaction: Callable[[], Done | None], id: str) -> Done | None:
+        """If the loop shuts down meanwhile, nobody will run what it claims."""
+        finished: list[Done | None] = []
+        is_wanted = True
+
+        def claim() -> Done | None:
+            finished.append(done := transaction())
+            if done and not is_wanted:
+                holder.release(done.lease)
+            return done
+
+        try:
+            return await in_thread(claim, id)
+        except asyncio.CancelledError:
+            is_wanted = False
+            for done in filter(None, finished):
+                holder.release(done.lease)
+            raise
+
     def _spawn(self, loop: asyncio.AbstractEventLoop, done: Done, started: Awaitable[Any]) -> None:
         task = loop.create_task(self.run_async(done, started))
-        task.add_done_callback(lambda _: leases.release(done.lease or ""))  # if it never started
+        task.add_done_callback(lambda _: holder.release(done.lease))  # if it never started
         self._keep(task)
 
     def _keep(self, task: asyncio.Task[Any]) -> None:
@@ -108,39 +118,81 @@ class Runner:
         task.add_done_callback(self._tasks.discard)
 
     def _call(self, done: Done) -> Any:
-        record, job = done.record, done.record.outbox[0]
+        record, bindings = done.record, self._bindings
+        job = record.outbox[0]
+        if job.cuts and is_hopeless(self._action(job), job):
+            raise CutOffError(f"{job.error}, {job.cuts} times")
+        if job.stage:
+            return self._go_on(done, job)
+        _, machine, action, data, request = job[:5]
+        if request and request.payload:
+            request = request._replace(payload=copy_of(request.payload))
+        key = job.key(self._transactions.store.name, record.id)
+        data, results = (
+            copy_of(data) if data else {},
+            copy_of(record.results) if record.results else {},
+        )
+        context = Context(record.id, machine, data, request, key, job.failures + 1, results)
+        if bindings.assigns and (worker := bindings.assign(action, context)):
+            return _Assigned(worker)
+        return bindings.action(machine, action)(context)
+
+    def _go_on(self, done: Done, job: Job) -> Any:
+        """With a job whose function is not called, or not again."""
         if job.answer and "error" in job.answer:
-            raise TaskError(job.answer["error"])
+            raise (FinalError if job.answer.get("final") else TaskError)(job.answer["error"])
         if job.answer:
             return Completion(None, job.answer["event"], job.answer["payload"])
-        if job.stage == "offer":
-            task = next((t for t in record.tasks if t.job.number == job.number), None)
-            return task and self._bindings.offer(task_of(self._transactions, record, task))
-        request = job.request and job.request._replace(payload=copy_of(job.request.payload))
-        context = Context(
-            record.id,
-            job.machine,
-            copy_of(job.data),
-            request,
-            idempotency_key=job.key(self._spec, record.id),
-            attempt=job.failures + 1,
-            results=copy_of(record.results),
-        )
-        if worker := self._bindings.assign(job.action, context):
-            return _Assigned(worker)
-        function = self._bindings.action(job.machine, job.action)
-        assert function
-        return function(context)
+        task = next((t for t in done.record.tasks if t.job.number == job.number), None)
+        return task and self._bindings.offer(task_of(self._transactions, done.record, task))
 
-    def _finish(self, done: Done, returned: Any, error: Exception | None) -> Done | None:
+    def _action(self, job: Job) -> Action:
+        return self._machines[job.machine].actions[job.action]
+
+    def _finish(
+        self, done: Done, returned: Any, error: BaseException | None, last: int
+    ) -> Done | None:
         """Record how the action ended, and claim the next one."""
-        id, ran = done.record.id, done.record.outbox[0]
-        action = self._spec.machines[ran.machine].actions[ran.action]
+        record, mode = done.record, RUN if done.record.jobs < last else QUEUE
+        id, ran = record.id, record.outbox[0]
+        if error is not None:  # one that holds a list of problems may be falsy
+            trace = None if isinstance(error, TaskError | FinalError) else error
+            log.warning("action `%s` of `%s` failed: %s", ran.action, id, error, exc_info=trace)
+            if ran.failures + 1 < attempts(self._action(ran), error):
+                mode = QUEUE  # a retry is for a later call
+        elif self._conduct.is_telling:
+            log.info("%s `%s`: ran %s", self._transactions.charts.spec.name, id, ran.action)
+        try:
+            while True:
+                try:
+                    is_plain = (
+                        returned is None and error is None and not (ran.stage or record.results)
+                    )
+                    following = self._transactions.pop(record, mode) if is_plain else None
+                    return following or self._record_end(done, returned, error, mode)
+                except UnreachableError as failure:
+                    if not self._conduct.outlast(failure):
+                        raise
+        except UnknownInstanceError:  # it was deleted meanwhile
+            return None
+        except Exception:  # noqa: BLE001  (the request is committed, so it must be answered)
+            log.exception("the end of action `%s` of `%s` was not recorded", ran.action, id)
+            return None
+        finally:
+            holder.release(done.lease)
 
-        def edit(work: Work) -> None:
+    def _record_end(
+        self, done: Done, returned: Any, error: BaseException | None, mode: Mode
+    ) -> Done:
+        id, ran = done.record.id, done.record.outbox[0]
+        action = self._action(ran)
+
+        def edit(snag: Exception | None, work: Work) -> None:
             first = work.outbox[0] if work.outbox else None
             if not first or (first.number, first.stage) != (ran.number, ran.stage):
                 return  # its lease ran out, and another process has finished it
+            if work.record.incarnation != done.record.incarnation:
+                return
             if error is not None and first.lease != ran.lease:
                 return
             by = first.answer.get("by") if first.answer else action.actor
@@ -152,59 +204,84 @@ class Runner:
                 work.forget(task)
                 work.outbox, by = (first, *task.then, *work.outbox[1:]), task.worker
             if error is not None:
-                self._failed(work, action, error)
+                self._failed(work, action, error, snag)
             elif isinstance(returned, _Assigned):
                 work.open(returned.worker, action.deadline and work.now + action.deadline)
             else:
-                self._succeeded(work, id, self._bindings.completion(ran.action, returned), by)
+                self._succeeded(work, self._bindings.completion(ran.action, returned), by, snag)
 
-        if error is not None:  # one that holds a list of problems may be falsy
-            trace = None if isinstance(error, TaskError | FinalError) else error
-            log.warning("action `%s` of `%s` failed: %s", ran.action, id, error, exc_info=trace)
-        retries = error is not None and ran.failures + 1 < attempts(action, error)
-        try:  # a retry is for a later call
-            return self._transactions.update(id, edit, claim=not retries)
-        except Exception:  # noqa: BLE001  (the request is committed, so it must be answered)
-            log.exception("the end of action `%s` of `%s` was not recorded", ran.action, id)
-            return None
-        finally:
-            leases.release(done.lease or "")
+        try:
+            following = self._transactions.update(id, mode, partial(edit, None), done.record)
+        except Exception as snag:  # whatever a guard or `on_step` raises
+            if isinstance(snag, StoreError) and not isinstance(snag, StepError):
+                raise
+            if not self._transactions.store.exists(id):
+                raise UnknownInstanceError(id) from None
+            log.exception("`%s`: the step after action `%s` failed", id, ran.action)
+            following = self._transactions.update(id, QUEUE, partial(edit, snag))
+        if (outbox := following.record.outbox) and outbox[0].parked and not following.lease:
+            log.warning("action `%s` of `%s` is parked: %s", outbox[0].action, id, outbox[0].error)
+        return following
 
-    def _succeeded(self, work: Work, id: str, completion: Completion, by: str | None) -> None:
-        job, work.outbox = work.outbox[0], work.outbox[1:]
+    def _succeeded(
+        self, work: Work, completion: Completion, by: str | None, snag: Exception | None
+    ) -> None:
+        """The action has had its effect, and must not run again, whatever goes wrong now."""
+        job, work.outbox, id = work.outbox[0], work.outbox[1:], work.record.id
         if job.stage != "settle":  # closing the task has stored its result
             try:
-                work.keep(job, copy_of_result(completion.result))
-            except ValueError as error:  # the action has had its effect, and must not run again
+                work.keep(job, shallow(copy_of_result(completion.result)))
+            except ValueError as error:
                 work.keep(job, None)
                 log.info("the result of `%s` of `%s` is not stored: %s", job.action, id, error)
-        if completion.event:
-            instance, key = work.instance, job.key(self._spec, id)
-            event = work.qualified(job, completion.event)
-            seen = instance.machines[job.machine].version
-            request, flaw = storable_request(Request(event, by or job.machine, completion.payload))
-            request = request._replace(key=key, seen=seen)
-            answer = instance.handle(request, work.now, unfit=flaw, in_order=True)
-            if not answer.outcome.ok:
-                log.warning("`%s`: after `%s`, %s", id, job.action, answer.detail)
+        if not completion.event:
+            return
+        event = work.qualified(job, completion.event)
+        request, flaw = storable_request(Request(event, by or job.machine, completion.payload))
+        if snag is not None and not flaw:
+            answer = {"event": completion.event, "by": by, "payload": request.payload}
+            _hold(work, job.at_stage("settle", answer), f"then `{event}` met {cause_of(snag)}")
+        elif snag is None:
+            seen = work.instance.machines[job.machine].version
+            work.catch_up()
+            request = request._replace(key=job.key(self._transactions.store.name, id), seen=seen)
+            reply = work.instance.handle(request, work.now, unfit=flaw, in_order=True)
+            if not reply.outcome.ok:
+                log.warning("`%s`: after `%s`, %s", id, job.action, reply.detail)
 
-    def _failed(self, work: Work, action: Action, error: Exception) -> None:
+    def _failed(
+        self, work: Work, action: Action, error: BaseException, snag: Exception | None
+    ) -> None:
         job, rest = work.outbox[0], work.outbox[1:]
-        failures = job.failures + 1
+        failures = job.failures + (not isinstance(error, CutOffError))  # that was no attempt
         cause, parked = cause_of(error), failures >= attempts(action, error)
-        if parked and action.on_error:
+        is_answered = job.answer is not None and "error" not in job.answer
+        if parked and action.on_error and not is_answered:
             event, reason = work.qualified(job, action.on_error), f"{job.action} failed: {cause}"
+            if snag is not None:
+                work.outbox, ending = rest, {"error": cause, "final": True}
+                _hold(
+                    work,
+                    job.at_stage("settle", ending),
+                    f"{cause}; then `{event}` met {cause_of(snag)}",
+                )
+                return
+            work.catch_up()
             answer = work.instance.handle(Request(event, job.machine, reason=reason), work.now)
             if answer.outcome in (Outcome.APPLIED, Outcome.IGNORED, Outcome.DEFERRED):
                 work.outbox = rest
                 return
             cause += f"; then {answer.detail or f'`{event}` changed nothing'}"
         due = work.now + wait_after(action, failures)
-        again = job.at_stage("")._replace(failures=failures, error=cause, parked=parked, due=due)
-        work.outbox = (again, *rest)
+        job = job.at_stage("settle", job.answer) if is_answered else job.at_stage("")
+        work.outbox = (job._replace(failures=failures, error=cause, parked=parked, due=due), *rest)
 
 
-def cause_of(error: Exception) -> str:
-    """An error as text that any store can hold."""
-    kind = "" if isinstance(error, TaskError | FinalError) else f"{type(error).__name__}: "
-    return f"{kind}{error}"[:1000].encode(errors="replace").decode().replace("\0", "")
+def _hold(work: Work, job: Job, cause: str) -> None:
+    """Only the event that ends `job` is tried again, as an action with no `retry` would be."""
+    failures = job.failures + 1
+    due, parked = work.now + wait_after(None, failures), failures >= DEFAULT_ATTEMPTS
+    work.outbox = (
+        job._replace(failures=failures, error=cause, parked=parked, due=due),
+        *work.outbox,
+    )

@@ -12,9 +12,15 @@ from ..spec.semantics.instance import Charts, Instance
 from ..spec.semantics.outcomes import Outcome
 from .bindings import Bindings
 from .errors import InstanceExistsError
-from .records import recalled
+from .listing import view
+from .modes import BYSTANDER, RECORD, Conduct
+from .records import Work, recalled
 from .results import Context, DeferredRequest
+from .stores import open_store
 from .transaction import Done, Transactions
+from .values import copy_of
+
+_ROUNDING = 0.001
 
 
 class Reply(NamedTuple):
@@ -49,7 +55,8 @@ class Player:
         self.created, self.at = 0.0, 0.0
         names = (name for machine in spec.machines.values() for name in machine.guards)
         bindings = Bindings(spec, {}, {name: partial(self.verdict, name) for name in names})
-        self.transactions = Transactions(Charts(spec), store, self, bindings)
+        charts = Charts(spec)
+        self.transactions = Transactions(charts, open_store(store, charts), bindings, Conduct(self))
 
     def now(self) -> float:
         return self.created + self.at
@@ -61,18 +68,22 @@ class Player:
         return self.verdicts[full if full in self.verdicts else name]
 
     def exists(self) -> bool:
-        return self.transactions.store.load(self.id, None) is not None
+        return self.transactions.store.exists(self.id)
 
     def begin(self, script: Script) -> Reply:
         """Create the instance, or take it up where it is. Raises ValueError for unfit data."""
+
+        def start(work: Work) -> None:
+            work.instance.create(copy_of(script.data), work.now)
+
         self.transactions.relay, self.verdicts = script.relay, dict(script.guards)
         if not self.exists():
             self.created = round(time.time(), 3) if self._stored else 0.0
             with suppress(InstanceExistsError):
-                return self._reply(None, self.transactions.create(self.id, script.data))
+                return self._reply(None, self.transactions.create(self.id, start, RECORD))
         self.resumed = True
         self.look()
-        return self._reply(None, self.transactions.update(self.id, lambda work: None))
+        return self._reply(None, self.transactions.update(self.id, RECORD, lambda work: None))
 
     def look(self) -> Instance:
         """A copy of the instance. The clock catches up with it, and in a store with real time."""
@@ -80,27 +91,30 @@ class Player:
         if self._stored:
             latest = max(round(time.time(), 3), *(timed.at for timed in record.machines.values()))
             self.created, self.at = record.created, max(self.at, latest - record.created)
-        return Instance(self.transactions.charts, record.machines, lambda *_: False)
+        return view(self.transactions.charts, record)
 
     def play(self, line: Line) -> Reply:
         """The clock never goes back, so no request slips in before a deadline that has passed."""
         self.at, self.verdicts = max(self.at, line.at or 0.0), dict(line.guards)
+        # A deadline that has really passed is the application's, and so are its actions.
+        mode = BYSTANDER if self._stored and self.now() <= time.time() + _ROUNDING else RECORD
         if request := line.request:
-            return self._reply(line, self.transactions.send(self.id, request))
-        return self._reply(line, self.transactions.update(self.id))
+            return self._reply(line, self.transactions.send(self.id, request, mode))
+        return self._reply(line, self.transactions.update(self.id, mode))
 
     def close(self) -> None:
         self.transactions.store.close()
 
     def _reply(self, line: Line | None, done: Done) -> Reply:
-        again = recalled(done.instance.changes)
+        again = recalled(done.changes)
         if done.answer:
             outcome, state, _, version, detail, replayed = done.answer
             return Reply(
                 line, self.at, done.actions, outcome, state, version, detail, replayed, again
             )
         only = None if self.spec.is_system else done.record.only.version
-        return Reply(line, self.at, done.actions, None, done.instance.state(), only, recalled=again)
+        state = view(self.transactions.charts, done.record).state()
+        return Reply(line, self.at, done.actions, None, state, only, recalled=again)
 
 
 def play(spec: Spec, script: Script) -> Iterator[Reply]:

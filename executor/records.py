@@ -1,21 +1,25 @@
 """What a store keeps of an instance."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from copy import deepcopy
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
-from ..spec.model.definition import HandlerKind, Spec, Value
+from ..spec.model.definition import HandlerKind, Value
+from ..spec.semantics.counterparts import DeadlineOutline
 from ..spec.semantics.deadlines import TOLERANCE, TimedState
 from ..spec.semantics.deferral import Kept
 from ..spec.semantics.instance import Instance, TakenStep
 from ..spec.semantics.requests import NOTHING, Request, explain
 from .results import DeferredRequest, HistoryRow
+from .values import copy_of
 
 CLOCK = "clock"  # the `by` of a deadline's move
+DAMAGED = "it is damaged"
+ANY_TIME = 0.0  # the wake time of a leased action: each tick looks if its process has died
 
 
-TaskStage = Literal["", "offer", "settle"]
+JobStage = Literal["", "offer", "settle"]
 
 
 class Job(NamedTuple):
@@ -27,20 +31,37 @@ class Job(NamedTuple):
     data: Mapping[str, Value]
     request: Request | None
     due: float  # of the next attempt; while it is leased, when the lease ends
-    failures: int = 0
-    error: str | None = None
-    parked: bool = False
     lease: str | None = None
     batch: int = 0  # shared by the jobs of one step
-    stage: TaskStage = ""  # for a task: `offer` it to its worker, or `settle` it with `answer`
+    optional: bool = False  # queued by a process with no function for it, in case another has one
+    failures: int = 0  # attempts that have not succeeded, however they ended
+    cuts: int = 0  # those of them whose end nobody saw
+    error: str | None = None
+    parked: bool = False
+    stage: JobStage = ""  # `offer` its task to a worker, or `settle` it with `answer`
     answer: Mapping[str, Value] | None = None
 
-    def key(self, spec: Spec, id: str) -> str:
-        """Its idempotency key."""
-        return f"{spec.name}:{id}:{self.number}:{self.action}"
+    def key(self, definition: str, id: str) -> str:
+        """Its idempotency key. `definition` is the name in the store, which a rename keeps."""
+        return f"{definition}:{id}:{self.number}:{self.action}"
 
-    def at_stage(self, stage: TaskStage, answer: Mapping[str, Value] | None = None) -> "Job":
+    def at_stage(self, stage: JobStage, answer: Mapping[str, Value] | None = None) -> "Job":
         return self._replace(stage=stage, answer=answer, lease=None, due=0.0)
+
+
+class Backlog(NamedTuple):
+    """The rest of a long queue. It is stored in pieces, so that no commit has to write it all."""
+
+    first: int  # the place of its first piece
+    end: int
+    size: int  # in jobs
+
+
+class Foreign(NamedTuple):
+    """What is stored of a machine and unknown to this definition. The next one may know it."""
+
+    variables: Mapping[str, Value]
+    spent: Mapping[int, Sequence[DeadlineOutline]]  # of active states, until they are left
 
 
 class OpenTask(NamedTuple):
@@ -64,10 +85,17 @@ class Record(NamedTuple):
     created: float
     outbox: tuple[Job, ...] = ()
     jobs: int = 0  # how many there have been
-    foreign: Mapping[str, Value] = NOTHING  # stored variables that this definition does not know
+    backlog: Backlog | None = None  # the jobs behind those of `outbox`
+    foreign: Mapping[str, Foreign] = NOTHING
     tasks: tuple[OpenTask, ...] = ()
     results: Mapping[str, Value] = NOTHING
     dropped: tuple[DeferredRequest, ...] = ()
+    incarnation: int = 0  # tells it from a deleted instance that had its id
+    unsettled: bool = False  # a changed definition has given it states whose `always` is untried
+
+    @property
+    def pending(self) -> int:
+        return len(self.outbox) + len(self.tasks) + (self.backlog.size if self.backlog else 0)
 
     @property
     def only(self) -> TimedState:
@@ -76,17 +104,45 @@ class Record(NamedTuple):
         return timed
 
 
+class Unfit(NamedTuple):
+    """A stored instance that this definition cannot open."""
+
+    record: Record  # with no machines
+    state: str  # as it is stored
+    cause: str
+
+    @property
+    def reason(self) -> str:
+        fix = (
+            "put that back, name its successor with `was`, "
+            "or move the instance on under the old definition first"
+        )
+        if self.cause.startswith(DAMAGED):
+            fix = "restore its row from a backup, or delete it"
+        return f"the instance `{self.record.id}` cannot be used: {self.cause}; {fix}"
+
+
 @dataclass(slots=True)
 class Work:
     """A working copy of a record, for one transaction."""
 
     instance: Instance
     now: float
+    record: Record  # as it was loaded
     outbox: tuple[Job, ...]
-    jobs: int
     tasks: tuple[OpenTask, ...]
     results: dict[str, Value]
-    dropped: tuple[DeferredRequest, ...]
+    later: tuple[Job, ...] = ()  # for the end of the queue, which may be in the backlog
+    overdue: int = 0  # how many of the instance's changes were due before anything was asked
+    has_caught_up: bool = False
+
+    def catch_up(self) -> None:
+        """Take the steps that are due."""
+        if self.record.unsettled and not self.has_caught_up:
+            self.instance.settle(self.now)
+        if self.instance.charts.timed:
+            self.instance.advance(self.now)
+        self.overdue, self.has_caught_up = len(self.instance.changes), True
 
     def qualified(self, job: Job, name: str) -> str:
         chart = self.instance.charts[job.machine]
@@ -110,7 +166,7 @@ class Work:
 
     def close(self, task: OpenTask, answer: Mapping[str, Value]) -> None:
         self.forget(task)
-        self.outbox += (task.job.at_stage("settle", answer), *task.then)
+        self.later += (task.job.at_stage("settle", answer), *task.then)
 
     def forget(self, task: OpenTask) -> None:
         self.tasks = tuple(other for other in self.tasks if other is not task)
@@ -121,13 +177,17 @@ def wake_time(deadline: float, outbox: tuple[Job, ...], tasks: tuple[OpenTask, .
         deadline = deadline if task.deadline is None else min(deadline, task.deadline)
     if not outbox or outbox[0].parked:
         return deadline
-    # A leased action is looked at by every tick, in case its process has died.
-    return min(deadline, 0.0 if outbox[0].lease else outbox[0].due)
+    return min(deadline, ANY_TIME if outbox[0].lease else outbox[0].due)
+
+
+def in_turn(wake: float) -> float:
+    """A tick takes the oldest first. An action that may have killed its process comes last."""
+    return math.inf if wake == ANY_TIME else wake
 
 
 def deferred_request(kept: Kept) -> DeferredRequest:
     event, by, payload, key, _, _ = kept.request
-    return DeferredRequest(event, by, key, deepcopy(dict(payload)), kept.at)
+    return DeferredRequest(event, by, key, copy_of(payload), kept.at)
 
 
 def recalled(changes: Iterable[TakenStep]) -> tuple[DeferredRequest, ...]:
@@ -146,7 +206,7 @@ def recalled(changes: Iterable[TakenStep]) -> tuple[DeferredRequest, ...]:
     return found
 
 
-def history_rows(change: TakenStep) -> Iterator[HistoryRow]:
+def history_rows(id: str, change: TakenStep) -> Iterator[HistoryRow]:
     """One row for each move of a step, so that every pair in a history is in the table."""
     chart, step, at, version, request, _ = change
     clock = CLOCK if step.chosen and step.chosen[0].kind is HandlerKind.AFTER else None
@@ -164,6 +224,7 @@ def history_rows(change: TakenStep) -> Iterator[HistoryRow]:
             reason=(asked.reason if asked else None) or own,
             key=request.key if request else None,
             version=version,
-            payload=dict(asked.payload) if asked else {},
+            payload=copy_of(asked.payload) if asked else {},
             actions=step.actions if number == len(step.microsteps) - 1 else (),
+            instance_id=id,
         )

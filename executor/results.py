@@ -1,7 +1,8 @@
 """What the executor hands to its caller, and to the caller's actions and guards."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 from ..spec.model.definition import Value
 from ..spec.semantics.outcomes import Outcome
@@ -59,6 +60,7 @@ class Snapshot:
     results: Mapping[str, Value] = field(default_factory=dict)
     deferred: tuple[DeferredRequest, ...] = ()  # still kept, oldest first
     dropped: tuple[DeferredRequest, ...] = ()  # the latest that were kept and then refused
+    misfit: str = ""  # in a listing: why this definition cannot open it
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,9 +78,10 @@ class HistoryRow:
     version: int
     payload: Mapping[str, Value]
     actions: tuple[str, ...]
+    instance_id: str = field(default="", compare=False)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)  # a frozen one takes four times as long to make
 class Context:
     """The one argument of an action or a guard."""
 
@@ -89,10 +92,16 @@ class Context:
     idempotency_key: str | None = None  # for an action: the same on every attempt
     attempt: int = 1
     results: Mapping[str, Value] = field(default_factory=dict)  # the latest of each action
+    _connect: Callable[[], Any] | None = field(default=None, repr=False, compare=False)
 
     @property
     def id(self) -> str:
         return self.instance_id
+
+    @property
+    def connection(self) -> Any:
+        """For a guard: a connection in the transaction of its step. None in memory."""
+        return self._connect() if self._connect else None
 
 
 @dataclass(frozen=True, slots=True)

@@ -11,24 +11,29 @@ from ..spec.model.definition import HandlerKind, Value
 from ..spec.problems import suggest
 from ..spec.semantics.chart import Chart
 from ..spec.semantics.requests import Request, flaw
+from .listing import unfinished
+from .modes import QUEUE, Mode
 from .records import OpenTask, Record, Work
 from .results import Completion, Task
-from .transaction import Done, Transactions, copy_of, copy_of_result, unstorable
+from .transaction import Done, Transactions
+from .values import copy_of, copy_of_result, shallow, unstorable
 
 
 def task_of(transactions: Transactions, record: Record, task: OpenTask) -> Task:
-    job, chart = task.job, transactions.charts[task.job.machine]
-    action, active = chart.machine.actions[job.action], record.machines[job.machine].state.active
-    handlers = (t for state in sorted(active) for t in chart.states[state].handlers)
+    """An instance that does not fit has no machines here, and its task may have no action."""
+    job, chart = task.job, transactions.charts.get(task.job.machine, transactions.charts.first)
+    action, timed = chart.machine.actions.get(job.action), record.machines.get(job.machine)
+    active = sorted(timed.state.active) if timed else []
+    handlers = (t for state in active for t in chart.states[state].handlers)
     events = (t.event for t in handlers if t.kind is HandlerKind.ON and t.open_to(task.worker))
     return Task(
         id=f"{record.id}:{job.number}",
         instance_id=record.id,
         type=job.action,
-        description=action.description or action.label,
+        description=(action.description or action.label) if action else "",
         data=copy_of(job.data),
         results=copy_of(record.results),
-        ui=action.ui,
+        ui=action.ui if action else None,
         worker=task.worker,
         opened=task.opened,
         deadline=task.deadline,
@@ -40,7 +45,7 @@ def open_tasks(transactions: Transactions, id: str | None, worker: str | None) -
     now = transactions.clock.now()
     return [
         task_of(transactions, record, task)
-        for record in transactions.records(id)
+        for record in unfinished(transactions.store, id)
         for task in record.tasks
         if worker in (None, task.worker) and not task.is_overdue(now)
     ]
@@ -51,10 +56,10 @@ def close(
     task_id: str,
     ending: Completion | str,
     by: str | None,
-    claim: bool = True,
+    mode: Mode,
 ) -> Done | None:
     """Complete a task, or with a text fail it. None if it is no longer open."""
-    id, _, digits = task_id.rpartition(":")
+    id, _, digits = str(task_id).rpartition(":")
     if not (id and digits.isascii() and digits.isdigit() and len(digits) < 20):
         raise ValueError(f"`{task_id}` is not the id of a task; list the tasks to see theirs")
     if not 0 < (number := int(digits)) <= transactions.load(id)[0].jobs:
@@ -74,11 +79,11 @@ def close(
         else:
             _check_event(transactions.charts[task.job.machine], ending)
             answer: Mapping[str, Value] = {"event": ending.event, "by": by or task.worker}
-            work.keep(task.job, copy_of_result(ending.result))
-            work.close(task, {**answer, "payload": copy_of(ending.payload)})
+            work.keep(task.job, shallow(copy_of_result(ending.result)))
+            work.close(task, {**answer, "payload": shallow(copy_of(ending.payload))})
 
-    done = transactions.update(id, edit, claim=False)
-    return (transactions.update(id) if claim else done) if closed else None
+    done = transactions.update(id, QUEUE, edit)
+    return (transactions.update(id, mode) if mode.claims else done) if closed else None
 
 
 def _check_event(chart: Chart, ending: Completion) -> None:

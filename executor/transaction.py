@@ -5,286 +5,325 @@ tasks, and a revision. A request, a tick and the end of an action all go through
 
 1. **Load** the record, and the receipt for the request's key, as they were at one moment.
 2. **Step** on a working copy (`Work`). Due deadlines fire first, then the request is answered.
-   Guards are asked, but no action runs: each joins the outbox as a `Job`.
-3. **Commit** the next revision with its history and its receipt, all or nothing, and only if the
-   stored revision is still the one that was loaded. If nothing has changed, nothing is written.
+   Guards are asked, but no action runs. A step that `compiled.py` knows needs no working copy.
+3. **Commit** the next revision with its history, its receipt and a `Job` for each action, all or
+   nothing, and only if the stored revision is still the one that was loaded. If nothing has
+   changed, nothing is written. `_commit` is the one place that does this.
 
-No lock is held between the phases. The loser of a race starts again, and so answers from the new
-state; that is why a guard may be asked more than once. A receipt is written with the step that it
-answers, so a resend finds both or neither.
+No lock is held between the phases, unless a guard asks for the connection (`stores/units.py`). The
+loser of a race starts again, and so answers from the new state; that is why a guard may be asked
+more than once. A receipt is written with the step that it answers, so a resend finds both or
+neither.
 
 Actions run after the commit (`outbox.py`), so a crash can repeat one but cannot lose it. A commit
 may claim the first of them under a lease, which keeps other processes off it. Each commit also
 stores the wake time, by which `tick` finds an instance with a deadline or an action that is due.
-
-`shortcuts.py` remembers the result of phase 2 for simple requests, and joins at `commit`.
 """
 
-import json
-import logging
-import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from decimal import Decimal
+import random
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from math import inf
 from typing import Any, NamedTuple
 
-from ..spec.model.definition import ANYONE, Value
-from ..spec.printing import json_value
+from ..spec.model.definition import Value
 from ..spec.semantics.chart import Chart
-from ..spec.semantics.deadlines import TimedState, next_deadline
-from ..spec.semantics.instance import (
-    Answer,
-    Charts,
-    Instance,
-    Receipt,
-    TakenStep,
-    receipt_for,
-)
+from ..spec.semantics.deadlines import TOLERANCE, TimedState, next_deadline
+from ..spec.semantics.instance import Answer, Charts, Instance, Receipt, TakenStep, needs_receipt
 from ..spec.semantics.outcomes import MAX_KEPT
-from ..spec.semantics.requests import Request
-from . import leases
+from ..spec.semantics.requests import Request, payload_flaw
+from ..spec.semantics.step import MachineState, Step
 from .bindings import Bindings
-from .clock import Clock, SystemClock
+from .compiled import CompiledSteps, KnownStep, situation
 from .errors import InstanceExistsError, UnknownInstanceError
-from .records import Job, Record, Work, recalled, wake_time
+from .leases import holder
+from .modes import RENEW, Conduct, Mode
+from .queues import FRONT, PieceGoneError, Queues
+from .records import ANY_TIME, Foreign, Job, Record, Work, history_rows, recalled, wake_time
 from .results import Context
-from .stores import open_store
+from .stores import Store, Unit
+from .telling import log_moves, log_refusals
+from .values import MAX_NAME, copy_of, storable_request, unstorable
 
-log = logging.getLogger("stateward")
-
-MAX_NAME = 255  # characters in an id or a key; PostgreSQL indexes the two in at most 2,704 bytes
 _new = tuple.__new__  # a third of the time of a NamedTuple's own constructor
 
-Edit = Callable[[Work], None]
+Edit = Callable[[Work], Answer | None]
 
 
 class Done(NamedTuple):
     record: Record
-    instance: Instance
-    answer: Answer | None = None
-    lease: str | None = None  # the caller holds the first action, and must run or release it
+    changes: Sequence[TakenStep]
+    answer: Answer | None
+    lease: str | None  # the caller holds the first action, and must run or release it
 
     @property
     def actions(self) -> tuple[str, ...]:
-        return tuple(name for change in self.instance.changes for name in change.step.actions)
+        return tuple(name for change in self.changes for name in change.step.actions)
 
 
 class Transactions:
-    def __init__(
-        self, charts: Charts, where: Any, clock: Clock | None, bindings: Bindings, lease: float = 0
-    ) -> None:
-        """`where` is what `open_store` takes, and `lease` is in seconds."""
-        self.charts, self.bindings = charts, bindings
-        self.store, self.clock = open_store(where, charts), clock or SystemClock()
-        self.relay = True
-        self.lease_seconds = lease
+    def __init__(self, charts: Charts, store: Store, bindings: Bindings, conduct: Conduct) -> None:
+        self.charts, self.store, self.bindings, self.conduct = charts, store, bindings, conduct
+        self.clock, self.relay = conduct.clock, True
+        self.on_step: Callable[[Any, list[Any]], object] | None = None
+        self.queues = Queues(charts, bindings, conduct.lease, self._renew)
+        self._compiled = CompiledSteps(charts)
+        self._chart, self._machine = charts.first, charts.first.machine.name
 
-    def create(
-        self, id: str, data: Mapping[str, Value], claim: bool = True, first: Request | None = None
-    ) -> Done:
+    def create(self, id: str, start: Edit, mode: Mode) -> Done:
+        """`start` gives the working copy its machines."""
         if flaw := unstorable("an id", id, MAX_NAME):
             raise ValueError(flaw)
-        work = self._work(blank := Record(id, -1, {}, math.inf, self.clock.now()))
-        work.now = blank.created
-        work.instance.create(copy_of(data), work.now)
-        if first:
-            work.instance.handle(first, work.now)
-        if (done := self._write(blank, work, claim)) is None:
-            raise InstanceExistsError(id)
-        return done
-
-    def send(
-        self, id: str, request: Request, claim: bool = True, before: Edit | None = None
-    ) -> Done:
-        request, flaw = storable_request(request)
+        incarnation = random.SystemRandom().getrandbits(62)
         while True:
-            record, receipt = self.load(id, None if flaw else request.key)
-            work = self._work(record)
-            if before:
-                before(work)
-            answer = work.instance.handle(request, work.now, receipt, flaw)
-            fresh = receipt_for(self.charts, request, answer)
-            if done := self._write(record, work, claim, fresh and (request.key or "", fresh)):
-                return done._replace(answer=answer)
+            blank = Record(id, -1, {}, inf, self.clock.now(), incarnation=incarnation)
+            if done := self._attempt(blank, start, mode):
+                return done
+            if self.store.exists(id):
+                raise InstanceExistsError(id)
 
-    def update(self, id: str, edit: Edit | None = None, *, claim: bool = True) -> Done:
-        """Apply `edit`, or with none fire the deadlines that are due."""
+    def send(self, id: str, request: Request, mode: Mode, before: Edit | None = None) -> Done:
+        event, _, payload, key, seen, reason = request
+        # An event and a sender that have a known step were found fit when it was learned.
+        is_plain = not payload and reason is None and (seen is None or type(seen) is int)
+        is_plain = is_plain and type(event) is str
+        if key is not None:
+            is_plain = (
+                is_plain and type(key) is str and 0 < len(key) <= MAX_NAME and key.isprintable()
+            )
+        flaw = ""
+        if not is_plain:
+            request, flaw = storable_request(request)
+        compiled = self._compiled
         while True:
-            work = self._work(record := self.load(id)[0])
-            if edit:
-                edit(work)
+            record, receipt = self.load(id, None if flaw else key)
+            known = None
+            if compiled.usable and not (flaw or receipt or before or self.on_step):
+                timed, now = record.machines[self._machine], self.clock.now()
+                if now >= timed.at and not (timed.deferred or record.tasks or record.unsettled):
+                    known = self._known(timed, request, now)
+            if known:
+                done = self._take(record, timed, known, request, now, mode)
             else:
-                work.instance.advance(work.now)
-            if done := self._write(record, work, claim):
+                request, flaw = (request, flaw) if flaw else storable_request(request)
+                edit = partial(self._answer, request, receipt, flaw, before)
+                done = self._attempt(record, edit, mode, request)
+            if done:
                 return done
 
-    def load(self, id: str, key: str | None = None) -> tuple[Record, Receipt | None]:
-        if unstorable("an id", id, MAX_NAME) or (record := self.store.load(id, key)) is None:
-            raise UnknownInstanceError(id)
-        return record
+    def update(
+        self, id: str, mode: Mode, edit: Edit = Work.catch_up, record: Record | None = None
+    ) -> Done:
+        """`record` is how the instance was a moment ago, which saves loading it."""
+        while not (done := self._attempt(record or self.load(id)[0], edit, mode)):
+            record = None
+        return done
 
-    def commit(
+    def pop(self, record: Record, mode: Mode) -> Done | None:
+        """Commit that the first job is done and left nothing. None if `record` is out of date."""
+        outbox = record.outbox[1:]
+        return self._commit(record, record, record.machines, outbox, (), self.clock.now(), mode)
+
+    def load(self, id: str, key: str | None = None) -> tuple[Record, Receipt | None]:
+        if (found := self.store.load(id, key)) is None:
+            raise UnknownInstanceError(id)
+        return found
+
+    def _known(self, timed: TimedState, request: Request, now: float) -> KnownStep | None:
+        compiled, state = self._compiled, timed.state
+        if state.armed:
+            deadline = next_deadline(self.charts.timed, {self._machine: timed})
+            if deadline and deadline[0] <= now + TOLERANCE:
+                return None
+        try:
+            known = compiled.known.get(key := situation(timed, request))
+        except TypeError:  # its event or its sender is no text, and cannot even be a key
+            return None
+        if known is None:
+            return compiled.known.get((key, state.data)) if compiled.has_exact_data else None
+        return None if known.event and payload_flaw(known.event, request.payload) else known
+
+    def _take(
+        self,
+        record: Record,
+        timed: TimedState,
+        known: KnownStep,
+        request: Request,
+        now: float,
+        mode: Mode,
+    ) -> Done | None:
+        step, kept, answer, _, has_receipt, event, is_blind = known
+        if event:
+            request = self.charts.taken(request)
+        machines = record.machines
+        changes: tuple[TakenStep, ...] = ()
+        if step:
+            if is_blind and (data := timed.state.data) is not step.after.data:
+                active, _, armed, memory = step.after
+                step = _new(
+                    Step, (step[0], _new(MachineState, (active, data, armed, memory)), *step[2:])
+                )
+            timed = timed.after(step, kept, now)
+            machines = {self._machine: timed}
+            changes = (_new(TakenStep, (self._chart, step, now, timed.version, request, None)),)
+        outcome, state, states, _, detail, _ = answer
+        answer = _new(Answer, (outcome, state, states, timed.version, detail, False))
+        keyed = request if has_receipt else None
+        return self._commit(
+            record, record, machines, record.outbox, changes, now, mode, answer, keyed
+        )
+
+    def _answer(
+        self, request: Request, receipt: Receipt | None, flaw: str, before: Edit | None, work: Work
+    ) -> Answer:
+        work.catch_up()
+        if before:
+            before(work)
+        is_alone = not work.instance.changes and work.instance.machines == work.record.machines
+        answer = work.instance.handle(request, work.now, receipt, flaw)
+        if self._compiled.usable and is_alone and not receipt:
+            self._compiled.learn(request, work.instance, answer)
+        return answer
+
+    def _attempt(
+        self, record: Record, edit: Edit, mode: Mode, request: Request | None = None
+    ) -> Done | None:
+        """Step on a working copy, and commit it. None if another writer came first."""
+        results = dict(record.results)
+
+        def guard(chart: Chart, name: str, data: Sequence[Value], asked: Request | None) -> bool:
+            values = copy_of({v.name: data[v.index] for v in chart.machine.variables})
+            context = Context(
+                record.id, chart.machine.name, values, asked, results=copy_of(results)
+            )
+            context._connect = unit.for_guard() if unit else None
+            return self.bindings.ask(name, context)
+
+        instance = Instance(self.charts, record.machines, guard, self.relay)
+        now = record.created if record.revision < 0 else self.clock.now()
+        work = Work(instance, now, record, record.outbox, record.tasks, results)
+        with self.store.unit(record.id, mode.patience) as unit:
+            answer = edit(work)
+            is_keyed = request and answer and needs_receipt(self.charts.spec, request, answer)
+            keyed = self.charts.taken(request) if request and is_keyed else None
+            base, changes = _edited(work), instance.changes
+            done = self._commit(
+                record, base, instance.machines, work.outbox, changes, now, mode, answer, keyed,
+                work, unit,
+            )  # fmt: skip
+            if done:
+                log_refusals(record.id, changes)
+            return done
+        return None
+
+    def _commit(
         self,
         old: Record,
+        base: Record,
         machines: Mapping[str, TimedState],
+        outbox: tuple[Job, ...],
         changes: Sequence[TakenStep],
         now: float,
+        mode: Mode,
+        answer: Answer | None = None,
+        keyed: Request | None = None,
         work: Work | None = None,
-        receipt: tuple[str, Receipt] | None = None,
-    ) -> Record | None:
+        unit: Unit | None = None,
+    ) -> Done | None:
         """Store the revision after `old`. None if another writer came first.
 
-        Without `work`, its actions, tasks and results stay as they are.
+        `base` has the rarer fields as they are to be, and `keyed` is a request that gets a receipt.
         """
-        id, revision, _, _, created, outbox, jobs, foreign, tasks, results, dropped = old
-        if work:
-            outbox, jobs = work.outbox, work.jobs
-            tasks, results, dropped = work.tasks, work.results, work.dropped
-        wake = math.inf
+        id, revision, _, _, created, _, count, backlog, foreign, tasks, *rest = base
+        store, jobs, spill, lease = self.store, work.later if work else (), None, None
+        if changes:
+            if foreign:
+                foreign = _after_leaving(foreign, changes)
+            if work or changes[0].step.actions:
+                keeps = mode.keeps(work.overdue if work else 0) if store.is_shared else 0
+                fresh = self.queues.jobs_for(changes, count, keeps)
+                jobs, count = (*jobs, *fresh), count + len(fresh)
+        if outbox or jobs or backlog:
+            claims = mode.claims and not self.conduct.is_stopping
+            outbox, front = (*outbox, *jobs), outbox
+            if backlog or outbox[0].optional or len(outbox) > FRONT:
+                try:
+                    piece = partial(store.piece, id)
+                    outbox, backlog, spill = self.queues.arranged(
+                        front, backlog, jobs, piece, claims
+                    )
+                except PieceGoneError:
+                    return None
+            if claims and outbox and (job := self.queues.claimed(id, outbox[0], now)):
+                outbox, lease = (job, *outbox[1:]), job.lease
+        wake = inf
         if self.charts.timed and (deadline := next_deadline(self.charts.timed, machines)):
             wake = deadline[0]
         if outbox or tasks:
             wake = wake_time(wake, outbox, tasks)
-        quiet = not (changes or receipt)
-        if quiet and outbox == old.outbox and wake == old.wake and machines == old.machines:
-            return old
-        rare = foreign, tasks, results, dropped
-        new = _new(Record, (id, revision + 1, machines, wake, created, outbox, jobs, *rare))
-        return new if self.store.commit(new, changes, receipt, now) else None
-
-    def records(self, id: str | None) -> Iterator[Record]:
-        """That of one instance, or else all that have pending actions or open tasks."""
-        ids = self.store.unfinished() if id is None else [str(id)]
-        return (self.load(one)[0] for one in ids)
-
-    def _work(self, record: Record) -> Work:
-        results = dict(record.results)
-
-        def guard(chart: Chart, name: str, data: Sequence[Value], request: Request | None) -> bool:
-            values, known = copy_of(named(chart, data)), copy_of(results)
-            context = Context(record.id, chart.machine.name, values, request, results=known)
-            return self.bindings.ask(name, context)
-
-        instance = Instance(self.charts, record.machines, guard, self.relay)
-        now = self.clock.now()
-        return Work(
-            instance, now, record.outbox, record.jobs, record.tasks, results, record.dropped
-        )
-
-    def _write(
-        self, old: Record, work: Work, claim: bool, receipt: tuple[str, Receipt] | None = None
-    ) -> Done | None:
-        """Queue the actions of `work`, and commit it. None if another writer came first."""
-        instance, now = work.instance, work.now
-        for task in work.tasks:
-            if task.is_overdue(now):
-                work.close(task, {"error": f"`{task.worker}` did not finish it by its deadline"})
-        self._queue_actions(work)
-        for request in recalled(instance.changes):
-            if not request.outcome.ok:
-                work.dropped = (*work.dropped, request)[-MAX_KEPT:]
-        lease, new = None, None
-        if claim and work.outbox and self._is_free(work.outbox[0], now):
-            lease = leases.acquire()
-            claimed = work.outbox[0]._replace(lease=lease, due=now + self.lease_seconds)
-            work.outbox = (claimed, *work.outbox[1:])
+        if work and base.unsettled:
+            wake = ANY_TIME
+        if not (changes or keyed or spill) and outbox == old.outbox and base is old:
+            # Another definition may have set the alarm earlier, for a deadline of its own.
+            is_early_enough = wake == old.wake or now + TOLERANCE < old.wake < wake
+            if is_early_enough and machines == old.machines:
+                return _new(Done, (old, changes, answer, None))
+        head = id, revision + 1, machines, wake, created, outbox, count, backlog, foreign, tasks
+        record = _new(Record, (*head, *rest))
+        then = partial(self._tell, id, changes) if self.on_step and changes else None
+        is_stored = False
         try:
-            new = self.commit(old, instance.machines, instance.changes, now, work, receipt)
+            is_stored = store.commit(record, changes, keyed, answer, now, spill, unit, then, mode)
         finally:
-            if lease and new is None:
-                leases.release(lease)
-        if new is None:
+            if lease and not is_stored:
+                holder.release(lease)
+        if not is_stored:
             return None
-        for change in instance.changes:
-            if not change.step.outcome.ok:
-                _log_refusal(old.id, change)
-        return Done(new, instance, None, lease)
+        if self.conduct.is_telling:
+            log_moves(self.charts.spec.name, id, changes)
+        return _new(Done, (record, changes, answer, lease))
 
-    def _queue_actions(self, work: Work) -> None:
-        jobs = []
-        for chart, step, at, _, request, _ in work.instance.changes:
-            machine, batch = chart.machine.name, work.jobs + 1
-            for action in step.actions:
-                if self.bindings.performs(machine, action):
-                    work.jobs += 1
-                    data = named(chart, step.after.data)
-                    jobs.append(Job(work.jobs, machine, action, data, request, at, batch=batch))
-        work.outbox += tuple(jobs)
+    def _tell(self, id: str, changes: Sequence[TakenStep], connection: Any) -> None:
+        moves = [row for change in changes for row in history_rows(id, change)]
+        if moves and self.on_step:
+            self.on_step(connection, moves)
 
-    def _is_free(self, job: Job, now: float) -> bool:
-        if job.parked or not self.bindings.performs(job.machine, job.action):
-            return False
-        if job.lease:
-            return job.due <= now or leases.abandoned(job.lease)
-        return not job.failures or job.due <= now
+    def _renew(self, id: str, lease: str) -> None:
+        def extend(work: Work) -> None:
+            if work.outbox and work.outbox[0].lease == lease:
+                first = work.outbox[0]._replace(due=work.now + self.conduct.lease)
+                work.outbox = (first, *work.outbox[1:])
+
+        self.update(id, RENEW, extend)
 
 
-def _log_refusal(id: str, change: TakenStep) -> None:
-    """Of a deadline, a machine's message or a deferred request: no sender is told."""
-    chart, step, _, _, request, kept = change
-    what = f"`{request.event}` from {request.by or ANYONE}" if request else "a deadline"
-    if kept:
-        what = f"the deferred {what}"
-    state = ", ".join(chart.names(step.after.active))
-    log.warning("`%s`: %s was %s in %s", id, what, step.outcome, state)
+def _edited(work: Work) -> Record:
+    """The loaded record with the rarer fields of `work`; the very same one if they are."""
+    record, changes = work.record, work.instance.changes
+    for task in work.tasks:
+        if task.is_overdue(work.now):
+            work.close(task, {"error": f"`{task.worker}` did not finish it by its deadline"})
+    refused = [request for request in recalled(changes) if not request.outcome.ok]
+    unsettled = record.unsettled and not work.has_caught_up
+    if refused or (work.tasks, work.results, unsettled) != (
+        record.tasks,
+        record.results,
+        record.unsettled,
+    ):
+        dropped = (*record.dropped, *refused)[-MAX_KEPT:]
+        return record._replace(
+            tasks=work.tasks, results=work.results, dropped=dropped, unsettled=unsettled
+        )
+    return record
 
 
-def named(chart: Chart, data: Sequence[Value]) -> dict[str, Value]:
-    return {variable.name: data[variable.index] for variable in chart.machine.variables}
-
-
-def copy_of(values: Mapping[str, Value]) -> dict[str, Value]:
-    """As a database would give them back, so that every store behaves alike and none is aliased.
-
-    Each is what JSON can hold, or a decimal.
-    """
-    if not values:
-        return {}
-    try:
-        values = dict(values)
-    except (TypeError, ValueError) as error:
-        raise ValueError(f"values must be what JSON can hold: {error}") from None
-    decimals = {name: v for name, v in values.items() if isinstance(v, Decimal)}
-    return dict(copy_of_value(values | dict.fromkeys(decimals))) | decimals
-
-
-def copy_of_value(value: Value, prepare: Callable[[Value], Value] = lambda value: value) -> Value:
-    try:
-        return json.loads(json.dumps(prepare(value), allow_nan=False))
-    except (TypeError, ValueError, RecursionError) as error:
-        raise ValueError(f"values must be what JSON can hold: {error}") from None
-
-
-def copy_of_result(result: Value) -> Value:
-    """An action's result has no declared type, so a decimal in it is kept as its text."""
-    return copy_of_value(result, json_value)
-
-
-def unstorable(what: str, text: object, longest: float = math.inf) -> str:
-    if text is None:
-        return ""
-    if not isinstance(text, str):
-        return f"{what} must be text, not {type(text).__name__}"
-    if len(text) > longest:
-        return f"{what} may have at most {longest} characters"
-    if "\0" in text or (not text.isascii() and any("\ud800" <= c <= "\udfff" for c in text)):
-        return f"{what} must be valid Unicode with no NUL character"
-    return ""
-
-
-def storable_request(request: Request) -> tuple[Request, str]:
-    """The request with a payload of its own, and what makes it invalid for any definition."""
-    event, by, payload, key, seen, reason = request
-    flaw = (
-        unstorable("`key`", key, MAX_NAME)
-        or unstorable("`by`", by)
-        or unstorable("`reason`", reason)
-        or unstorable("the event", event)
-    )
-    if key == "":
-        flaw = "`key` is empty; leave it out, or give each request its own"
-    if seen is not None and type(seen) is not int:
-        flaw = f"`seen` must be a whole number, not {seen!r:.40}"
-    try:
-        return request._replace(event=str(event), payload=copy_of(payload)), flaw
-    except ValueError as error:
-        return request._replace(event=str(event)), f"in the payload, {error}"
+def _after_leaving(
+    foreign: Mapping[str, Foreign], changes: Sequence[TakenStep]
+) -> dict[str, Foreign]:
+    """A state that is left arms all its deadlines again, those of other definitions too."""
+    kept = dict(foreign)
+    for change in changes:
+        if (own := kept.get(name := change.chart.machine.name)) and own.spent:
+            left = {state for microstep in change.step.microsteps for state in microstep.exits}
+            kept[name] = own._replace(spent={s: d for s, d in own.spent.items() if s not in left})
+    return kept

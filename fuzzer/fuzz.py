@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from ..checker.check import parse_faults
-from ..executor.bindings import running_loop
+from ..executor.waiting import running_loop
 from ..spec.loading.load import Source, load
 from ..spec.model.definition import Spec, Value
 from ..spec.model.script import Script, parse_script

@@ -89,6 +89,15 @@ class Server:
             connection.execute(f"CREATE SCHEMA {name}")
         return f"{self.url}&options=-csearch_path%3D{name}"
 
+    def fresh_database(self, options=""):
+        """The name of a new, empty database."""
+        import psycopg
+
+        name = f"database{next(self._numbers)}"
+        with psycopg.connect(self.url, autocommit=True) as connection:
+            connection.execute(f"CREATE DATABASE {name} TEMPLATE template0 {options}")
+        return name
+
     def _launch(self, program, *arguments):
         with (self.folder / "log").open("a") as log:
             command = [binaries() / program, "-D", self.folder / "data", *arguments]

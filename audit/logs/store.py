@@ -6,18 +6,20 @@ from typing import Any
 import sqlalchemy as sql
 
 from ...executor.errors import StoreError
-from ...executor.stores.export import reading
+from ...executor.stores.export import reading, stored_names
 from ...executor.stores.schema import history
+from ...spec.model.definition import Spec
 from ...spec.problems import suggest
+from ...spec.semantics.instance import TAKEN_OVER
 from .rows import Log, LogRow, Said
 
 
-def read_history(where: str, definition: str) -> Log:
-    c = history.c
+def read_history(where: str, spec: Spec) -> Log:
+    c, definition = history.c, spec.name
     columns = c.at, c.id, c.request_key, c.machine, c.source, c.target, c.event, c.actor
-    query = sql.select(*columns).where(c.definition == definition)
     with reading(where, "export your own history table as CSV") as (connection, name):
-        rows = _rows(connection.execute(query.order_by(c.id, c.revision, c.place)))
+        query = sql.select(*columns).where(c.definition.in_(stored_names(connection, spec)))
+        rows = _rows(connection.execute(query.order_by(c.id, c.revision, c.place)), spec)
         if not rows:
             others = connection.scalars(sql.select(c.definition).distinct())
             hint = suggest(definition, others) or "it is empty"
@@ -25,10 +27,14 @@ def read_history(where: str, definition: str) -> Log:
     return Log(name, rows, has_lines=False, is_executors=True)
 
 
-def _rows(records: Iterable[Any]) -> list[LogRow]:
+def _rows(records: Iterable[Any], spec: Spec) -> list[LogRow]:
     known: dict[Said, Said] = {}
     rows = []
     for place, (at, id, key, *words) in enumerate(records):
         said = Said(*(word or "" for word in words))
+        if not spec.is_system:  # it may have had another name
+            said = said._replace(machine=spec.name)
+        if said.event == TAKEN_OVER:  # it was there already, so its history starts in mid-life
+            said = said._replace(source=said.target, event="")
         rows.append(LogRow(at, place, id, key or "", known.setdefault(said, said)))
     return rows

@@ -107,7 +107,7 @@ def audit(
         if is_store(log):
             from ...audit.logs.store import read_history
 
-            rows = read_history(log, spec.name)
+            rows = read_history(log, spec)
         else:
             rows = read_log(log, spec, named, dates, now is not None)
         result = run_audit(spec, rows, now, tolerance)

@@ -63,7 +63,7 @@ def diff(
     if store and old:
         from ...executor.stores.export import count_by_state
 
-        stored = count_by_state(store, (spec.name for spec in old))
+        stored = count_by_state(store, old)
         for one, (before, after) in zip(diffs, pairs, strict=True):
             if before:
                 count_live(one, before, after, stored)

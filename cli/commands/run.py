@@ -10,7 +10,7 @@ import click
 
 from ...executor.play import Player, Reply
 from ...executor.results import DeferredRequest
-from ...executor.transaction import MAX_NAME, unstorable
+from ...executor.values import MAX_NAME, unstorable
 from ...spec.loading.load import load
 from ...spec.model.definition import Spec
 from ...spec.model.durations import format_duration

@@ -3,18 +3,16 @@
 import json
 from contextlib import closing
 from dataclasses import asdict
-from datetime import UTC, datetime
-from pathlib import Path
 
 import click
 
-from ...executor.errors import StoreError, UnknownInstanceError
+from ...executor.client import StoreClient
+from ...executor.errors import UnknownInstanceError
 from ...executor.results import Completion, Task
-from ...executor.task_client import TaskClient
 from ...executor.workers import TerminalWorker, typed
 from ...spec.loading.load import load
 from ...spec.printing import json_value
-from ..common import from_option, plain, store_option
+from ..common import brief, from_option, must_exist, plain, store_option, utc
 from ..reports.page import TerminalPage
 
 
@@ -61,8 +59,8 @@ def tasks(
     if not isinstance(fields := typed(payload), dict):
         raise click.UsageError('--payload must be a JSON object, such as {"amount": 40}')
     spec = load(file, format=from_format, name=name)
-    _must_exist(store)
-    with closing(TaskClient(spec, store)) as client:
+    must_exist(store)
+    with closing(StoreClient(spec, store)) as client:
         try:
             if task_id := complete or fail:
                 ending = Completion(None if result is None else typed(result), event, fields)
@@ -77,15 +75,6 @@ def tasks(
             raise click.UsageError(str(error)) from None
 
 
-def _must_exist(store: str) -> None:
-    """SQLite would make a mistyped file, and the answer would be that no task is open."""
-    from ...executor.stores.engines import engine_for
-
-    url = engine_for(store).url
-    if url.get_backend_name() == "sqlite" and not Path(url.database or "").is_file():
-        raise StoreError(f"there is no store at `{url.database}`; name your application's file")
-
-
 def _say(task: str, closed: bool, format: str) -> None:
     text = f"closed {task}" if closed else f"{task} is no longer open, so nothing changed"
     click.echo(json.dumps({"version": 1, "closed": closed}) if format == "json" else plain(text))
@@ -95,15 +84,8 @@ def _list(found: list[Task], format: str) -> None:
     if format == "json":
         click.echo(json.dumps({"version": 1, "tasks": [json_value(asdict(t)) for t in found]}))
         return
-    rows = [(t.id, t.worker, t.description or t.type, _time(t.deadline), _brief(t)) for t in found]
+    rows = [
+        (t.id, t.worker, t.description or t.type, utc(t.deadline), brief(t.data)) for t in found
+    ]
     header = ("task", "worker", "what", "deadline (UTC)", "data")
     click.echo(TerminalPage().table(header, rows) if rows else "no task is open")
-
-
-def _time(seconds: float | None) -> str:
-    return "" if seconds is None else f"{datetime.fromtimestamp(seconds, UTC):%Y-%m-%d %H:%M}"
-
-
-def _brief(task: Task) -> str:
-    text = json.dumps(json_value(task.data), ensure_ascii=False)
-    return text if len(text) <= 60 else f"{text[:57]}..."

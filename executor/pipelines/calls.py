@@ -1,7 +1,6 @@
 """Calls a step's function: once, or for each item of a collection, and through its breaker."""
 
-import asyncio
-import inspect
+import contextvars
 from collections import deque
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -13,11 +12,14 @@ from ...spec.model.definition import Value
 from ...spec.model.pipeline import PipelineStep
 from ...spec.semantics.outcomes import Outcome
 from ...spec.semantics.requests import Request
-from ..bindings import awaited
+from ..attempts import attempts, cause_of
 from ..errors import FinalError, InstanceExistsError, UnknownInstanceError
-from ..outbox import attempts, cause_of
+from ..listing import view
+from ..modes import QUEUE
 from ..results import Completion
-from ..transaction import Transactions, copy_of_value
+from ..transaction import Transactions
+from ..values import copy_of_value, shallow
+from ..waiting import call
 
 T = TypeVar("T")
 
@@ -43,17 +45,10 @@ class StepContext:
 StepFunction = Callable[[StepContext], Any]
 
 
-def context_for(
-    pipeline: str, run: str, step: PipelineStep, data: Mapping[str, Value]
-) -> StepContext:
+def context_for(key: str, run: str, step: PipelineStep, data: Mapping[str, Value]) -> StepContext:
     inputs = {name: data.get(name) for name, _ in step.inputs}
     given = next(iter(inputs.values())) if len(inputs) == 1 else inputs or None
-    return StepContext(run, step.name, given, data, f"{pipeline}:{run}:{step.name}")
-
-
-def call(function: Callable[[T], Any], argument: T) -> Any:
-    result = function(argument)
-    return asyncio.run(awaited(result)) if inspect.isawaitable(result) else result
+    return StepContext(run, step.name, given, data, key)
 
 
 class Fuse:
@@ -77,16 +72,19 @@ class Fuse:
 
     def _look(self) -> tuple[str, bool]:
         try:
-            done = self._transactions.update(self._id)
+            done = self._transactions.update(self._id, QUEUE)
         except UnknownInstanceError:
             with suppress(InstanceExistsError):
-                self._transactions.create(self._id, {})
+                self._transactions.create(
+                    self._id, lambda work: work.instance.create({}, work.now), QUEUE
+                )
             return self._look()
         left = self._transactions.charts.first.machine.variables[0]
-        return done.instance.state()[0], done.record.only.state.data[left.index] != left.initial
+        (state,) = view(self._transactions.charts, done.record).state()
+        return state, done.record.only.state.data[left.index] != left.initial
 
     def _send(self, event: str) -> Outcome | None:
-        answer = self._transactions.send(self._id, Request(event)).answer
+        answer = self._transactions.send(self._id, Request(event), QUEUE).answer
         return answer.outcome if answer else None
 
 
@@ -139,7 +137,7 @@ class Call:
         again = [error for error in failures if context.attempt < attempts(action, error)]
         if fresh and (again or step.reduce):  # so that a further attempt does only the rest
             payload = {"items": [[n, *kept] for n, kept in fresh.items()]}
-            self._transactions.send(context.run_id, Request("save", payload=payload), claim=False)
+            self._transactions.send(context.run_id, Request("save", payload=payload), QUEUE)
         if again or (failures and not done):
             raise (again or failures)[0]
         for n in range(len(items)):
@@ -154,7 +152,7 @@ class Call:
 
 def storable(result: Any) -> Value:
     try:
-        return copy_of_value(result)
+        return shallow(copy_of_value(result))
     except ValueError as error:
         raise FinalError(f"its result cannot be stored: {error}") from None
 
@@ -175,7 +173,9 @@ def each(function: Callable[[T], Any], items: list[T], at_once: int) -> list[Any
 
     with ThreadPoolExecutor(at_once) as pool:
         try:
-            for future in [pool.submit(work) for _ in items[:at_once]]:
+            for future in [
+                pool.submit(contextvars.copy_context().run, work) for _ in items[:at_once]
+            ]:
                 future.result()
         finally:  # after Ctrl-C, begin no more
             waiting.clear()

@@ -8,7 +8,7 @@ from pathlib import Path
 from ...spec.loading.load import load
 from ...spec.model.definition import Spec
 from ...spec.model.durations import format_duration
-from ...spec.model.pipeline import Breaker, PipelineStep
+from ...spec.model.pipeline import Breaker, Pipeline, PipelineStep
 from ...spec.semantics.instance import Charts
 from ...spec.writers.data import data
 
@@ -18,8 +18,13 @@ def shipped(name: str) -> Spec:
     return load(Path(__file__).with_name(f"{name}.yaml"))
 
 
-def for_run(pipeline: str) -> Charts:
-    return Charts(replace(shipped("run"), name=pipeline))
+def for_run(pipeline: Spec) -> Charts:
+    return Charts(replace(shipped("run"), name=pipeline.name, was=pipeline.was))
+
+
+def shape_of(pipeline: Pipeline) -> str:
+    """What decides which steps a run waits for."""
+    return repr([[(step.name, step.was) for step in wave] for _, wave in pipeline.waves])
 
 
 def for_step(pipeline: str, step: PipelineStep, is_task: bool) -> Charts:

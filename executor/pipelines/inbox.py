@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from ...spec.model.pipeline import PipelineStep
 from .. import tasks
+from ..modes import QUEUE
 from ..results import Completion, Task
 from ..transaction import Done, Transactions
 
@@ -28,7 +29,7 @@ def open_tasks(
     return [
         shown(step, task)
         for step, transactions in by_step.items()
-        if run is None or transactions.store.load(run, None)
+        if run is None or transactions.store.exists(run)
         for task in tasks.open_tasks(transactions, run, worker)
     ]
 
@@ -39,9 +40,10 @@ def close_task(
     ending: Completion | str,
     by: str | None,
 ) -> Done | None:
-    head, _, number = task_id.rpartition(":")
-    for step in sorted(by_step, key=lambda step: -len(step.name)):
-        run = head.removesuffix(f":{step.name}")
-        if run != head and by_step[step].store.load(run, None):
-            return tasks.close(by_step[step], f"{run}:{number}", ending, by, claim=False)
+    head, _, number = str(task_id).rpartition(":")
+    names = [(name, step) for step in by_step for name in (step.name, *step.was)]
+    for name, step in sorted(names, key=lambda pair: -len(pair[0])):
+        run = head.removesuffix(f":{name}")
+        if run != head and by_step[step].store.exists(run):
+            return tasks.close(by_step[step], f"{run}:{number}", ending, by, QUEUE)
     raise ValueError(f"there is no task `{task_id}`; list the tasks to see their ids")

@@ -7,33 +7,15 @@ from typing import Any
 from ...spec.model.definition import Value
 from ...spec.model.pipeline import Pipeline, PipelineStep, Stage
 from ...spec.semantics.evaluate import compile_condition
-from ..outbox import cause_of
-from ..results import Completion, Context, HistoryRow
-from ..transaction import Transactions, copy_of
-from .calls import StepContext, StepFunction, call, context_for
+from ..attempts import cause_of
+from ..errors import TaskError
+from ..results import Completion, Context
+from ..transaction import Transactions
+from ..values import copy_of
+from ..waiting import call
+from .calls import StepContext, StepFunction
 from .steps import Steps
-
-DONE = ("completed", "completed_with_warnings")
-
-
-class RunSummary:
-    """A run's history, summed up."""
-
-    def __init__(self, rows: Sequence[HistoryRow]) -> None:
-        self.state, self.version = rows[-1].target, rows[-1].version
-        self.ended: dict[str, str] = {}  # since the last retry, for a step that failed
-        self.steps: dict[str | None, list[str]] = {"skip": [], "undo": [], "undone": []}
-        for row in rows:
-            if row.event == "step_ended":
-                self.ended[row.payload["step"]] = row.payload["state"]
-            elif row.event == "retry":
-                self.ended = {step: end for step, end in self.ended.items() if end in DONE}
-            elif row.event in self.steps:
-                self.steps[row.event].append(row.payload["step"])
-        self.skipped = set(self.steps["skip"])
-
-    def is_done(self, step: PipelineStep) -> bool:
-        return self.ended.get(step.name) in DONE
+from .summaries import DONE, RunSummary, Summaries
 
 
 class Progress:
@@ -45,16 +27,18 @@ class Progress:
         guards: Mapping[str, StepFunction],
     ) -> None:
         self._pipeline, self._steps = pipeline, steps
+        self._waves, self._order = pipeline.waves, pipeline.steps
         self._functions, self._guards = functions, guards
+        self.summaries = Summaries(steps)
         self.runs: Transactions
 
     def summary(self, run: str) -> RunSummary:
-        self.runs.load(run)
-        return RunSummary(self.runs.store.history(run))
+        return self.summaries.of(self.runs, run)
 
     def current(self, summary: RunSummary) -> tuple[Stage | None, list[PipelineStep]]:
         """The first steps that are not behind the run, without those that it skips."""
-        for stage, wave in self._pipeline.waves:
+        for place in range(summary.wave, len(self._waves)):
+            (stage, wave), summary.wave = self._waves[place], place
             steps = [step for step in wave if step.name not in summary.skipped]
             if not all(map(summary.is_done, steps)):
                 return stage, steps
@@ -68,14 +52,15 @@ class Progress:
         wanted: set[str] | None = None,
     ) -> dict[str, Value]:
         """The run's inputs, and what the steps `before` have made; or of that, the `wanted`."""
-        values = copy_of(self.runs.load(run)[0].only.state.data[0])
+        values = dict(summary.inputs)
         makers = {s.output.name if s.output else s.name: s for s in before if summary.is_done(s)}
         for name, step in makers.items():
             if wanted is None or (step.output and name in wanted):
-                result = self._steps[step.name].result(run)
-                if step.output or result is not None:
+                if step.name not in summary.results:
+                    summary.results[step.name] = self._steps[step.name].result(run)
+                if (result := summary.results[step.name]) is not None or step.output:
                     values[name] = result
-        return values
+        return copy_of(values)
 
     def advance(self, job: Context) -> Completion | None:
         summary = self.summary(job.id)
@@ -85,37 +70,24 @@ class Progress:
 
     def undo(self, job: Context) -> Completion:
         assert job.request
-        steps = self._steps[job.request.payload["step"]]
-        context = self._context(job.id, steps.step, steps.given(job.id))
+        name = self.summaries.name_of(job.request.payload["step"])
+        if name not in self._steps or not (function := self._steps[name].step.undo):
+            raise TaskError(f"the pipeline no longer has an `undo` for the step `{name}`")
+        steps = self._steps[name]
+        context = steps.context(job.id, steps.given(job.id))
         key, output = f"{context.idempotency_key}:undo", steps.result(job.id)
-        undo = self._functions[steps.step.undo or ""]
-        call(undo, replace(context, idempotency_key=key, output=output))
+        call(self._functions[function], replace(context, idempotency_key=key, output=output))
         return Completion(None, "undone", job.request.payload)
 
     def _forward(self, run: str, summary: RunSummary) -> Completion | None:
         stage, wave = self.current(summary)
         if stage is None:
             return Completion(None, "complete")
-        given: dict[PipelineStep, dict[str, Value]] = {}
-        for step in (s for s in wave if not self._steps[s.name].record(run)):
-            given[step] = self._given(run, summary, stage, step)
-            try:
-                beaten = stage.type == "choice" and step is not wave[0]
-                if beaten or not self._holds(self._context(run, step, given[step]), step):
-                    return Completion(None, "skip", {"step": step.name})
-            except Exception as error:  # noqa: BLE001  (whatever the user's guard raises)
-                cause = f"the condition of `{step.name}` failed: {cause_of(error)}"
-                event = "give_up" if self._pipeline.rolls_back else "fail"
-                return Completion(None, event, {"cause": cause})
-            if stage.type == "choice":  # before the others are skipped, so it is not asked again
-                self._steps[step.name].create(run, given.pop(step))
-        for step, values in given.items():
-            self._steps[step.name].create(run, values)
         running = [self._steps[step.name] for step in wave if step.name not in summary.ended]
-        for steps in running:
-            # The key lets each turn of the run start a step once, whichever event does it.
-            event = "retry" if steps.state(run) == "failed" else "initial_start"
-            steps.send(run, event, f"turn {summary.version}")
+        if fresh := [steps for steps in running if steps.step.name not in summary.started]:
+            if verdict := self._decide(run, summary, stage, wave):
+                return verdict
+            self._start(run, summary, stage, fresh)
         if running:
             return None
         if self._pipeline.rolls_back:
@@ -123,20 +95,64 @@ class Progress:
         failed = ", ".join(f"`{step.name}`" for step in wave if not summary.is_done(step))
         return Completion(None, "fail", {"cause": f"{failed} failed"})
 
+    def _decide(
+        self, run: str, summary: RunSummary, stage: Stage, wave: Sequence[PipelineStep]
+    ) -> Completion | None:
+        """Ask the conditions of a wave, until one says to skip its step."""
+        for step in (s for s in wave if s.name not in summary.chosen):
+            steps = self._steps[step.name]
+            if (step.when or stage.type == "choice") and not steps.record(run):
+                if stage.type == "choice" and step is not wave[0]:
+                    return Completion(None, "skip", {"step": steps.key})
+                given = self._given(run, summary, stage, step)
+                try:
+                    if not self._holds(steps.context(run, copy_of(given)), step):
+                        return Completion(None, "skip", {"step": steps.key})
+                except Exception as error:  # noqa: BLE001  (whatever the user's guard raises)
+                    cause = f"the condition of `{step.name}` failed: {cause_of(error)}"
+                    event = "give_up" if self._pipeline.rolls_back else "fail"
+                    return Completion(None, event, {"cause": cause})
+                if (
+                    stage.type == "choice"
+                ):  # before the others are skipped, so it is not asked again
+                    steps.create(run, given)
+            summary.chosen.add(step.name)
+        return None
+
+    def _start(self, run: str, summary: RunSummary, stage: Stage, fresh: Sequence[Steps]) -> None:
+        states = [steps.state(run) for steps in fresh]
+        for steps, state in zip(fresh, states, strict=True):
+            if state is None:
+                steps.create(run, self._given(run, summary, stage, steps.step))
+        for steps, state in zip(fresh, states, strict=True):
+            # The key lets each turn of the run start a step once, whichever event does it.
+            event = "retry" if state == "failed" else "initial_start"
+            steps.send(run, event, f"turn {summary.version}")
+            summary.started.add(steps.step.name)
+
     def _backward(self, run: str, summary: RunSummary) -> Completion | None:
-        _, wave = self.current(summary)
-        unfinished = [self._steps[step.name] for step in wave if not summary.is_done(step)]
-        if busy := [s for s in unfinished if s.state(run) in ("in_progress", *DONE)]:
+        # A step that was added since may stand before those that have begun.
+        left = (s for s in self._order if not summary.is_done(s) and s.name not in summary.idle)
+        unfinished = {steps: steps.state(run) for steps in (self._steps[s.name] for s in left)}
+        summary.idle.update(s.step.name for s, state in unfinished.items() if state is None)
+        if busy := [s for s, state in unfinished.items() if state in ("in_progress", *DONE)]:
             for steps in busy:  # each will report its end, which brings the run here again
                 steps.withdraw(run)
             return None
-        for name in reversed(summary.ended):
-            step = self._steps[name].step if name in self._steps else None
-            if step and step.undo and summary.is_done(step) and name not in summary.steps["undone"]:
+        undone = set(summary.steps["undone"])
+        for name, end in reversed(summary.ended.items()):
+            if end not in DONE or name in undone:
+                continue
+            if name not in self._steps and name not in summary.harmless:
+                raise TaskError(
+                    f"the step `{name}` has completed and may need undoing, but the pipeline no "
+                    f"longer has it; put it back, or give its successor `was: {name}`"
+                )
+            if name in self._steps and self._steps[name].step.undo:
                 begun = name in summary.steps["undo"]
-                return None if begun else Completion(None, "undo", {"step": name})
-        for steps in unfinished:
-            if steps.state(run) == "failed":
+                return None if begun else Completion(None, "undo", {"step": self._steps[name].key})
+        for steps, state in unfinished.items():
+            if state == "failed":
                 steps.send(run, "compensate")
         return Completion(None, "finish_compensation")
 
@@ -144,13 +160,9 @@ class Progress:
         self, run: str, summary: RunSummary, stage: Stage, step: PipelineStep
     ) -> dict[str, Value]:
         """A step that names no input is given all that there is."""
-        everything = self._pipeline.steps
         first = step if stage.type == "sequential" else stage.steps[0]
         wanted = {name for name, _ in step.reads} if step.inputs or step.over else None
-        return self.values(run, summary, everything[: everything.index(first)], wanted)
-
-    def _context(self, run: str, step: PipelineStep, given: Mapping[str, Value]) -> StepContext:
-        return context_for(self.runs.charts.spec.name, run, step, given)
+        return self.values(run, summary, self._order[: self._order.index(first)], wanted)
 
     def _holds(self, context: StepContext, step: PipelineStep) -> bool:
         scope: Any = _ConditionScope(context, self._guards)

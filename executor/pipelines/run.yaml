@@ -23,6 +23,7 @@ states:
     on:
       step_ended: {do: advance}
       skip: {do: advance}
+      recheck: {do: advance}  # the pipeline has changed, and may no longer have what it waits for
       complete: completed
       fail: failed
       give_up: {raise: begin_compensation}
@@ -33,6 +34,7 @@ states:
       step_ended: {do: advance}
       undo: {do: undo}
       undone: {do: advance}
+      recheck: {do: advance}
       finish_compensation: compensated
       fail_during_compensation: failed
   failed:

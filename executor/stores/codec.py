@@ -1,26 +1,28 @@
-"""Records as JSON. Everything is stored by name, so a definition can grow under its instances.
+"""Records as JSON. Everything is stored by name, so a definition can change under its instances.
 
 A decimal is stored as its text. The record then lists under `decimals` where those texts are.
 """
 
 import json
 import math
-from collections.abc import Iterator
-from dataclasses import asdict
+from collections.abc import Iterator, Mapping
+from dataclasses import fields
 from decimal import Decimal
 from typing import Any
 
-from ...spec.model.definition import Machine
-from ...spec.printing import json_value
+from ...spec.model.definition import Machine, Value
 from ...spec.semantics.chart import Chart
-from ...spec.semantics.counterparts import DeadlineOutline
+from ...spec.semantics.counterparts import DeadlineOutline, outlines
 from ...spec.semantics.deadlines import TimedState
 from ...spec.semantics.deferral import Kept
 from ...spec.semantics.instance import Answer, Charts, Receipt
 from ...spec.semantics.migrate import (
+    NOT_STARTED,
+    Fit,
     Misfit,
     StoredRequest,
     StoredState,
+    entry_times,
     fit,
     fit_request,
     machine_misfits,
@@ -29,12 +31,17 @@ from ...spec.semantics.migrate import (
     with_guessed_spent,
 )
 from ...spec.semantics.outcomes import Outcome
-from ...spec.semantics.requests import Request
-from ..errors import IncompatibleError
-from ..records import Job, OpenTask, Record
+from ...spec.semantics.renames import former_paths, hints_for, new_names, renamed
+from ...spec.semantics.requests import NOTHING, Request
+from ..queues import Jobs
+from ..records import DAMAGED, Backlog, Foreign, Job, OpenTask, Record, Unfit
 from ..results import DeferredRequest
+from ..values import as_text
 
-dumps = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+dumps = json.JSONEncoder(separators=(",", ":"), check_circular=False, default=as_text).encode
+_plain_dumps = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+_DAMAGE = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError)
+_USUAL = Job._field_defaults
 
 
 class _MisfitError(Exception):
@@ -42,8 +49,9 @@ class _MisfitError(Exception):
 
 
 def encode_receipt(receipt: Receipt) -> str:
-    answer = receipt.answer._asdict() | {"states": sorted(receipt.answer.states)}
-    return dumps({"content": receipt.content, **answer})
+    outcome, state, states, version, detail, _ = receipt.answer
+    answer = {"outcome": outcome, "state": state, "states": sorted(states), "version": version}
+    return dumps({"content": receipt.content, **answer, "detail": detail})
 
 
 def decode_receipt(text: str) -> Receipt:
@@ -56,60 +64,150 @@ def decode_receipt(text: str) -> Receipt:
 class Codec:
     def __init__(self, charts: Charts) -> None:
         self._charts, self._machines = charts, charts.spec.machines
+        machines = self._machines.values()
+        # What each machine and variable was called, for the definition before this one.
+        hints = {
+            "machines": hints_for(machines) if charts.spec.is_system else {},
+            "data": {m.name: hints for m in machines if (hints := hints_for(m.variables))},
+        }
+        self._hints = {"was": hints} if any(hints.values()) else {}
 
     def encode(self, record: Record) -> str:
         machines = {}
         for name, timed in record.machines.items():
-            foreign = record.foreign.get(name, {})
-            machines[name] = _encode_machine(self._machines[name], timed, foreign)
-        outbox = list(map(_encode_job, record.outbox))
-        raw = {"created": record.created, "machines": machines, "jobs": record.jobs}
-        tasks = [
-            task._asdict() | {"job": _encode_job(task.job), "then": [*map(_encode_job, task.then)]}
-            for task in record.tasks
-        ]
-        rare = {
-            "tasks": tasks,
-            "results": record.results,
-            "dropped": [*map(asdict, record.dropped)],
+            machines[name] = _encode_machine(self._machines[name], timed, record.foreign.get(name))
+        outbox: Any = list(map(_encode_job, record.outbox))
+        if record.backlog:  # in a form that release 0.1.0 refuses, for it would lose the rest
+            outbox = {"front": outbox, "backlog": record.backlog}
+        raw = {
+            "created": record.created,
+            "machines": machines,
+            "jobs": record.jobs,
+            "outbox": outbox,
         }
-        return _text_of(
-            raw | {"outbox": outbox} | {key: kept for key, kept in rare.items() if kept}
-        )
+        if record.tasks:
+            raw["tasks"] = [
+                task._asdict()
+                | {"job": _encode_job(task.job), "then": [*map(_encode_job, task.then)]}
+                for task in record.tasks
+            ]
+        if record.results:
+            raw["results"] = record.results
+        if record.dropped:
+            raw["dropped"] = [
+                {f.name: getattr(r, f.name) for f in fields(r)} for r in record.dropped
+            ]
+        if record.unsettled:
+            raw["unsettled"] = True
+        return _text_of(raw | self._hints)
 
-    def decode(self, id: str, revision: int, wake: float | None, text: str) -> Record:
+    def encode_jobs(self, jobs: Jobs) -> str:
+        return _text_of({"jobs": list(map(_encode_job, jobs)), **self._hints})
+
+    def decode_jobs(self, text: str) -> Jobs:
+        raw = _with_decimals(json.loads(text))
+        return self._jobs(raw["jobs"], raw.get("was", NOTHING))
+
+    def decode(
+        self,
+        id: str,
+        revision: int,
+        wake: float | None,
+        text: str,
+        incarnation: int = 0,
+        state: str = "",
+    ) -> Record | Unfit:
+        record = Record(id, revision, {}, math.inf if wake is None else wake, 0.0)
         try:
             raw = _with_decimals(json.loads(text))
-            stored, machines, foreign = raw["machines"], {}, {}
+            record = self._without_machines(record, incarnation, raw)
+            return self._with_machines(record, raw)
+        except _MisfitError as error:
+            return Unfit(record, state, str(error))
+        except _DAMAGE as error:
+            return Unfit(record, state, f"{DAMAGED}: {error!r}")
+
+    def _without_machines(self, record: Record, incarnation: int, raw: Any) -> Record:
+        outbox, backlog, hints = raw["outbox"], None, raw.get("was", NOTHING)
+        if isinstance(outbox, dict):
+            outbox, backlog = outbox["front"], Backlog(*outbox["backlog"])
+        tasks = tuple(
+            OpenTask(
+                **task
+                | {
+                    "job": self._jobs([task["job"]], hints)[0],
+                    "then": self._jobs(task["then"], hints),
+                }
+            )
+            for task in raw.get("tasks", ())
+        )
+        return Record(
+            *record[:4], raw["created"], self._jobs(outbox, hints) if outbox else (), raw["jobs"],
+            backlog, NOTHING, tasks, raw.get("results", {}),
+            tuple(map(_dropped, raw.get("dropped", ()))), incarnation,
+        )  # fmt: skip
+
+    def _with_machines(self, record: Record, raw: Any) -> Record:
+        stored, hints, names = raw["machines"], raw.get("was", NOTHING), dict[str, str]()
+        results, variables = record.results, hints.get("data", NOTHING)
+        if stored.keys() != self._machines.keys():
+            names = self._machine_names(stored, hints)
+            stored, variables = renamed(stored, names), renamed(variables, names)
+            results = {_readdressed(key, names): value for key, value in results.items()}
             for misfit in machine_misfits(stored.keys(), self._machines):
                 raise _MisfitError(misfit.reason)
-            outbox, wake = _jobs(raw["outbox"]), math.inf if wake is None else wake
-            for name, chart in self._charts.items():
-                machines[name], foreign[name] = _decode_machine(chart, stored[name], wake)
-            tasks = tuple(
-                OpenTask(**task | {"job": _jobs([task["job"]])[0], "then": _jobs(task["then"])})
-                for task in raw.get("tasks", ())
-            )
-            for job in (task.job for task in tasks):
-                if job.action not in self._machines[job.machine].actions:
-                    raise _MisfitError(f"it has an open task for `{job.action}`, which is gone")
-            return Record(
-                id, revision, machines, wake, raw["created"], outbox, raw["jobs"], foreign, tasks,
-                raw.get("results", {}), tuple(map(_dropped, raw.get("dropped", ()))),
-            )  # fmt: skip
-        except _MisfitError as error:
-            fix = "put that back, or move the instance on under the old definition first"
-            message = f"the instance `{id}` cannot be used: {error}; {fix}"
-            raise IncompatibleError(message) from None
-        except (ValueError, LookupError, TypeError, AttributeError, ArithmeticError) as error:
-            raise IncompatibleError(f"the stored instance `{id}` is damaged: {error!r}") from None
+        machines, foreign, unsettled = {}, {}, raw.get("unsettled", False)
+        for name, chart in self._charts.items():
+            if name in stored:
+                hinted = variables.get(name, NOTHING)
+                machines[name], fitted = _decode_machine(
+                    chart, stored[name], record.wake, hinted, names
+                )
+            else:
+                machines[name], fitted = _started(chart, max(one["at"] for one in stored.values()))
+            if fitted.foreign or fitted.strays:
+                foreign[name] = Foreign(fitted.foreign, fitted.strays)
+            unsettled = unsettled or fitted.is_unsettled(chart)
+        for job in (task.job for task in record.tasks):
+            if job.action not in self._machines[job.machine].actions:
+                raise _MisfitError(f"it has an open task for `{job.action}`, which is gone")
+        return record._replace(
+            machines=machines, foreign=foreign, results=results, unsettled=unsettled
+        )
+
+    def _machine_names(self, stored: Any, hints: Any) -> dict[str, str]:
+        """A lone machine is the one that is stored here, for a `was` has once said so."""
+        if len(stored) == 1 and not self._charts.spec.is_system:
+            return dict.fromkeys(stored, self._charts.first.machine.name)
+        return new_names(stored, self._machines.values(), hints.get("machines", NOTHING))
+
+    def _jobs(self, raw: list[Any], hints: Any) -> Jobs:
+        jobs = []
+        for stored in raw:
+            job = Job(**stored | {"request": stored["request"] and Request(**stored["request"])})
+            variables = hints.get("data", NOTHING).get(job.machine, NOTHING)
+            if job.machine not in self._machines:
+                names = self._machine_names([job.machine], hints)
+                job = job._replace(machine=names.get(job.machine, job.machine))
+            machine = self._machines.get(job.machine) if job.data else None
+            if machine and (names := new_names(job.data, machine.variables, variables)):
+                job = job._replace(data=renamed(job.data, names))
+            jobs.append(job)
+        return tuple(jobs)
+
+
+def _readdressed(name: str, machines: Mapping[str, str]) -> str:
+    for old, new in machines.items():
+        if name.startswith(f"{old}."):
+            return new + name.removeprefix(old)
+    return name
 
 
 def _text_of(raw: dict[str, Any]) -> str:
     try:
-        return dumps(raw)
+        return _plain_dumps(raw)
     except TypeError:  # most records have no decimal, and need not be searched for one
-        return dumps(json_value(raw) | {"decimals": list(_decimal_paths(raw))})
+        return dumps(raw | {"decimals": list(_decimal_paths(raw))})
 
 
 def _decimal_paths(raw: Any, *path: str | int) -> Iterator[tuple[str | int, ...]]:
@@ -134,16 +232,18 @@ def _encode_request(request: Request) -> dict[str, Any]:
 
 
 def _encode_job(job: Job) -> dict[str, Any]:
-    return job._asdict() | {"request": job.request and _encode_request(job.request)}
+    pairs = zip(Job._fields, job, strict=True)
+    unusual = {name: value for name, value in pairs if name not in _USUAL or value != _USUAL[name]}
+    return unusual | {"request": job.request and _encode_request(job.request)}
 
 
 def _encode_kept(kept: Kept) -> dict[str, Any]:
     return stored_request(kept)._asdict() | {"request": _encode_request(kept.request)}
 
 
-def _kept(chart: Chart, raw: Any) -> Kept:
-    kept = fit_request(chart, StoredRequest(**raw | {"request": Request(**raw["request"])}))
-    if isinstance(kept, Misfit):
+def _kept(chart: Chart, raw: Any, machines: Mapping[str, str]) -> Kept:
+    stored = StoredRequest(**raw | {"request": Request(**raw["request"])})
+    if isinstance(kept := fit_request(chart, stored, machines), Misfit):
         raise _MisfitError(kept.reason)
     return kept
 
@@ -152,48 +252,70 @@ def _dropped(raw: Any) -> DeferredRequest:
     return DeferredRequest(**raw | {"outcome": Outcome(raw["outcome"]), "actions": ()})
 
 
-def _jobs(raw: list[Any]) -> tuple[Job, ...]:
-    return tuple(
-        Job(**job | {"request": job["request"] and Request(**job["request"])}) for job in raw
-    )
-
-
-def _encode_machine(machine: Machine, timed: TimedState, foreign: dict[str, Any]) -> dict[str, Any]:
-    active, data, spent, memory, outlines = stored_state(machine, timed.state)
-    times = [timed.entered[index] for index in sorted(timed.state.active)]
+def _encode_machine(machine: Machine, timed: TimedState, foreign: Foreign | None) -> dict[str, Any]:
+    stored, indexes = stored_state(machine, timed.state), sorted(timed.state.active)
+    data, spent, deadlines = stored.data, list(stored.spent), dict(stored.outlines)
+    if foreign:
+        data = {**foreign.variables, **data}
+        for index, strays in foreign.spent.items():
+            state = machine.states[index]
+            spent += ([state.path, outline.length] for outline in strays)
+            deadlines[state.path] = [*outlines(machine, state), *strays]
     raw: dict[str, Any] = {
-        "entered": dict(zip(active, times, strict=True)),
-        "data": {**foreign, **data},
+        "entered": {path: timed.entered[i] for path, i in zip(stored.active, indexes, strict=True)},
+        "data": data,
         "spent": spent,
-        "memory": memory,
+        "memory": stored.memory,
         "version": timed.version,
         "at": timed.at,
     }
-    if outlines:
-        raw["deadlines"] = outlines
+    if deadlines:
+        raw["deadlines"] = deadlines
     if timed.deferred:
         raw["deferred"] = list(map(_encode_kept, timed.deferred))
     if timed.highest:
         raw["highest"] = [[*whose, number] for whose, number in timed.highest.items()]
+    if former := former_paths(machine):
+        named = [*indexes, *(i for history, inner in timed.state.memory for i in (history, *inner))]
+        if hints := {machine.states[i].path: former[i] for i in named if former.get(i)}:
+            raw["was"] = hints
     return raw
 
 
-def _decode_machine(chart: Chart, raw: Any, wake: float) -> tuple[TimedState, dict[str, Any]]:
-    """With the stored variables that the machine does not have."""
-    machine, times, foreign = chart.machine, raw["entered"], dict(raw["data"])
-    outlines = {
+def _decode_machine(
+    chart: Chart, raw: Any, wake: float, variables: Mapping[str, Value], machines: Mapping[str, str]
+) -> tuple[TimedState, Fit]:
+    times = raw["entered"]
+    deadlines = {
         path: [DeadlineOutline(*outline) for outline in own]
-        for path, own in raw.get("deadlines", {}).items()
+        for path, own in raw.get("deadlines", NOTHING).items()
     }
-    stored = StoredState(times.keys(), foreign, raw["spent"], raw["memory"], outlines)
-    if stored.spent and not outlines:
-        stored = with_guessed_spent(machine, stored, times, wake)
-    state, misfits = fit(machine, stored)
-    if misfits:
-        raise _MisfitError(misfits[0].reason)
-    for variable in machine.variables:
-        foreign.pop(variable.name, None)
-    entered = {index: times[machine.states[index].path] for index in state.active}
-    deferred = tuple([_kept(chart, kept) for kept in raw.get("deferred", ())])
+    stored = StoredState(
+        times,
+        raw["data"],
+        raw["spent"],
+        raw["memory"],
+        deadlines,
+        raw.get("was", NOTHING),
+        variables,
+    )
+    if stored.spent and not deadlines:
+        stored = with_guessed_spent(chart.machine, stored, times, wake)
+    fitted = _fitted(chart, stored)
+    deferred = tuple([_kept(chart, kept, machines) for kept in raw.get("deferred", ())])
     highest = {(actor, field): number for actor, field, number in raw.get("highest", ())}
-    return TimedState(state, raw["version"], entered, raw["at"], deferred, highest), foreign
+    entered = entry_times(chart, fitted, times)
+    return TimedState(fitted.state, raw["version"], entered, raw["at"], deferred, highest), fitted
+
+
+def _started(chart: Chart, since: float) -> tuple[TimedState, Fit]:
+    """A machine that was added to the system after the instance's last step."""
+    fitted = _fitted(chart, NOT_STARTED)._replace(origins={})
+    return TimedState(fitted.state, 0, dict.fromkeys(fitted.state.active, since), since), fitted
+
+
+def _fitted(chart: Chart, stored: StoredState) -> Fit:
+    fitted = fit(chart, stored)
+    if fitted.misfits:
+        raise _MisfitError(fitted.misfits[0].reason)
+    return fitted

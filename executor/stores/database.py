@@ -1,155 +1,153 @@
 """Transactions on SQLite and PostgreSQL, and what to do when one fails.
 
-SQLAlchemy lends the connections. Statements go straight to the driver, because its own work on
-each costs more than SQLite's.
+A statement goes to the `Link` that is open in this context, if there is one: the caller's
+transaction, or one of ours that a guard or `on_step` is using. So a call to the executor from
+there sees what they see, and cannot wait for their locks. Otherwise it gets a connection from the
+source, and is tried again if it is known to have been rolled back.
 """
 
-import os
 import random
 import threading
 import time
-import weakref
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
-from typing import Any, TypeVar
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from contextvars import ContextVar
+from types import MappingProxyType
+from typing import Any, Protocol, TypeVar
 
-import sqlalchemy as sql
-from sqlalchemy.exc import SQLAlchemyError
-
-from ..errors import StoreError
-from .engines import engine_for, shown
+from ..errors import PATIENCE, UnreachableError
+from .cursors import Cursor, Driver, DroppedError, RolledBackError
+from .links import Link, is_django, link_to
+from .pools import EngineSource
 
 T = TypeVar("T")
 
-PATIENCE = 120.0  # seconds that a call waits for a database that is busy
-_BUSY = ("database is locked", "database table is locked", "database schema is locked")
-_TRY_AGAIN = ("40001", "40P01")  # PostgreSQL rolled back for a serialisation failure or a deadlock
-_BEGIN = {"sqlite": "BEGIN IMMEDIATE", "postgresql": "BEGIN ISOLATION LEVEL READ COMMITTED"}
+_links: ContextVar[Mapping["Database", Link]] = ContextVar("links", default=MappingProxyType({}))
 
 
-class Cursor:
-    """Takes statements with `?` for each value, whatever the driver."""
+class ConnectionSource(Protocol):
+    vendor: str  # sqlite or postgresql
+    driver: Driver
+    owned: bool
+    is_django: bool
 
-    def __init__(self, cursor: Any, mark: str) -> None:
-        self._cursor, self._mark = cursor, mark
+    def ambient(self) -> Link | None:
+        """The transaction that its connection is in anyway."""
 
-    def run(self, statement: str, values: Sequence[Any] = ()) -> Any:
-        self._cursor.execute(statement.replace("?", self._mark), values)
-        return self._cursor
+    def is_in_transaction(self) -> bool: ...
+
+    def cursor(self) -> AbstractContextManager[Cursor]: ...
+
+    def transaction(self, lend: bool) -> AbstractContextManager[Link]: ...
+
+    def close(self) -> None: ...
 
 
 class Database:
     def __init__(self, where: Any) -> None:
-        self.owned, self._engine = not isinstance(where, sql.Engine), engine_for(where)
-        self.dialect, self.shown = self._engine.dialect, shown(self._engine.url)
-        self._errors = (self.dialect.loaded_dbapi.Error, SQLAlchemyError)
-        self._mark = "?" if self.dialect.name == "sqlite" else "%s"
-        self._pid, self._turn = os.getpid(), self._new_turn()
-        self._keeps = self.owned and self.dialect.name == "sqlite"  # its one connection, unreturned
-        self._kept: Any = None
+        self.source: ConnectionSource
+        if is_django(where):
+            from .django import DjangoSource
+
+            self.source = DjangoSource(where)
+        else:
+            self.source = EngineSource(where)
+        self.is_postgres, self.shown = self.source.vendor == "postgresql", self.source.driver.shown
+
+    def link(self) -> Link | None:
+        link = _links.get().get(self)
+        return link if link and link.thread == threading.get_ident() else self.source.ambient()
+
+    def is_joined(self) -> bool:
+        """Whether somebody else decides if what is written now is committed."""
+        link = _links.get().get(self)
+        return (
+            bool(link and link.thread == threading.get_ident()) or self.source.is_in_transaction()
+        )
+
+    def joined(self, connection: Any) -> AbstractContextManager[Link]:
+        return self._using(link_to(connection, self.source.vendor, self.source.driver))
 
     def read(self, statement: str, values: Sequence[Any] = ()) -> list[Any]:
-        return self._patiently(lambda cursor: list(cursor.run(statement, values).fetchall()), False)
+        if link := self.link():
+            return link.cursor.rows(statement, values)
 
-    def write(self, work: Callable[[Cursor], T]) -> T:
-        """One transaction. It is tried again only when it is known to have been rolled back."""
-        return self._patiently(work, True)
+        def attempt() -> list[Any]:
+            with self.source.cursor() as cursor:
+                return cursor.rows(statement, values)
 
-    def use_log(self) -> None:
-        """Put a SQLite file in write-ahead mode, where readers do not wait for the writer."""
-        if self.read("PRAGMA journal_mode = WAL") != [("memory",)]:
-            _files.add(self)
+        return patiently(attempt)
+
+    def write(self, work: Callable[[Cursor], T], patience: float = PATIENCE) -> T:
+        """All of `work` or none. It waits `patience` seconds for a row that is locked."""
+        if link := self.link():
+            with link.part() as part:
+                return work(part.cursor)
+
+        def attempt() -> T:
+            with self.source.transaction(False) as own:
+                self._limit_waits(own, patience)
+                return work(own.cursor)
+
+        return patiently(attempt)
+
+    def write_once(self, statement: str, values: Sequence[Any]) -> bool:
+        """One statement that can take effect only once, and gives a row if it has.
+
+        That is why it may be sent again after a connection has dropped.
+        """
+        dropped: list[DroppedError] = []
+
+        def attempt() -> bool:
+            try:
+                with self.source.cursor() as cursor:
+                    written = bool(cursor.rows(statement, values))
+            except DroppedError as error:
+                dropped.append(error)
+                raise
+            if dropped and not written:  # by the first try, or by somebody else
+                raise UnreachableError(str(dropped[0])) from dropped[0].__cause__
+            return written
+
+        return patiently(attempt)
+
+    @contextmanager
+    def lending(self, patience: float) -> Iterator[Link]:
+        """A transaction, or a part of the one that is open, in which the application joins."""
+        outer = self.link()
+        with outer.part() if outer else self.source.transaction(True) as link, self._using(link):
+            if not outer:
+                self._limit_waits(link, patience)
+            yield link
 
     def close(self) -> None:
-        if self.owned:
-            with self._turn:
-                self._disconnect()
+        self.source.close()
 
-    def _disconnect(self) -> None:
-        if self._kept:
-            self._kept.close()
-            self._kept = None
-        self._engine.dispose()
+    def _limit_waits(self, link: Link, seconds: float) -> None:
+        if self.is_postgres:
+            link.cursor.run("SELECT set_config('lock_timeout', ?, true)", [milliseconds(seconds)])
 
-    def _new_turn(self) -> AbstractContextManager[object]:
-        """SQLite has one writer, and threads queue for it better than they poll."""
-        return threading.Lock() if self.dialect.name == "sqlite" else nullcontext()
-
-    def _patiently(self, work: Callable[[Cursor], T], atomic: bool) -> T:
-        if self._pid != os.getpid():  # after a fork, the parent's connections are not ours
-            self._pid, self._turn = os.getpid(), self._new_turn()
-            if not self._keeps:
-                self._engine.dispose(close=False)
-        give_up = time.monotonic() + PATIENCE
-        while True:
-            try:
-                with self._turn:
-                    return self._attempt(work, atomic)
-            except self._errors as failure:
-                error = getattr(failure, "orig", failure)
-                cause = str(error).strip()
-                code = getattr(error, "sqlstate", None) or getattr(error, "pgcode", None)
-                again = isinstance(error, _DroppedError) or code in _TRY_AGAIN
-                if not (again or cause.startswith(_BUSY)) or time.monotonic() > give_up:
-                    raise StoreError(f"cannot use the store {self.shown}: {cause}") from failure
-                time.sleep(random.random() / 50)
-
-    def _attempt(self, work: Callable[[Cursor], T], atomic: bool) -> T:
-        # Only a full Connection sets an application's connection to autocommit, and back again.
-        lent = self._kept or (self._engine.raw_connection if self.owned else self._engine.connect)()
-        connection = lent.connection if isinstance(lent, sql.Connection) else lent
-        committing = False
+    @contextmanager
+    def _using(self, link: Link) -> Iterator[Link]:
+        before = _links.get()
+        _links.set({**before, self: link})
         try:
-            cursor = Cursor(connection.cursor(), self._mark)
-            if atomic:
-                cursor.run(_BEGIN[self.dialect.name])
-            result = work(cursor)
-            if committing := atomic:
-                cursor.run("COMMIT")
-            return result
-        except BaseException as error:
-            if isinstance(error, self.dialect.loaded_dbapi.Error) and self.dialect.is_disconnect(
-                error, connection.dbapi_connection, None
-            ):
-                lent.invalidate()
-                if not committing:
-                    raise _DroppedError(str(error)) from error
-            elif atomic:
-                with suppress(*self._errors):  # there may be no transaction left
-                    connection.cursor().execute("ROLLBACK")
-            raise
+            yield link
         finally:
-            if self._keeps and connection.is_valid:
-                self._kept = lent
-            else:
-                self._kept = None
-                lent.close()
+            link.thread = None  # a task that was started meanwhile has a copy of the context
+            _links.set(before)
 
 
-class _DroppedError(SQLAlchemyError):
-    """The connection was lost before any commit, as each pooled one is after a restart."""
+def milliseconds(seconds: float) -> str:
+    return str(max(1, round(seconds * 1000)))
 
 
-# A child that inherits an open SQLite file believes it holds its parent's locks, and can lose
-# commits for it. So the files are closed over a fork; they open again when they are next used.
-_files: weakref.WeakSet[Database] = weakref.WeakSet()
-_forking = ExitStack()
-_one_fork = threading.Lock()
-
-
-def _close_files() -> None:
-    _one_fork.acquire()
-    for database in list(_files):
-        _forking.enter_context(database._turn)
-        database._disconnect()
-
-
-def _free_files() -> None:
-    _forking.close()
-    _one_fork.release()
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(
-        before=_close_files, after_in_parent=_free_files, after_in_child=_free_files
-    )
+def patiently(attempt: Callable[[], T]) -> T:
+    give_up = time.monotonic() + PATIENCE
+    while True:
+        try:
+            return attempt()
+        except (RolledBackError, DroppedError):
+            if time.monotonic() > give_up:
+                raise
+            time.sleep(random.random() / 50)

@@ -9,40 +9,59 @@ from sqlalchemy.exc import ArgumentError
 from ..errors import StoreError
 
 _EXAMPLES = "write sqlite:///PATH or postgresql://USER@HOST/DATABASE"
+# The application's URL will do, though our own connections are not async.
+_PSYCOPG = ("postgres", "postgresql", "postgresql+asyncpg", "postgresql+psycopg_async")
 
 
 def engine_for(where: Any) -> sql.Engine:
     """An engine whose connections start no transaction of their own."""
+    if getattr(getattr(where, "dialect", None), "is_async", False):
+        raise TypeError(
+            "an async engine cannot be the store; pass its URL as the store, and its connections "
+            "or sessions as `connection`"
+        )
     if isinstance(where, sql.Engine):
-        _check_supported(where.dialect.name)
+        check_supported(where.dialect.name)
+        if where.dialect.name == "sqlite" and schema_of(where):
+            raise StoreError("SQLite has no schemas to translate; give each tenant its own file")
         return where.execution_options(isolation_level="AUTOCOMMIT")
     if isinstance(where, os.PathLike):
         where = sql.URL.create("sqlite", database=os.fspath(where))
     if not isinstance(where, str | sql.URL):
-        raise TypeError(
-            f"a store is a URL or a synchronous SQLAlchemy Engine, not {type(where).__name__}"
-        )
+        kinds = "a URL, a synchronous SQLAlchemy Engine or Django's connection"
+        raise TypeError(f"a store is {kinds}, not {type(where).__name__}")
     try:
         return _create(sql.make_url(where))
     except (ArgumentError, ValueError):
         raise StoreError(f"the store is not a database URL; {_EXAMPLES}") from None
-    except ImportError as error:
-        raise StoreError(f"{error}; install stateward with its `postgres` extra") from None
+
+
+def schema_of(bind: sql.Engine | sql.Connection) -> str | None:
+    """Where its `schema_translate_map` puts tables that name no schema, as ours do."""
+    return (bind.get_execution_options().get("schema_translate_map") or {}).get(None)
 
 
 def shown(url: sql.URL) -> str:
     """A URL for messages, with no password."""
-    return str(url.difference_update_query(name for name in url.query if "password" in name))
+    return str(url.set(query={k: v for k, v in url.query.items() if "password" not in k}))
+
+
+def check_supported(name: str) -> None:
+    if name not in ("sqlite", "postgresql"):
+        raise StoreError(f"{name} is not supported as a store; {_EXAMPLES}")
 
 
 def _create(url: sql.URL) -> sql.Engine:
     if "@" in (url.host or ""):  # the rest of a password, which messages would then show
         raise StoreError("the store's URL has more than one @; in a password, write it as %40")
-    if url.drivername in ("postgres", "postgresql", "postgresql+asyncpg"):
+    if url.drivername == "postgresql+asyncpg":
+        query = {"sslmode" if k == "ssl" else k: v for k, v in url.query.items()}
+        url = url.set(query={k: v for k, v in query.items() if "statement_cache" not in k})
+    if url.drivername in _PSYCOPG:
         url = url.set(drivername="postgresql+psycopg")
-    _check_supported(url.get_backend_name())
+    check_supported(url.get_backend_name())
     if url.get_backend_name() == "postgresql":
-        return sql.create_engine(url, isolation_level="AUTOCOMMIT")
+        return _for_postgres(url)
     # One connection is all that the threads of a process need, for they take turns.
     engine = sql.create_engine(
         url.set(drivername="sqlite"),
@@ -55,6 +74,15 @@ def _create(url: sql.URL) -> sql.Engine:
     return engine
 
 
-def _check_supported(name: str) -> None:
-    if name not in ("sqlite", "postgresql"):
-        raise StoreError(f"{name} is not supported as a store; {_EXAMPLES}")
+def _for_postgres(url: sql.URL) -> sql.Engine:
+    driver = url.get_driver_name()
+    text = {"client_encoding": "utf8"} if driver.startswith("psycopg") else {}
+    try:
+        return sql.create_engine(
+            url, isolation_level="AUTOCOMMIT", pool_size=10, max_overflow=30, connect_args=text
+        )
+    except ImportError as error:
+        fix = "install stateward with its `postgres` extra"
+        if driver != "psycopg":
+            fix = f"install {driver}, or take `+{driver}` out of the URL and {fix}"
+        raise StoreError(f"{error}; {fix}") from None

@@ -8,18 +8,33 @@ from urllib.parse import quote
 import sqlalchemy as sql
 from sqlalchemy.exc import SQLAlchemyError
 
+from ...spec.model.definition import Spec
 from ..errors import StoreError
+from .catalog import ALIAS
 from .engines import engine_for, shown
-from .schema import FORMAT, instances, meta
+from .schema import KNOWN_FORMATS, instances, meta
 
 
-def count_by_state(where: str, definitions: Iterable[str]) -> dict[tuple[str, str], int]:
+def count_by_state(where: str, definitions: Iterable[Spec]) -> dict[tuple[str, str], int]:
     """The number of instances, for each definition and `state`."""
     c = instances.c
     query = sql.select(c.definition, c.state, sql.func.count()).group_by(c.definition, c.state)
     with reading(where, "leave out --store") as (connection, _):
-        rows = connection.execute(query.where(c.definition.in_(list(definitions))))
-        return {(definition, state): count for definition, state, count in rows}
+        return {
+            (spec.name, state): count
+            for spec in definitions
+            for _, state, count in connection.execute(
+                query.where(c.definition.in_(stored_names(connection, spec)))
+            )
+        }
+
+
+def stored_names(connection: sql.Connection, spec: Spec) -> list[str]:
+    """Those under which the store may have a definition's instances."""
+    names = [spec.name, *spec.was]
+    aliases = sql.select(meta.c.name, meta.c.value).where(meta.c.name.startswith(ALIAS))
+    found = {name.removeprefix(ALIAS): value for name, value in connection.execute(aliases)}
+    return [found.get(name, name) for name in names]
 
 
 @contextmanager
@@ -34,7 +49,7 @@ def reading(where: str, otherwise: str) -> Iterator[tuple[sql.Connection, str]]:
             if not sql.inspect(connection).has_table(meta.name):
                 raise StoreError(f"{name} is not a store of stateward; {otherwise}")
             found = connection.scalar(sql.select(meta.c.value).where(meta.c.name == "format"))
-            if found != str(FORMAT):
+            if found not in KNOWN_FORMATS:
                 raise StoreError(f"the store {name} has format {found}; upgrade stateward")
             yield connection, name
     except SQLAlchemyError as error:

@@ -1,84 +1,220 @@
 """A store in this process's memory."""
 
-import copy
 import heapq
 import threading
-from collections.abc import Sequence
+from bisect import bisect_right
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from math import inf
+from typing import Any, NoReturn
 
 from ...spec.semantics.deadlines import TOLERANCE
-from ...spec.semantics.instance import Receipt, TakenStep
-from ..records import Record, history_rows
+from ...spec.semantics.instance import Answer, Charts, Receipt, TakenStep
+from ...spec.semantics.requests import Request
+from ..errors import UnknownInstanceError
+from ..modes import Mode
+from ..queues import Jobs, Spill
+from ..records import ANY_TIME, Record, Unfit, history_rows, in_turn
 from ..results import HistoryRow
+
+_NO_UNIT = nullcontext()
+
+
+class _Cell:
+    """All that is kept of one instance."""
+
+    __slots__ = ("alarm", "changes", "pieces", "receipts", "record", "revisions")
+
+    def __init__(self, record: Record) -> None:
+        self.record, self.alarm = record, inf  # the wake time of its entry in the heap
+        self.changes: list[TakenStep] = []
+        self.revisions: list[int] = []  # of each change
+        self.receipts: dict[str | None, tuple[Request, Any, float]] = {}
+        self.pieces: dict[int, Jobs] = {}
 
 
 class MemoryStore:
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self.records: dict[str, Record] = {}
-        self._changes: dict[str, list[TakenStep]] = {}
-        self._receipts: dict[tuple[str, str], tuple[Receipt, float]] = {}
-        self._wakes: list[tuple[float, str]] = []  # a heap, with entries that no longer hold
+    is_shared = False
+
+    def __init__(self, name: str) -> None:
+        self.name, self._lock = name, threading.RLock()
+        self._cells: dict[str, _Cell] = {}
+        self._alarms: list[tuple[float, str]] = []  # a heap, with entries that no longer hold
+        self._restless: dict[str, None] = {}  # those that have been due at any time
+        self._ids: list[str] | None = None  # sorted
+
+    def beside(self, charts: Charts, part: str, former: Sequence[str]) -> "MemoryStore":
+        return MemoryStore(f"{self.name}/{part}")
+
+    def joined(self, connection: Any) -> NoReturn:
+        raise ValueError(
+            "instances in memory cannot join a transaction; make that database the store"
+        )
+
+    def is_joined(self) -> bool:
+        return False
+
+    def unit(self, id: str, patience: float) -> AbstractContextManager[None]:
+        return _NO_UNIT
+
+    def exists(self, id: str) -> bool:
+        return id in self._cells
 
     def load(self, id: str, key: str | None) -> tuple[Record, Receipt | None] | None:
-        if key is None:
-            record = self.records.get(id)
-            return record and (record, None)
+        """It needs no lock: a commit stores the receipt first, and this reads the record first."""
+        if (cell := self._cells.get(id)) is None:
+            return None
+        record = cell.record
+        if key is None or (kept := cell.receipts.get(key)) is None:
+            return record, None
         with self._lock:
-            record, receipt = self.records.get(id), self._receipts.get((id, key))
-        return record and (record, receipt and receipt[0])
+            return cell.record, Receipt(kept[0].content(), kept[1])
+
+    def piece(self, id: str, place: int) -> Jobs | None:
+        cell = self._cells.get(id)
+        return cell.pieces.get(place) if cell else None
 
     def commit(
         self,
         record: Record,
         changes: Sequence[TakenStep],
-        receipt: tuple[str, Receipt] | None,
+        keyed: Request | None,
+        answer: Answer | None,
         now: float,
+        spill: Spill | None,
+        unit: None,
+        then: Callable[[Any], None] | None,
+        mode: Mode,
     ) -> bool:
-        id, wake = record.id, record.wake
+        id, revision, _, wake = record[:4]
         with self._lock:
-            old = self.records.get(id)
-            if record.revision != (old.revision + 1 if old else 0):
+            if then and self._is_next(record):
+                then(None)
+            cell = self._cells.get(id)
+            if cell is None and revision == 0:
+                cell = self._cells[id] = _Cell(record)
+                self._ids = None
+            elif (
+                cell is None
+                or (old := cell.record).revision != revision - 1
+                or old.incarnation != record.incarnation
+            ):
                 return False
-            if old is None:
-                self._changes[id] = []
-            self.records[id] = record
-            self._changes[id] += changes
-            if receipt:
-                self._receipts[id, receipt[0]] = receipt[1], now
-            if wake < inf and (old is None or wake != old.wake):
-                heapq.heappush(self._wakes, (wake, id))
-                if len(self._wakes) > 2 * len(self.records) + 1000:
-                    records = self.records.values()
-                    self._wakes = sorted((r.wake, r.id) for r in records if r.wake < inf)
+            if keyed:
+                cell.receipts[keyed.key] = keyed, answer, now
+            if spill:
+                cell.pieces.update(enumerate(spill.added, spill.first))
+                for place in spill.taken:
+                    del cell.pieces[place]
+            cell.record = record
+            for change in changes:
+                cell.changes.append(change)
+                cell.revisions.append(revision)
+            if wake == ANY_TIME:
+                self._restless[id] = None
+            elif wake != cell.alarm and wake < inf:
+                self._set_alarm(cell)
             return True
 
-    def history(self, id: str) -> list[HistoryRow]:
+    def history(self, id: str, after: int = -1, until: int | None = None) -> list[HistoryRow]:
         with self._lock:
-            changes = self._changes[id].copy()
-        rows = (row for change in changes for row in history_rows(change))
-        return [copy.deepcopy(row) if row.payload else row for row in rows]
+            if (cell := self._cells.get(id)) is None:
+                return []
+            end = None if until is None else bisect_right(cell.revisions, until)
+            changes = cell.changes[bisect_right(cell.revisions, after) : end]
+        return [row for change in changes for row in history_rows(id, change)]
 
-    def due(self, now: float) -> list[str]:
-        with self._lock:
-            found: dict[tuple[float, str], None] = {}
-            while self._wakes and self._wakes[0][0] <= now + TOLERANCE:
-                wake, id = entry = heapq.heappop(self._wakes)
-                if self.records[id].wake == wake:
-                    found[entry] = None
-            for entry in found:  # they stay due until a commit says otherwise
-                heapq.heappush(self._wakes, entry)
-        return [id for _, id in found]
+    def due(self, now: float, beside: Sequence[Any] = ()) -> list[tuple[str, str]]:
+        found = [entry for store in (self, *beside) for entry in store._due(now)]
+        return [(name, id) for _, id, name in sorted(found)]
 
-    def unfinished(self) -> list[str]:
+    def unlocked(self, ids: Sequence[str], due_by: float | None) -> list[Record | Unfit]:
+        records = (cell.record for id in ids if (cell := self._cells.get(id)))
+        return [r for r in records if due_by is None or r.wake <= due_by + TOLERANCE]
+
+    def review(self, wake_of: Callable[[Record], float], most: int) -> int:
+        return 0  # no other definition has written here
+
+    def unfinished(self, id: str | None) -> list[Record | Unfit]:
+        if id is not None:
+            return self.unlocked([id], None)
         with self._lock:
-            return sorted(r.id for r in self.records.values() if r.outbox or r.tasks)
+            ids = sorted(id for id, cell in self._cells.items() if cell.record.pending)
+        return self.unlocked(ids, None)
+
+    def page(
+        self, may_match: Callable[[str], bool] | None, after: str | None, limit: int
+    ) -> list[Record | Unfit]:
+        with self._lock:
+            ids = self._ids = self._ids or sorted(self._cells)
+            start = 0 if after is None else bisect_right(ids, after)
+            return self.unlocked(ids[start : start + limit], None)
+
+    def delete(self, id: str, beside: Sequence[Any], unless_pending: bool) -> bool:
+        with self._lock:
+            if id not in self._cells:
+                raise UnknownInstanceError(id)
+            holders = [store for store in (self, *beside) if id in store._cells]
+            if unless_pending and any(store._cells[id].record.pending for store in holders):
+                return False
+            for store in holders:
+                with store._lock:
+                    del store._cells[id]
+                    store._ids = None
+            return True
 
     def prune(self, before: float) -> int:
+        count = 0
         with self._lock:
-            count = len(self._receipts)
-            self._receipts = {key: kept for key, kept in self._receipts.items() if kept[1] > before}
-            return count - len(self._receipts)
+            for cell in self._cells.values():
+                old = [key for key, (_, _, at) in cell.receipts.items() if at <= before]
+                count += len(old)
+                for key in old:
+                    del cell.receipts[key]
+        return count
+
+    def prune_history(self, before: float) -> int:
+        count = 0
+        with self._lock:
+            for cell in self._cells.values():
+                recent = (place for place, change in enumerate(cell.changes) if change.at > before)
+                place = next(recent, None)
+                end = (
+                    len(cell.changes)
+                    if place is None
+                    else cell.revisions.index(cell.revisions[place])
+                )
+                count += sum(len(change.step.microsteps) for change in cell.changes[:end])
+                del cell.changes[:end], cell.revisions[:end]
+        return count
 
     def close(self) -> None:
         pass
+
+    def _is_next(self, record: Record) -> bool:
+        cell = self._cells.get(record.id)
+        return record.revision == (cell.record.revision + 1 if cell else 0)
+
+    def _set_alarm(self, cell: _Cell) -> None:
+        cell.alarm = cell.record.wake
+        heapq.heappush(self._alarms, (cell.alarm, cell.record.id))
+        if len(self._alarms) > 2 * len(self._cells) + 1000:
+            alarms = ((cell.alarm, id) for id, cell in self._cells.items())
+            self._alarms = sorted(entry for entry in alarms if entry[0] < inf)
+
+    def _due(self, now: float) -> list[tuple[float, str, str]]:
+        with self._lock:
+            cells, found = self._cells, {}
+            while self._alarms and self._alarms[0][0] <= now + TOLERANCE:
+                wake, id = heapq.heappop(self._alarms)
+                if (cell := cells.get(id)) and cell.alarm == wake:
+                    cell.alarm = inf
+                    if cell.record.wake == wake:
+                        found[id] = cell
+            for cell in found.values():  # they stay due until a commit says otherwise
+                self._set_alarm(cell)
+            restless = (id for id in self._restless if id in cells)
+            self._restless = {id: None for id in restless if cells[id].record.wake == ANY_TIME}
+            return [
+                (in_turn(cells[id].record.wake), id, self.name) for id in found | self._restless
+            ]

@@ -1,16 +1,13 @@
-"""The tables of a SQL store, and the check of their format.
+"""The tables of a SQL store.
 
 Whatever a released version has written must open in every later one. A change to these tables or
 to `codec.py` needs a new FORMAT, a migration from each earlier one, and a fixture in the tests.
 """
 
 from sqlalchemy import BigInteger, Column, Double, Index, Integer, MetaData, Table, Text, text
-from sqlalchemy.schema import CreateIndex, CreateTable
 
-from ..errors import IncompatibleError
-from .database import Cursor, Database
-
-FORMAT = 1
+FORMAT = 2
+KNOWN_FORMATS = ("1", "2")
 
 metadata = MetaData()
 
@@ -31,14 +28,24 @@ instances = Table(
     Column("body", Text, nullable=False),
     Column("wake", Double),
     Column("pending", Integer, nullable=False),
+    # Tells an instance from a deleted one that had its id.
+    Column("incarnation", BigInteger, nullable=False, server_default=text("0")),
+    # The definitions for which `wake` is early enough; see `reviews.py`. Null once it has ended.
+    Column("reviewed", Text, server_default=""),
 )
-for _name, _rows in (("wake", text("wake IS NOT NULL")), ("pending", text("pending > 0"))):
+Index("stateward_instances_state", instances.c.definition, instances.c.state, instances.c.id)
+_PARTIAL = {
+    "wake": "wake IS NOT NULL",
+    "pending": "pending > 0",
+    "reviewed": "reviewed IS NOT NULL",
+}
+for _name, _rows in _PARTIAL.items():
     Index(
         f"stateward_instances_{_name}",
         instances.c.definition,
         instances.c[_name],
-        sqlite_where=_rows,
-        postgresql_where=_rows,
+        sqlite_where=text(_rows),
+        postgresql_where=text(_rows),
     )
 
 history = Table(
@@ -73,37 +80,11 @@ receipts = Table(
     sqlite_with_rowid=False,
 )
 
-_EXISTS = {
-    "sqlite": "SELECT 1 FROM sqlite_master WHERE name = 'stateward_meta'",
-    "postgresql": "SELECT 1 FROM pg_class"
-    " WHERE relname = 'stateward_meta' AND pg_table_is_visible(oid)",
-}
-_FORMAT = "SELECT value FROM stateward_meta WHERE name = 'format'"
-
-
-def prepare(database: Database) -> None:
-    """Make the tables of a new store. In any other, check the format before anything changes."""
-    dialect = database.dialect
-
-    def create(cursor: Cursor) -> None:
-        # Many processes may start at once; one makes the tables while the others wait.
-        if dialect.name == "postgresql":
-            cursor.run("SELECT pg_advisory_xact_lock(hashtext('stateward'))")
-        if cursor.run(_EXISTS[dialect.name]).fetchall():
-            return
-        for table in metadata.sorted_tables:
-            cursor.run(str(CreateTable(table).compile(dialect=dialect)))
-            for index in table.indexes:
-                cursor.run(str(CreateIndex(index).compile(dialect=dialect)))
-        cursor.run("INSERT INTO stateward_meta VALUES ('format', ?)", [str(FORMAT)])
-
-    if not database.read(_EXISTS[dialect.name]):
-        database.write(create)
-    found = next((value for (value,) in database.read(_FORMAT)), "unknown")
-    if found != str(FORMAT):
-        raise IncompatibleError(
-            f"the store {database.shown} has format {found}, and this release of stateward "
-            f"knows only format {FORMAT}; upgrade stateward"
-        )
-    if database.owned and dialect.name == "sqlite":
-        database.use_log()
+backlog = Table(
+    "stateward_backlog",
+    metadata,
+    Column("definition", Text, primary_key=True),
+    Column("id", Text, primary_key=True),
+    Column("place", BigInteger, primary_key=True),
+    Column("jobs", Text, nullable=False),
+)

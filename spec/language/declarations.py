@@ -19,7 +19,7 @@ _TRAITS = ("fact", "keyed", "fenced")
 _PROMISES = ("ordered_by", "ties", "until_ok", "max_delay", "like")
 ACTOR_KEYS = ("kind", "delivery", "count", *_TRAITS, *_PROMISES)
 EVENT_KEYS = ("by", "with", "sent_in", *_TRAITS)
-VARIABLE_KEYS = (*DOMAIN_KEYS, *BOUND_KEYS, "initial")
+VARIABLE_KEYS = (*DOMAIN_KEYS, *BOUND_KEYS, "initial", "was")
 RETRY_KEYS = ("attempts", "backoff")
 MAX_SENDERS, MAX_ATTEMPTS = 64, 10_000
 

@@ -1,8 +1,9 @@
 """Typed access to a tree. A wrong value is noted and replaced, so one pass finds every error."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import TypedDict
 
+from ..model.definition import Named
 from ..model.durations import HOW_TO_WRITE, parse_duration
 from ..problems import Position, Problem, suggest
 from ..tree import Items, Node, Pairs, Scalar, is_empty, listed
@@ -26,6 +27,7 @@ class Naming(TypedDict):
     position: Position
     label: str
     description: str
+    was: tuple[str, ...]
 
 
 def kind_of(node: Node) -> str:
@@ -98,7 +100,25 @@ class Fields:
 
     def naming(self, name: Scalar, body: Body) -> Naming:
         label, description = self.text(body, "label"), self.text(body, "description")
-        return Naming(name=name.text, position=name.position, label=label, description=description)
+        was = tuple(former.text for former in self.names(body.get("was"), "`was`"))
+        return Naming(
+            name=name.text, position=name.position, label=label, description=description, was=was
+        )
+
+    def check_former_names(self, siblings: Iterable[Named], what: str) -> None:
+        """What is stored under a name must belong to one of them."""
+        siblings = list(siblings)
+        owners = {one.name: one for one in siblings}
+        for one, name in ((each, name) for each in siblings for name in each.was):
+            if (owner := owners.setdefault(name, one)) is one:
+                continue
+            if owner.name == name:
+                message = f"`{one.name}` was `{name}`, but a {what} still has that name"
+                fix = f"remove `was`: what is stored as `{name}` belongs to that {what}"
+            else:
+                message = f"`{owner.name}` and `{one.name}` both were `{name}`"
+                fix = "keep `was` on the one that takes over what is stored"
+            self.error(one.position, message, fix)
 
     def flag(self, body: Body, key: str) -> bool:
         if (node := body.get(key)) is None:

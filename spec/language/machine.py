@@ -17,7 +17,7 @@ from .transitions import TransitionBuilder
 
 MACHINE_KEYS = (
     "initial", "states", "events", "data", "guards", "actions", "on", "late", "defer", "ignore",
-    "entry", "parallel", "match",
+    "entry", "parallel", "match", "was",
 )  # fmt: skip
 MATCHES = ("exact", "prefix")
 _KEYED_BY_EVENT = ((HandlerKind.ON, "`on`"), (HandlerKind.LATE, "`late`"))
@@ -62,6 +62,10 @@ def build(fields: Fields, drafts: Mapping[str, MachineDraft], draft: MachineDraf
             fields.unknown(name, "event", draft.events)
     for state in states:
         _check_shape(fields, states, state)
+        if state.children:
+            inner = (states[index] for index in state.children + state.histories)
+            fields.check_former_names(inner, "state")
+    fields.check_former_names(machine.variables, "variable")
     return machine
 
 

@@ -8,7 +8,7 @@ from .fields import Body, Fields
 MAX_STATES = 100_000
 STATE_KEYS = (
     "on", "late", "defer", "ignore", "after", "always", "entry", "exit", "final", "terminal",
-    "states", "initial", "parallel", "history", "done", "synthetic",
+    "states", "initial", "parallel", "history", "done", "synthetic", "was",
 )  # fmt: skip
 HISTORIES = ("shallow", "deep")
 

@@ -15,7 +15,7 @@ from .names import Namespace
 
 MAX_STEPS = 1000
 CONCURRENCY, MAX_CONCURRENCY = 8, 256
-PIPELINE_KEYS = ("pipeline", "inputs", "stages", "actors", "guards", "on_failure", "allow")
+PIPELINE_KEYS = ("pipeline", "was", "inputs", "stages", "actors", "guards", "on_failure", "allow")
 ON_FAILURE = ("fail", "rollback")
 BREAKER_KEYS = ("failures", "reset")
 MAX_FAILURES = 10_000
@@ -23,7 +23,7 @@ STAGE_KEYS = ("name", "type", "steps")
 STAGE_TYPES = ("sequential", "parallel", "choice")
 STEP_KEYS = (
     "name", "function", "actor", "type", "input", "output", "when", "map", "concurrency", "reduce",
-    "retry", "breaker", "undo", "deadline", "ui",
+    "retry", "breaker", "undo", "deadline", "ui", "was",
 )  # fmt: skip
 _TYPE_OF_KIND = {"human": "human", "agent": "agentic", "model": "generative"}
 
@@ -52,6 +52,7 @@ def build(fields: Fields, tree: Pairs) -> Spec:
         if (other := first.setdefault(step.name, step)) is not step:
             message = f"the step on line {other.position.line} is called `{step.name}` too"
             fields.error(step.position, message, "a run knows a step by its `name`: rename one")
+    fields.check_former_names(pipeline.steps, "step")
     allow = Claims(fields, {}, Namespace({}, None)).allow(top.get("allow"))
     return Spec(
         **fields.naming(name, top),

@@ -28,6 +28,7 @@ from .shapes import (
     some,
 )  # fmt: skip
 
+_WAS = (NAMES, "What it used to be called, so that stored instances follow the new name.")
 _MESSAGE: Keys = {
     "kind": (choice(declared.ACTOR_KINDS), "What it is. The check never counts on a human to act."),
     "delivery": (some(ref("fault")), "The faults of its messages. Without it, `--assume` decides."),
@@ -57,6 +58,7 @@ _DOMAIN: Keys = {
     "max": (_BOUND, "The greatest value of an `int`, a `float` or a `decimal`."),
     "echoes": (NAME, "A variable: the sender sends the value that it had at the time of sending."),
     "initial": (TEXT, "Its first value. Without one it is an input, given at creation."),
+    "was": _WAS,
 }
 _ACTION: Keys = {
     "type": (choice(declared.ACTION_TYPES), "`agentic` and `human` are tasks; others are calls."),
@@ -101,6 +103,7 @@ _STATE: Keys = {
     "history": (choice(outline.HISTORIES), "Come back to the inner state that was last active."),
     "done": (ref("move"), "The transition to take when the states inside have finished."),
     "synthetic": (FLAG, "A reader of another notation had to invent this state."),
+    "was": _WAS,
 }
 _PAIR = {"type": "array", "items": NAME, "minItems": 2, "maxItems": 2}
 _TOP: Keys = {
@@ -121,6 +124,7 @@ _TOP: Keys = {
     "inputs": (NAMES, "The variables that a run is given."),
     "stages": (some(ref("stage")), "The stages, run in order."),
     "on_failure": (choice(pipelines.ON_FAILURE), "`rollback` runs the `undo` functions."),
+    "was": _WAS,
 }
 _CLAIM: Keys = {
     "once": (NAME, "The condition from which the rule applies. The default is the start."),
@@ -153,6 +157,7 @@ _STEP: Keys = {
     "failures": (count(pipelines.MAX_FAILURES), "How many failures open the breaker."),
     "reset": (DURATION, "How long the breaker stays open."),
     "undo": (NAME, "The function that takes its work back in a rollback."),
+    "was": _WAS,
 }
 
 

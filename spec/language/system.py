@@ -16,7 +16,7 @@ from .parts import Include, Parts
 
 SHARED_KEYS = ("actors", "illegal", "rules", "allow")
 TOP_KEYS = ("machine", "from", *machine.MACHINE_KEYS, *SHARED_KEYS)
-SYSTEM_KEYS = ("system", "machines", *SHARED_KEYS)
+SYSTEM_KEYS = ("system", "was", "machines", *SHARED_KEYS)
 MAX_PROBLEMS = 100
 _Homes = list[tuple[MachineDraft | None, Body]]  # each machine's keys, then the system's own
 
@@ -82,6 +82,7 @@ def _system(fields: Fields, tree: Pairs) -> Spec:
     )
     machines = {key: without_numbers(fields, spec, built) for key, built in machines.items()}
     spec = replace(spec, machines=machines)
+    fields.check_former_names(machines.values(), "machine")
     _check_sends(fields, spec)
     _note_unused(fields, spec)
     return spec

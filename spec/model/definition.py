@@ -122,6 +122,7 @@ class Named:
     position: Position
     label: str = ""
     description: str = ""
+    was: tuple[str, ...] = ()  # its former names
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self.name}>"

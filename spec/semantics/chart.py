@@ -19,6 +19,7 @@ from ..model.definition import (
 )
 from . import nesting
 from .evaluate import Evaluator, Scope, compile_condition, compile_state_test, compile_value
+from .renames import states_by_path
 
 Payload = tuple[tuple[str, Value], ...]
 Armed = tuple[tuple[Deadline, ...], ...]
@@ -59,6 +60,8 @@ class Chart:
         self._loose = [p for p in self._by_pattern if machine.match_prefix or p.endswith("*")]
         memo = lru_cache(_MEMO)
         self.leaves = memo(self._leaves)
+        self.shown = memo(self._shown)
+        self.at_paths = memo(self._at_paths)
         self.handlers = memo(self._handlers)
         self.offer = memo(self._offer)
         self.eventless = memo(self._eventless)
@@ -133,6 +136,24 @@ class Chart:
 
     def _leaves(self, active: frozenset[int]) -> tuple[State, ...]:
         return tuple([s for s in map(self.states.__getitem__, sorted(active)) if s.is_leaf])
+
+    def _shown(self, active: frozenset[int]) -> tuple[tuple[str, ...], frozenset[str]]:
+        """As an answer gives them: the innermost states, and all."""
+        keys = (
+            self.spec.qualified(self.machine, self.states[index].key) for index in active if index
+        )
+        return tuple(self.names(active)), frozenset(keys)
+
+    def _at_paths(self, paths: tuple[str, ...]) -> tuple[frozenset[int], dict[int, str]] | None:
+        """The states with these paths, and the path of each, if just they can be active."""
+        known = states_by_path(self.machine)
+        found = {known[path].index: path for path in paths if path in known}
+        for state in (self.states[index] for index in found):
+            children = len(found.keys() & state.children)
+            wanted = len(state.children) if state.parallel else min(len(state.children), 1)
+            if children != wanted or state.history or not found.keys() >= {*state.ancestors}:
+                return None
+        return (frozenset(found), found) if len(found) == len(paths) else None
 
     def _handlers(self, event: str) -> dict[int, list[Transition]]:
         """For each state, its own handlers that take `event`."""

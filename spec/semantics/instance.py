@@ -11,17 +11,20 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from ..model.definition import ANYONE, Spec, Value
+from ..model.definition import ANYONE, Spec, State, Value
 from ..problems import LoadError, Problem, suggest
 from .chart import Chart, Message
 from .deadlines import TOLERANCE, Firing, TimedState, next_deadline
 from .deferral import Kept, offer_again
+from .nesting import Microstep
 from .ordering import is_outdated, number_flaw, with_number
 from .outcomes import MAX_KEPT, Outcome, Ruling
+from .placing import placed
 from .requests import Request, explain, flaw, starting_data
 from .step import MachineState, Oracle, Step, fire, react, resume, start
 
 MAX_RELAYS = 10_000
+TAKEN_OVER = "(taken over)"  # the event of a first move that is no creation
 _KEPT = Ruling.KEPT  # an enum's members are slow to look up
 
 
@@ -63,6 +66,7 @@ class Charts(dict[str, Chart]):
             raise LoadError(Problem("unsupported", message, spec.position, fix))
         super().__init__({name: Chart(spec, m) for name, m in spec.machines.items()})
         self.spec, self.first = spec, next(iter(self.values()))
+        self.former = {was: name for name, m in spec.machines.items() for was in m.was}
         self.timed = [chart for chart in self.values() if chart.has_deadlines]
         self.watchers = [chart for chart in self.values() if chart.watches_peers]
         self.ordered = any(actor.ordered_by for actor in spec.actors.values())
@@ -76,8 +80,9 @@ class Charts(dict[str, Chart]):
         """The machine that `event` is for, and its name there."""
         if not self.spec.is_system:
             return self.first, event
-        machine = max((name for name in self if event.startswith(f"{name}.")), key=len, default="")
-        return self.get(machine), event[len(machine) + 1 :]
+        fitting = (name for name in (*self, *self.former) if event.startswith(f"{name}."))
+        machine = max(fitting, key=len, default="")
+        return self.get(self.former.get(machine, machine)), event[len(machine) + 1 :]
 
     def taken(self, request: Request) -> Request:
         """With each value of its payload as the field's domain holds it."""
@@ -118,17 +123,16 @@ class Instance(Oracle):
 
     def state(self) -> tuple[str, ...]:
         """The names of the active innermost states, sorted."""
-        names = (self.charts[m].names(timed.state.active) for m, timed in self.machines.items())
+        if len(self.charts) == 1:
+            (timed,) = self.machines.values()
+            return self.charts.first.shown(timed.state.active)[0]
+        names = (self.charts[m].shown(timed.state.active)[0] for m, timed in self.machines.items())
         return tuple(sorted(name for group in names for name in group))
 
     def states(self) -> frozenset[str]:
         """Every active state, by its name or, if that is not unique, its path."""
-        return frozenset(
-            self.charts.spec.qualified(chart.machine, chart.states[index].key)
-            for name, chart in self.charts.items()
-            for index in self.machines[name].state.active
-            if index
-        )
+        each = [self.charts[m].shown(timed.state.active)[1] for m, timed in self.machines.items()]
+        return each[0] if len(each) == 1 else frozenset[str]().union(*each)
 
     def data(self) -> dict[str, Value]:
         """Every variable, by the name that a caller gives it."""
@@ -156,6 +160,25 @@ class Instance(Oracle):
             self._spread(0)
         except _RunawayError as error:
             raise ValueError(f"`{self.charts.spec.name}` cannot start: {error}") from None
+
+    def take_over(
+        self, data: Mapping[str, Value], states: Mapping[str, Sequence[State]], since: float
+    ) -> None:
+        """Put each machine in its `states`, as if it had been there `since`. Raises ValueError."""
+        for name, values in starting_data(self.charts.spec, data).items():
+            active = placed(chart := self.charts[name], states[name])
+            state = MachineState(active, values, chart.rearm((), (), active))
+            arrival = Microstep((), (), tuple(sorted(active)), {}, frozenset(), active, ())
+            self.machines[name], self._now = TimedState(state, 0, {}, since), since
+            self._record(chart, Step(Outcome.APPLIED, state, (), (arrival,)), Request(TAKEN_OVER))
+
+    def settle(self, now: float) -> None:
+        """Take each enabled `always`, in machines that were put in their states without a step."""
+        for chart in self.charts.values():
+            timed = self.machines[chart.machine.name]
+            self._chart, self._now, self._request = chart, max(now, timed.at), None
+            if (step := resume(chart, timed.state, self)).outcome is Outcome.APPLIED:
+                self._commit(chart, step, None)
 
     def next_deadline(self) -> Firing | None:
         return next_deadline(self.charts.timed, self.machines)
@@ -314,10 +337,14 @@ class Instance(Oracle):
 
 def receipt_for(charts: Charts, request: Request, answer: Answer) -> Receipt | None:
     """What to store under the request's key, if anything."""
+    is_kept = needs_receipt(charts.spec, request, answer)
+    return Receipt(charts.taken(request).content(), answer) if is_kept else None
+
+
+def needs_receipt(spec: Spec, request: Request, answer: Answer) -> bool:
     if request.key is None or answer.replayed or answer.outcome is Outcome.CONFLICT:
-        return None
-    is_final = is_settled(charts.spec, request.by, answer.outcome)
-    return Receipt(charts.taken(request).content(), answer) if is_final else None
+        return False
+    return is_settled(spec, request.by, answer.outcome)
 
 
 def is_settled(spec: Spec, by: str | None, outcome: Outcome) -> bool:

@@ -1,11 +1,12 @@
 """How a stored instance fits a definition, which need not be the one that it was stored under.
 
 A store keeps everything by name: a state by its path, and a deadline by its state and its outline.
+`renames.py` follows a name that has changed, and `placing.py` fills in the states that are new.
 The executor reads each instance through `fit`, and `diff` calls it to foresee what that will do.
 """
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from functools import lru_cache
+from types import MappingProxyType
 from typing import Literal, NamedTuple
 
 from ..model.definition import Deadline, Machine, State, Value
@@ -13,8 +14,12 @@ from ..printing import show_value
 from .chart import Chart, Message
 from .counterparts import DeadlineOutline, counterparts, length_of, outlines
 from .deferral import Kept
+from .placing import placed
+from .renames import Hints, new_names, renamed, state_at
 from .requests import Request, payload_flaw
 from .step import MachineState
+
+_NO_HINTS: Hints = MappingProxyType({})
 
 
 class StoredState(NamedTuple):
@@ -24,9 +29,12 @@ class StoredState(NamedTuple):
     data: Mapping[str, Value]
     spent: Sequence[list[str | float]]  # the deadlines of its active states that have fired
     memory: Mapping[str, Sequence[str]]
-    outlines: Mapping[
-        str, Sequence[DeadlineOutline]
-    ]  # of all deadlines of a state with a spent one
+    outlines: Mapping[str, Sequence[DeadlineOutline]]  # all those of a state with a spent one
+    former_paths: Hints = _NO_HINTS
+    former_variables: Hints = _NO_HINTS
+
+
+NOT_STARTED = StoredState([""], {}, [], {}, {})  # a machine that was added to its system
 
 
 class Misfit(NamedTuple):
@@ -35,6 +43,19 @@ class Misfit(NamedTuple):
     kind: Literal["machine", "state-gone", "inner-states", "new-input", "value", "deferred"]
     subject: str  # the machine, the path of the state, the variable or the event
     reason: str
+
+
+class Fit(NamedTuple):
+    state: MachineState  # it must not be stepped if there are misfits
+    misfits: list[Misfit]
+    origins: Mapping[int, str]  # the stored path of each active state that is not new to it
+    strays: Mapping[int, Sequence[DeadlineOutline]]  # spent deadlines that the machine lacks
+    foreign: Mapping[str, Value]  # variables that it lacks
+
+    def is_unsettled(self, chart: Chart) -> bool:
+        """It has new states, and an `always` that nobody has tried there."""
+        active = self.state.active
+        return len(self.origins) < len(active) and bool(chart.eventless(active))
 
 
 def stored_state(machine: Machine, state: MachineState) -> StoredState:
@@ -56,72 +77,119 @@ def stored_deadline(machine: Machine, deadline: Deadline) -> list[str | float]:
 
 
 def machine_misfits(stored: Collection[str], defined: Collection[str]) -> Iterator[Misfit]:
-    """An instance must have just the machines of its definition."""
+    """A machine that is gone may still have had work to do. One that is new just starts."""
     for name in stored:
         if name not in defined:
             yield Misfit("machine", name, f"the definition has no machine `{name}`")
-    for name in defined:
-        if name not in stored:
-            yield Misfit("machine", name, f"the definition has a new machine `{name}`")
 
 
-def fit(machine: Machine, stored: StoredState) -> tuple[MachineState, list[Misfit]]:
-    """`stored` as a state of `machine`. It must not be stepped if there are misfits.
+def fit(chart: Chart, stored: StoredState) -> Fit:
+    """`stored` as a state of the machine.
 
-    A new variable has its `initial`. A deadline is armed unless its counterpart is spent, and has
-    a queue to itself, for the times of entry say which is first.
+    A new variable has its `initial`, and new inner states are at their initial ones. A deadline is
+    armed unless its counterpart is spent, and has a queue to itself, for the times of entry say
+    which is first.
     """
-    paths, misfits = _by_path(machine), []
-
-    def known(names: Collection[str], relation: str) -> list[State]:
-        for path in names:
-            if path not in paths:
-                reason = f"it {relation} the state `{path}`, which `{machine.name}` no longer has"
-                misfits.append(Misfit("state-gone", path, reason))
-        return [paths[path] for path in names if path in paths]
-
-    states = known(stored.active, "is in")
-    active = frozenset([state.index for state in states])
-    if not misfits:
-        for state in states:
-            if not _is_whole(state, active):
-                reason = f"it is in `{state.path or machine.name}`, whose inner states have changed"
-                misfits.append(Misfit("inner-states", state.path, reason))
-
-    data = []
+    machine, misfits = chart.machine, list[Misfit]()
+    active, origins = _active(chart, stored, misfits)
+    values = stored.data
+    if len(values) != len(machine.variables) or any(
+        v.name not in values for v in machine.variables
+    ):
+        values = renamed(values, new_names(values, machine.variables, stored.former_variables))
+    data, foreign = [], dict(values)
     for variable in machine.variables:
         name = variable.name
-        data.append(value := variable.domain.taken(stored.data.get(name, variable.initial)))
-        if variable.is_input and name not in stored.data:
+        data.append(value := variable.domain.taken(foreign.pop(name, variable.initial)))
+        if variable.is_input and name not in values:
             misfits.append(Misfit("new-input", name, f"the new variable `{name}` has no `initial`"))
         if value not in variable.domain:
             reason = f"its `{name}` is {show_value(value):.40}, but must now be {variable.domain}"
             misfits.append(Misfit("value", name, reason))
 
-    memory = [
-        (paths[history].index, tuple(state.index for state in known(recorded, "would resume in")))
-        for history, recorded in stored.memory.items()
-        if history in paths and paths[history].history
-    ]
-    spent = {deadline for state in states for deadline in _spent(machine, state, stored)}
+    memory = []
+    for path, recorded in stored.memory.items():
+        history = state_at(machine, path, stored.former_paths)
+        if history and history.history:
+            found = _known(machine, stored, recorded, "would resume in", misfits).values()
+            inside = [s.index for s in found if history.parent in s.ancestors]
+            if len(inside) < len(found):
+                reason = f"it would resume in a state that `{history.path}` no longer stands beside"
+                misfits.append(Misfit("inner-states", history.path, reason))
+            memory.append((history.index, tuple(inside)))
+
+    spent, strays = set[Deadline](), {}
+    for index, path in origins.items():
+        if lengths := [length for where, length in stored.spent if where == path]:
+            own, stray = _spent(machine, machine.states[index], stored.outlines.get(path), lengths)
+            spent.update(own)
+            if stray:
+                strays[index] = stray
     armed = [
         (deadline,)
         for index in sorted(active)
         for deadline in machine.states[index].deadlines
         if deadline not in spent
     ]
-    return MachineState(active, tuple(data), tuple(armed), tuple(sorted(memory))), misfits
+    state = MachineState(active, tuple(data), tuple(armed), tuple(sorted(memory)))
+    return Fit(state, misfits, origins, strays, foreign)
 
 
-def _spent(machine: Machine, state: State, stored: StoredState) -> list[Deadline]:
-    lengths = [length for path, length in stored.spent if path == state.path]
-    if not lengths:
-        return []
-    was, now = stored.outlines.get(state.path), outlines(machine, state)
+def entry_times(chart: Chart, fitted: Fit, times: Mapping[str, float]) -> dict[int, float]:
+    """A new outer state counts from the first entry inside it, and an inner from its parent's."""
+    entered = {index: times[path] for index, path in fitted.origins.items()}
+    if len(entered) < len(fitted.state.active):
+        stored = dict(entered)
+        for state in (chart.states[index] for index in sorted(fitted.state.active - stored.keys())):
+            inside = (since for index, since in stored.items() if state.holds(index))
+            entered[state.index] = min(inside, default=entered[state.parent])
+    return entered
+
+
+def _known(
+    machine: Machine, stored: StoredState, paths: Collection[str], how: str, misfits: list[Misfit]
+) -> dict[str, State]:
+    found = {path: state_at(machine, path, stored.former_paths) for path in paths}
+    for path in (path for path, state in found.items() if state is None):
+        reason = f"it {how} the state `{path}`, which `{machine.name}` no longer has"
+        misfits.append(Misfit("state-gone", path, reason))
+    return {path: state for path, state in found.items() if state}
+
+
+def _active(
+    chart: Chart, stored: StoredState, misfits: list[Misfit]
+) -> tuple[frozenset[int], Mapping[int, str]]:
+    """The innermost states say where it is, for those around them may have changed."""
+    machine, paths = chart.machine, tuple(stored.active)
+    if unchanged := chart.at_paths(paths):
+        return unchanged
+    innermost = [p for p in paths if not any(other.startswith(f"{p}.") for other in paths)]
+    states = _known(machine, stored, innermost, "is in", misfits).values()
+    active = frozenset(state.index for state in states)
+    try:
+        active = active if misfits else placed(chart, states)
+    except ValueError as error:
+        around = min(
+            (state for state in states if state.index), key=lambda s: s.index, default=None
+        )
+        path = machine.states[around.parent].path if around else ""
+        reason = f"the states in `{path or machine.name}` have changed: {error}"
+        misfits.append(Misfit("inner-states", path, reason))
+    found = ((state_at(machine, path, stored.former_paths), path) for path in paths)
+    return active, {state.index: path for state, path in found if state and state.index in active}
+
+
+def _spent(
+    machine: Machine, state: State, was: Sequence[DeadlineOutline] | None, lengths: list[Value]
+) -> tuple[list[Deadline], list[DeadlineOutline]]:
+    """Those of the state's deadlines that are spent, and the spent ones that it does not have."""
+    now = outlines(machine, state)
     if was is None or was == now:
-        return [deadline for deadline in state.deadlines if length_of(deadline) in lengths]
-    pairs = counterparts(was, now).items()
-    return [state.deadlines[after] for before, after in pairs if was[before].length in lengths]
+        return [deadline for deadline in state.deadlines if length_of(deadline) in lengths], []
+    pairs = counterparts(was, now)
+    places = [place for place, outline in enumerate(was) if outline.length in lengths]
+    own = [state.deadlines[pairs[place]] for place in places if place in pairs]
+    return own, [was[place] for place in places if place not in pairs]
 
 
 def with_guessed_spent(
@@ -133,18 +201,20 @@ def with_guessed_spent(
     gone, it is taken to be that one with another length.
     """
     spent = list(stored.spent)
-    for state in filter(None, map(_by_path(machine).get, entered)):
-        lengths = {length for path, length in stored.spent if path == state.path}
+    for path, since in entered.items():
+        if (state := state_at(machine, path, _NO_HINTS)) is None:
+            continue
+        lengths = {length for where, length in stored.spent if where == path}
         gone = lengths.difference(map(length_of, state.deadlines))
         fresh = sorted(
             deadline.seconds
             for deadline in state.deadlines
             if deadline.seconds
             and deadline.seconds not in lengths
-            and entered[state.path] + deadline.seconds < wake
+            and since + deadline.seconds < wake
             and not any(t.targets for t in deadline.transitions)
         )
-        spent += ([state.path, length] for length in fresh[: len(gone)])
+        spent += ([path, length] for length in fresh[: len(gone)])
     return stored._replace(spent=spent)
 
 
@@ -161,10 +231,18 @@ def stored_request(kept: Kept) -> StoredRequest:
     return StoredRequest(kept.request, kept.at, min(number, default=None))
 
 
-def fit_request(chart: Chart, stored: StoredRequest) -> Kept | Misfit:
-    """A deferred request has been answered ok, so a definition must still be able to take it."""
+def fit_request(chart: Chart, stored: StoredRequest, machines: Mapping[str, str]) -> Kept | Misfit:
+    """A deferred request has been answered ok, so a definition must still be able to take it.
+
+    `machines` has the new name of each that was stored under another.
+    """
     request, spec = stored.request, chart.spec
-    name = request.event.removeprefix(spec.qualified(chart.machine, ""))
+    own = [chart.machine.name, *chart.machine.was]
+    own += [old for old, new in machines.items() if new == chart.machine.name]
+    homes = (home for home in own if spec.is_system and request.event.startswith(f"{home}."))
+    name = request.event.removeprefix(f"{max(homes, key=len, default='')}.")
+    if request.by and request.by in machines:
+        request = request._replace(by=machines[request.by])
     about = f"it keeps a deferred `{request.event}`"
     if (event := chart.event(name)) is None:
         return Misfit(
@@ -178,17 +256,3 @@ def fit_request(chart: Chart, stored: StoredRequest) -> Kept | Misfit:
     no_resend = request.key is not None and spec.trait(event, request.by, "fact")
     message = Message(name, request.by, tuple(payload.items()), False, no_resend)
     return Kept(request, chart.as_sent(message), stored.at)
-
-
-def _is_whole(state: State, active: frozenset[int]) -> bool:
-    """Whether it has the active children that its kind demands."""
-    if not state.children:
-        return not state.history
-    return len(active.intersection(state.children)) == (
-        len(state.children) if state.parallel else 1
-    )
-
-
-@lru_cache(1024)
-def _by_path(machine: Machine) -> dict[str, State]:
-    return {state.path: state for state in machine.states}

@@ -29,6 +29,8 @@ class Request(NamedTuple):
 
     def content(self) -> str:
         """What a resend must repeat. JSON has one kind of number, so 1.0 is 1."""
+        if not self.payload:
+            return json.dumps([self.event, self.by, {}])
         payload = {k: shortest(v) if isinstance(v, Decimal) else v for k, v in self.payload.items()}
         text = json.dumps([self.event, self.by, payload])
         number = lambda digits: int(f) if (f := float(digits)).is_integer() else f  # noqa: E731
@@ -88,10 +90,13 @@ def starting_data(spec: Spec, given: Mapping[str, Value]) -> dict[str, tuple[Val
         values = []
         for variable in machine.variables:
             name = spec.qualified(machine, variable.name)
-            known |= {name, variable.name}
-            if variable.is_input and name not in given and variable.name not in given:
+            own = [variable.name, *variable.was]
+            homes = [machine.name, *machine.was] if spec.is_system else []
+            names = [*(f"{home}.{one}" for home in homes for one in own), *own]
+            known.update(names)
+            if variable.is_input and given.keys().isdisjoint(names):
                 raise ValueError(f"`{name}` has no initial value, so it must be given at creation")
-            value = given.get(name, given.get(variable.name, variable.initial))
+            value = next((given[one] for one in names if one in given), variable.initial)
             value = variable.domain.taken(value)
             if value not in variable.domain:
                 raise ValueError(variable.domain.refusal(name, value))

@@ -304,7 +304,7 @@ def _domain(domain: Domain) -> Data:
 
 
 def _naming(named: Named) -> Data:
-    return filled(label=named.label, description=named.description)
+    return filled(label=named.label, description=named.description, was=short(named.was))
 
 
 def _duration(seconds: float | None) -> str | None:

@@ -32,6 +32,7 @@ def beyond_statecharts(spec: Spec, machine: Machine, target: str) -> Iterator[Pr
         "declared payloads": [event for event in events if event.fields],
         "`echoes`": [event for event in events if event.echoes],
         "types, actors, `on_error` and `retry` of actions": careful,
+        "`was`": [one for one in (machine, *machine.states, *machine.variables) if one.was],
         "`reason` texts": [t for t in moves if t.reason],
         "`terminal` marks": [state for state in machine.states if state.terminal],
         "`illegal`, `rules` and `allow` entries": [*spec.illegal, *spec.rules, *spec.allow],

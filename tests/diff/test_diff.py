@@ -384,15 +384,36 @@ system: shop
 machines:
   order: {initial: new, states: {new: {on: {pay: paid}}, paid: {final: true}}}
 """
+MAIL = "  mail: {initial: idle, states: {idle: {}}}\n"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "state"),
+    [
+        (ORDER, edited("done}}", "done}, states: {packing: {}}}", text=ORDER), "packing"),
+        (REGIONS, edited("b: {}", "b: {}, c: {}", text=REGIONS), "a,b,c"),
+        (SHOP, SHOP + MAIL, "mail.idle,order.paid"),
+    ],
+)
+def test_new_inner_states_and_machines_start_and_break_nothing(old, new, state, tmp_path):
+    with stateward.Executor(*load_text(old, "old.yaml"), tmp_path / "s.db") as executor:
+        executor.create("1")
+        assert executor.send("1", "order.pay" if old is SHOP else "pay").ok
+    with stateward.Executor(*load_text(new, "new.yaml"), tmp_path / "s.db") as executor:
+        assert executor.get("1").state == state
+    assert changes(new, old).grave == []
 
 
 @pytest.mark.parametrize(
     ("old", "new", "code"),
     [
-        (ORDER, edited("done}}", "done}, states: {packing: {}}}", text=ORDER), "state-moved"),
-        (REGIONS, edited("b: {}", "b: {}, c: {}", text=REGIONS), "state-moved"),
+        (REGIONS, edited("b: {}", "c: {}", text=REGIONS), "state-removed"),
         (REGIONS, edited("parallel: true, ", "", text=REGIONS), "state-moved"),
-        (SHOP, SHOP + "  mail: {initial: idle, states: {idle: {}}}\n", "machine-added"),
+        (
+            SHOP,
+            SHOP + MAIL.replace("initial:", "data: {to: {type: str}}, initial:"),
+            "machine-added",
+        ),
     ],
 )
 def test_a_change_after_which_the_executor_cannot_open_an_instance_breaks(old, new, code, tmp_path):

@@ -115,7 +115,9 @@ def test_a_killed_worker_loses_nothing(sql_store, tmp_path):
     Shop(sql_store, journal).executor.close()
     run_forked(lambda _: live(sql_store, journal, "0", lambda name: journal.note("point", name)))
     points = [name for (name,) in journal.read("point")]
-    places = ["SELECT", "BEGIN", "INSERT", "UPDATE", "COMMIT", "an action"]
+    places = ["SELECT", "WITH", "an action"]  # PostgreSQL gets a whole commit in one statement
+    if sql_store.startswith("sqlite"):
+        places += ["BEGIN", "INSERT", "UPDATE", "COMMIT"]
     assert set(points) == {f"{when} {place}" for when in ("before", "after") for place in places}
     kills = list(range(len(points)))  # every point once, and seeded ones again
     kills += random.Random(1).choices(kills, k=KILLS - len(kills))

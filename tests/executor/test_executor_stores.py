@@ -13,7 +13,7 @@ from places import TESTS
 from stateward import Executor, FakeClock, IncompatibleError, StoreError
 from stateward.executor.stores import schema
 from stateward.executor.stores.database import Cursor
-from stateward.executor.transaction import MAX_NAME
+from stateward.executor.values import MAX_NAME
 
 PARCEL = {
     "machine": "parcel",
@@ -181,14 +181,21 @@ def test_two_definitions_share_a_store(sql_store):
         assert post(parcels).replayed
 
 
-@pytest.mark.parametrize(("call", "index"), [("tick", "wake"), ("pending", "pending")])
-def test_work_is_found_by_index(sql_store, make_engine, monkeypatch, call, index):
+@pytest.mark.parametrize(
+    ("call", "indexes"),
+    [
+        (lambda parcels: parcels.tick(), ["reviewed", "wake"]),
+        (lambda parcels: parcels.pending(), ["pending"]),
+        (lambda parcels: parcels.instances("lost"), ["state", "state"]),
+    ],
+)
+def test_work_is_found_by_index(sql_store, make_engine, monkeypatch, call, indexes):
     posted(sql_store)
     execute(
         make_engine(),
         "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 5000)"
         " INSERT INTO stateward_instances"
-        " SELECT definition, id || i, revision, state, body, wake + i, pending"
+        " SELECT definition, id || i, revision, state, body, wake + i, pending, 0, reviewed"
         " FROM n, stateward_instances",
         "ANALYZE stateward_instances",
     )
@@ -201,9 +208,9 @@ def test_work_is_found_by_index(sql_store, make_engine, monkeypatch, call, index
 
     with Executor(PARCEL, sql_store, clock=FakeClock()) as executor:
         monkeypatch.setattr(Cursor, "run", explained)
-        assert not getattr(executor, call)()
-    (plan,) = plans
-    assert f"stateward_instances_{index}" in plan
+        assert not call(executor)
+    for plan, index in zip(plans, indexes, strict=True):
+        assert f"stateward_instances_{index}" in plan
 
 
 def test_a_store_of_format_1_opens_whole(sql_store, make_engine):

@@ -58,7 +58,9 @@ def described():
     found = {}
     for name in stateward.__all__:
         thing = getattr(stateward, name)
-        if name in FUNCTIONS or not inspect.isclass(thing):
+        if not callable(thing):
+            found[name] = {}
+        elif name in FUNCTIONS or not inspect.isclass(thing):
             found[name] = function(thing)
         elif name in OPAQUE:
             found[name] = {}

@@ -80,6 +80,12 @@ actors: {p: {max_delay: 5s}}
 events: {go: {by: p, with: {n: {type: decimal, max: 9.99}}}}
 data: {x: {type: decimal, min: "0.01"}}
 states: {a: {on: {go: {}}}}
+---
+machine: m
+was: old
+initial: a
+data: {x: {type: int, was: y}}
+states: {a: {was: [b]}}
 """
 SAMPLES = [data(text) for text in TEXTS.split("---")]
 

@@ -1,0 +1,1 @@
+"""A shop on Django, whose `orders` table an executor keeps. See ../README.md."""
