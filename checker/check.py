@@ -3,6 +3,7 @@
 import gc
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 from ..spec.loading.load import Source, load
@@ -10,14 +11,17 @@ from ..spec.model.definition import FAULTS, Fault, Spec
 from ..spec.model.presets import PRESETS
 from ..spec.problems import StopError, suggest
 from .examination import NO_MEMORY
+from .findings.context import Identity
 from .passes import Passes
-from .report import Fails, Report, is_error
+from .report import Fails, Finding, Report, is_error
 from .search.budget import Budget
 from .search.space import UntimedSpace
-from .summary import summary
+from .summary import UNTIMED_CODES, summary
 from .world.world import World
 
 INTERRUPTED = "it was interrupted"
+_MORE = 2  # instances of each machine
+_NEVER = (*UNTIMED_CODES, "deadline-never-fires", "vacuous-rule", "unused-allow")
 _LAST_CALL = 0.5  # seconds after a stop, in which to find the traces of what was reached
 
 
@@ -101,7 +105,28 @@ def explore(world: World, budget: Budget, space: UntimedSpace[Any] | None = None
             passes.judge_what_was_reached()
         finally:
             world.tick = idle
-    return summary(passes, budget, stopped)
+    report = summary(passes, budget, stopped)
+    if report.lacks_instances and report.complete and not world.spare and not space:
+        return _confirmed(report, world, budget)
+    return report
+
+
+def _confirmed(report: Report, world: World, budget: Budget) -> Report:
+    """What never happens is reported only if it never does with more instances either."""
+    doubtful = [finding for finding in report.findings if _is_about_never(finding)]
+    kept: set[Identity] = set()
+    if any(finding.severity != "note" for finding in doubtful):
+        wider = explore(world.varied(0, False, _MORE), budget)
+        kept = {finding.identity for finding in wider.findings if _is_about_never(finding)}
+        if wider.stopped:
+            stopped = f"with {_MORE} more instances, which some findings depend on, {wider.stopped}"
+            report = replace(report, complete=False, stopped=stopped)
+    findings = (f for f in report.findings if f not in doubtful or f.identity in kept)
+    return replace(report, findings=tuple(findings))
+
+
+def _is_about_never(finding: Finding) -> bool:
+    return finding.code in _NEVER or (finding.code == "rule-broken" and finding.run is None)
 
 
 @contextmanager

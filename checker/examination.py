@@ -32,7 +32,7 @@ FAMILIES = (
 )  # fmt: skip
 PROGRESS = (rules.find_progress, progress.find, backlog.find)  # a full queue can put these in doubt
 NO_MEMORY = "the space is too large for the memory that the search allows itself"
-_SLACK = 2  # by which the machines' queues are then made longer
+_SLACK = 2  # by which the machines' queues are then made longer, and each `many` higher
 
 
 @dataclass
@@ -108,7 +108,7 @@ class Examination:
 
     def _look_again(self) -> str | None:
         """Judge progress with longer queues, or say why that cannot be done."""
-        world = self.world.varied(self.world.slack + _SLACK, self.world.is_timed)
+        world = self.world.varied(self.world.slack + _SLACK, self.world.is_timed, _SLACK)
         found, looks = Judgement(), list[SecondLook]()
 
         def judge(space: Any, witnesses: Witnesses) -> None:
@@ -176,8 +176,13 @@ def _shortfall(context: FindingContext, budget: Budget) -> str | None:
         return NO_MEMORY
     if not context.explored:
         return f"inputs or a payload have more than {MAX_COMBINATIONS:,} combinations"
+    if context.lacks_instances and not context.space.count:
+        return "the start spawns more instances than `many` says; raise it"
     if context.starved:
         first = min(context.starved, key=lambda t: t.position)
+        if context.lacks_instances:
+            move = f"`{first.event}` at {first.position}"
+            return f"{move} was always held back; raise `many`, or --in-flight"
         return (
             f"`{first.event}` at {first.position} was always held back by a full queue; "
             "raise --in-flight"

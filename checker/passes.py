@@ -87,7 +87,9 @@ class Passes:
     def _with_unknowns(self, most_states: int, judges_a_part: bool) -> bool:
         from .amounts.world import UnknownWorld
 
-        world = UnknownWorld(self._world.spec, self._world.assume, self._world.limit)
+        world = UnknownWorld(
+            self._world.spec, self._world.assume, self._world.limit, spare=self._world.spare
+        )
         if is_done := self._exactly(
             ExactExamination(world, self._budget, Effort(most_states)), judges_a_part
         ):
@@ -126,7 +128,7 @@ class Passes:
 
     def _with_samples(self, best: Examination) -> None:
         world = self._world
-        real = RealWorld(world.spec, world.assume, world.limit, 0, best.world.is_timed)
+        real = RealWorld(world.spec, world.assume, world.limit, 0, best.world.is_timed, world.spare)
         self.all.append(sampled := ExactExamination(real, self._budget, _SAMPLED))
         sampled.run(judges_a_part=True)
 
@@ -163,7 +165,7 @@ def _durations_matter(context: FindingContext) -> bool:
             waits = [[d.seconds for d in queue] for queue in armed if queue[0].seconds is not None]
             if len(waits) > 1 or any(0 in own or len(set(own)) < len(own) for own in waits):
                 return True
-            timed |= {process} if waits else set()
+            timed |= set(process.kin) if waits else set()
     is_bound = any(channel.max_delay is not None for channel in context.world.channels)
     return len(timed) + is_bound > 1
 

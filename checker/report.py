@@ -34,6 +34,7 @@ class TraceStep:
     position: Position | None = field(default=None, compare=False)  # of its transition or state
     recalled: tuple["TraceStep", ...] = ()  # the deferred messages that got an answer in it
     at: float = 0.0  # seconds since creation
+    spawns: tuple[str, ...] = ()  # the addresses of the instances that it makes
 
     def to_json(self) -> dict[str, Value]:
         head = {"kind": self.kind, "machine": self.machine}
@@ -41,7 +42,9 @@ class TraceStep:
         found: dict[str, Value] = {**head, "by": self.by, "outcome": self.outcome}
         found |= {"sender": self.sender if self.sender != self.by else None, "stale": self.stale}
         found |= {"with": json_value(dict(self.payload)), "guards": dict(self.guards)}
-        found |= {name: list(getattr(self, name)) for name in ("assumes", "sends", "failed")}
+        found |= {
+            name: list(getattr(self, name)) for name in ("assumes", "sends", "spawns", "failed")
+        }
         found["recalled"] = [step.to_json() for step in self.recalled]
         moved = {"from": [*self.source], "to": [*self.target], "actions": [*self.actions]}
         given = {key: value for key, value in found.items() if value}
@@ -224,6 +227,8 @@ class Report:
     approximations: tuple[str, ...] = ()  # why it is approximate
     every_amount: bool = False  # wide values were unknowns, so no amount breaks what passed
     max_delays: Mapping[str, float] = field(default_factory=dict)  # that senders promise
+    many: Mapping[str, int] = field(default_factory=dict)  # how many instances were tried
+    lacks_instances: bool = False  # and some run would make more
 
     @property
     def ok(self) -> bool:
@@ -248,6 +253,7 @@ class Report:
             "superseded": list(self.superseded),
             "approximations": list(self.approximations),
             "every_amount": self.every_amount,
+            "many": dict(self.many),
             "max_delays": dict(self.max_delays),
             "findings": [finding.to_json() for finding in self.findings],
         }

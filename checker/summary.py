@@ -5,13 +5,14 @@ from collections.abc import Iterator, Sequence
 from ..spec.model.definition import FAULTS, Fault
 from .examination import Examination, Judgement
 from .findings import backlog
-from .findings.context import SEVERITY, FindingContext, Identity
+from .findings.context import FindingContext, Identity
+from .findings.pending import SEVERITY
 from .passes import Passes
 from .report import Finding, Report, in_order, unused_allowance
 from .search.budget import Budget
 
 # What only time keeps from being reached is no fault, so these are judged with no clocks.
-_UNTIMED_CODES = ("unreachable-state", "dead-transition", "unused-handler", "unobservable-state")
+UNTIMED_CODES = ("unreachable-state", "dead-transition", "unused-handler", "unobservable-state")
 _LEFT_ABSTRACT = {
     "time": "deadlines were taken to fire in any order",
     "amounts": "conditions on wide values went either way",
@@ -41,7 +42,7 @@ def summary(passes: Passes, budget: Budget, stopped: str | None) -> Report:
         spec.name,
         in_order(found),
         complete=not stopped,
-        bounded=bool(context.space.held),
+        bounded=context.is_bounded,
         approximate=bool(approximations),
         states=min(count, budget.max_states) if stopped and budget.max_states else count,
         stopped=stopped,
@@ -52,13 +53,15 @@ def summary(passes: Passes, budget: Budget, stopped: str | None) -> Report:
         approximations=approximations,
         every_amount=world.has_unknowns and not stopped and not _is_inexact(best),
         max_delays=delays,
+        many={m.name: m.many for m in spec.machines.values() if m.many},
+        lacks_instances=context.lacks_instances,
     )
 
 
 def _verdicts(best: Examination, untimed: Examination, judged: Sequence[Examination]) -> Judgement:
     own, coverage = best.verdicts, untimed.verdicts.findings
-    findings = {key: f for key, f in own.findings.items() if f.code not in _UNTIMED_CODES}
-    findings |= {key: f for key, f in coverage.items() if f.code in _UNTIMED_CODES}
+    findings = {key: f for key, f in own.findings.items() if f.code not in UNTIMED_CODES}
+    findings |= {key: f for key, f in coverage.items() if f.code in UNTIMED_CODES}
     for other in judged:
         is_later = judged.index(other) > judged.index(best)
         for key, finding in other.verdicts.findings.items():
@@ -70,10 +73,10 @@ def _verdicts(best: Examination, untimed: Examination, judged: Sequence[Examinat
 
 def _share_allowances(untimed: FindingContext, timed: FindingContext) -> None:
     """What `allow` has accepted counts for the examination whose findings are reported."""
-    timed.allowed = {key for key in timed.allowed if key[0] not in _UNTIMED_CODES}
-    timed.allowed |= {key for key in untimed.allowed if key[0] in _UNTIMED_CODES}
-    used = {entry for entry in timed.allowances.used if entry.code not in _UNTIMED_CODES}
-    used |= {entry for entry in untimed.allowances.used if entry.code in _UNTIMED_CODES}
+    timed.allowed = {key for key in timed.allowed if key[0] not in UNTIMED_CODES}
+    timed.allowed |= {key for key in untimed.allowed if key[0] in UNTIMED_CODES}
+    used = {entry for entry in timed.allowances.used if entry.code not in UNTIMED_CODES}
+    used |= {entry for entry in untimed.allowances.used if entry.code in UNTIMED_CODES}
     timed.allowances.used = used
 
 

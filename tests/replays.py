@@ -29,11 +29,17 @@ def assert_replays(spec, finding):
         return  # the executor takes such an `always` within the line, past the trace's end
     requests = [step for step in finding.trace if step.kind in ("deliver", "redeliver")]
     assert [answer.outcome for answer in answers] == [step.outcome for step in requests]
-    made = steps_of(instance.changes[len(spec.machines) :])
+    made = steps_of(
+        c for c in instance.changes if c.request or c.step.microsteps[:1] != start_of(c)
+    )
     moves = [s for s in finding.trace if s.kind == "deadline" or s.outcome == "applied"]
     assert made[: len(moves)] == [(step.target, step.actions) for step in moves]
     if len(made) == len(moves):  # otherwise another deadline fell due at the very same moment
         assert_fault(spec, finding, instance, answers)
+
+
+def start_of(change):
+    return (change.chart.start,)
 
 
 def steps_of(changes):
@@ -53,7 +59,12 @@ def watches(spec):
 
 def assert_fault(spec, finding, instance, answers):
     code, last = finding.code, finding.trace[-1] if finding.trace else None
-    kept = instance.machines[finding.machine].deferred if finding.machine else ()
+    own = [
+        instance.machines[a]
+        for a in instance.machines
+        if spec.machine_at(a).name == finding.machine
+    ]
+    kept = [request for timed in own for request in timed.deferred]
     if last and last.recalled:
         recalled = [c for c in instance.changes if c.recalled][-len(last.recalled) :]
         told = [(offer.event, offer.outcome) for offer in last.recalled]
@@ -87,12 +98,13 @@ def assert_fault(spec, finding, instance, answers):
     elif code in ("out-of-range", "endless-loop"):
         assert ("cannot be" if code == "out-of-range" else "never settle") in answers[-1].detail
     elif code in ("cannot-finish", "waits-forever", "may-stall"):
-        active = instance.machines[finding.machine].state.active
-        assert set(instance.charts[finding.machine].keys(active)) <= set(finding.states)
+        keys = (instance.charts[finding.machine].keys(timed.state.active) for timed in own)
+        assert any(set(active) <= set(finding.states) for active in keys)
     elif code == "illegal-pair":
         ((first, a), (second, b), _), *_ = (p for p in spec.illegal if p[0][0] is not p[1][0])
-        assert a.index in instance.peer(first.name).active
-        assert b.index in instance.peer(second.name).active
+        seen = Seen(instance, finding)
+        assert any(a.index in member.active for member in seen.members(first.name))
+        assert any(b.index in member.active for member in seen.members(second.name))
     else:
         rule = next(rule for rule in spec.rules if rule.name == finding.subject)
         assert compile_condition(rule.goal.term, "")(Seen(instance, finding)) == (
@@ -103,8 +115,16 @@ def assert_fault(spec, finding, instance, answers):
 class Seen:
     def __init__(self, instance, finding):
         self.peer, self.changes, self.trace = instance.peer, instance.changes, finding.trace
+        self.spec, self.addresses = instance.charts.spec, list(instance.machines)
+
+    def members(self, machine):
+        return [self.peer(a) for a in self.addresses if self.spec.machine_at(a).name == machine]
 
     def count(self, machine, action, successes):
         mine = (change for change in self.changes if change.chart.machine.name == machine)
-        failures = sum(step.failed.count(action) for step in self.trace if step.machine == machine)
+        failures = sum(
+            step.failed.count(action)
+            for step in self.trace
+            if self.spec.machine_at(step.machine).name == machine
+        )
         return sum(change.step.actions.count(action) for change in mine) - successes * failures

@@ -15,7 +15,7 @@ from .notes import Notes
 def advised(report: Report, world: World, budget: Budget) -> Report:
     """`report` with advice among its notes. Its verdict stays as it is."""
     notes = Notes(world.spec)
-    for process in world.processes.values():
+    for process in world.machines:
         actions.advise(notes, process)
         waits.advise(notes, process, report)
         naming.advise(notes, process)

@@ -51,7 +51,7 @@ def amend(
 ) -> Iterator[Repair]:
     """Give each action its line. Beside a file in another notation, none is declared yet."""
     spec, entries = process.chart.spec, []
-    of = f" of {process.name}" if spec.is_system else ""
+    of = f" of {process.machine.name}" if spec.is_system else ""
     for action, line in lines.items():
         if action.declared and not spec.foreign:
             text = f"{advice}, set for the action `{action.name}`{of}:"

@@ -30,7 +30,7 @@ class Notes:
 
     def left(self, code: str, process: Process | None, things: Iterable[N]) -> list[N]:
         """Those of `things` that no `allow` entry accepts."""
-        machine, left = process.name if process else None, []
+        machine, left = process.machine.name if process else None, []
         for thing in things:
             active = scopes(process.machine, thing) if process and isinstance(thing, State) else []
             if self.allowances.accept(
@@ -52,7 +52,7 @@ class Notes:
         """A note about several things has their machine or pipeline as its subject."""
         if not things:
             return
-        machine = process.name if process else None
+        machine = process.machine.name if process else None
         subject = _key(things[0]) if len(set(things)) == 1 else machine or self.spec.name
         states = tuple(sorted({thing.key for thing in things if isinstance(thing, State)}))
         message = f"in {machine}, {message}" if self.spec.is_system else message
@@ -64,7 +64,7 @@ class Notes:
         self.found.append(note)
 
     def acceptance(self, code: str, process: Process, because: str) -> Repair:
-        machine = f", machine: {quoted(process.name)}" if self.spec.is_system else ""
+        machine = f", machine: {quoted(process.machine.name)}" if self.spec.is_system else ""
         entry = f"{{code: {code}{machine}, because: {because}}}"
         if self.spec.allow:
             return Repair("or, to keep it so, add to `allow`:", f"- {entry}", (), ("allow",))

@@ -113,6 +113,9 @@ def _is_settled(process: Process, state: State, report: Report) -> bool:
     """The check has an error for this wait already, or the author has accepted that error."""
     allowances, active = Allowances(process.chart.spec), scopes(process.machine, state)
     return any(
-        f.code in _STUCK and f.machine == process.name and state.key in f.states
+        f.code in _STUCK and f.machine == process.machine.name and state.key in f.states
         for f in report.findings
-    ) or any(allowances.accept(code, process.name, [process.name], active) for code in _STUCK)
+    ) or any(
+        allowances.accept(code, process.machine.name, [process.machine.name], active)
+        for code in _STUCK
+    )

@@ -24,7 +24,11 @@ class Replay:
     def __init__(self, world: World, real: RealWorld, solution: Mapping[str, Fraction]) -> None:
         self._world, self._real, self._solution = world, real, solution
         self._texts: dict[Fraction, str] = {}
-        self._rules = [compile_condition(term, "") for term in rule_terms(world.spec)]
+        self._rules = [
+            compile_condition(term, "")
+            for whole in rule_terms(world.spec)
+            for term in world.as_each_reads(whole)
+        ]
 
     def run(self, seed: WorldState, run: Run) -> Run | None:
         """None if the values take another way, as the rounding of floats can make them."""
@@ -112,7 +116,7 @@ def _account(move: Move) -> object:
 
 
 def _outline(state: WorldState) -> object:
-    machines = [(own.machine._replace(data=()), own.counts) for own in state.processes]
+    machines = [(own.machine._replace(data=()), own.counts, own.life) for own in state.processes]
     queues = [[(_bare(message), *rest) for message, *rest in queue] for queue in state.buffers]
     return state.started, machines, queues, state.overflowed
 

@@ -8,7 +8,8 @@ from ...spec.semantics.evaluate import Opaque
 from ...spec.semantics.exploration import Assumption, Backtracker
 from ..search.budget import GaveUpError
 from ..world.intervals import AnyText
-from ..world.world import StateView, World
+from ..world.state_view import StateView
+from ..world.world import World
 from .amount import Amount, comparison, is_text, membership
 from .formulas import negation
 from .solver import Solver

@@ -152,7 +152,9 @@ class AmountWitnesses(ExactWitnesses):
     @cached_property
     def _real(self) -> RealWorld:
         world = self._world
-        return RealWorld(world.spec, world.assume, world.limit, world.slack, world.is_timed)
+        return RealWorld(
+            world.spec, world.assume, world.limit, world.slack, world.is_timed, world.spare
+        )
 
     def _formula(self, aim: Aim, way: list[Edge], with_time: bool) -> str:
         choices = _choices(self._states[way[0].source], way)

@@ -11,6 +11,7 @@ it held before. Otherwise a state may be one that no values reach, which `horn.p
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property, partial
+from itertools import chain
 from typing import NamedTuple
 
 from ...spec.model.definition import Spec, Term, Value, Variable
@@ -102,13 +103,15 @@ class UnknownWorld(World):
 
     @cached_property
     def _watched(self) -> list[Callable[..., bool]]:
-        machines = self.spec.machines
-        guards = [t.when.term for m in machines.values() for t in m.transitions if t.when]
+        guards = [t.when.term for m in self.spec.machines.values() for t in m.transitions if t.when]
+        terms = (
+            self.as_each_reads(a)
+            for term in (*rule_terms(self.spec), *guards)
+            for a in _atoms(term)
+        )
         return [
             compile_condition(atom, "")
-            for atom in dict.fromkeys(
-                a for term in (*rule_terms(self.spec), *guards) for a in _atoms(term)
-            )
+            for atom in dict.fromkeys(chain(*terms))
             if not any(part.kind in ("field", "guard") for part in atom.walk())
             if any(map(self.values.is_unknown, self.values.variables_in(atom)))
         ]
@@ -139,7 +142,8 @@ class _Renaming:
     def state(self, world: World, state: WorldState) -> WorldState:
         processes = []
         for process, own in zip(world.processes.values(), state.processes, strict=True):
-            data = tuple(map(self._variable, process.machine.variables, own.machine.data))
+            name = partial(self._variable, process)
+            data = tuple(map(name, process.machine.variables, own.machine.data))
             processes.append(own._replace(machine=own.machine._replace(data=data)))
         buffers = list(state.buffers)
         for number, queue in enumerate(buffers):
@@ -153,12 +157,12 @@ class _Renaming:
             buffers[number] = tuple(entries)
         return state._replace(processes=tuple(processes), buffers=tuple(buffers))
 
-    def _variable(self, variable: Variable, value: Value) -> Value:
+    def _variable(self, process: Process, variable: Variable, value: Value) -> Value:
         if not isinstance(value, Amount):
             return value
         is_computed = self._values.flow_of(variable).computed
         limits = limits_of(variable.domain) if is_computed else None
-        return self._named(value, f"v{self._values.number_of(variable)}", limits)
+        return self._named(value, f"v{process.number}_{variable.index}", limits)
 
     def _named(self, value: Value, place: str, limits: Value) -> Value:
         """With no `limits`, a plain copy keeps its own."""

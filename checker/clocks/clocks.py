@@ -53,7 +53,6 @@ def turn_of(process: Process, deadline: Deadline) -> Turn:
 class Timer(NamedTuple):
     """A deadline that is the next of its queue."""
 
-    deadline: Deadline
     turn: Turn
     clock: int
     wait: int
@@ -141,7 +140,7 @@ class WorldClocks:
         }
         numbers = {clock: number for number, clock in enumerate(ceilings, 1)}
         timers = tuple(
-            Timer(d, turn_of(process, d), numbers[Stopwatch(process, d.state)], micros(d.seconds))
+            Timer(turn_of(process, d), numbers[Stopwatch(process, d.state)], micros(d.seconds))
             for process, d in heads
         )
         limits = [Bound(timer.clock, 0, timer.wait, True) for timer in timers]
@@ -178,7 +177,7 @@ def goes_first(move: Move, turn: Turn) -> bool:
 def _in_turn(source: Dial, move: Move) -> Iterator[Bound]:
     """A deadline fires exactly when it is due, and before any request of that moment."""
     for timer in source.timers:
-        if isinstance(move.action, FireDeadline) and move.action.deadline is timer.deadline:
+        if isinstance(move.action, FireDeadline) and turn_of(*move.action) == timer.turn:
             yield Bound(0, timer.clock, -timer.wait, True)
         elif not goes_first(move, timer.turn):
             yield Bound(timer.clock, 0, timer.wait, False)

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from decimal import Decimal
 from typing import NamedTuple
 
-from ...spec.model.definition import Deadline, Value
+from ...spec.model.definition import Value
 from ..world.actions import FireDeadline
 from ..world.intervals import example
 from ..world.moves import Move
@@ -30,15 +30,13 @@ class Appointment(NamedTuple):
 
 def appointments(world: World, state: WorldState, move: Move | None) -> Iterator[Appointment]:
     """With no move, for a wait in `state`."""
-    firing: Deadline | None = None
-    if move and isinstance(move.action, FireDeadline):
-        firing = move.action.deadline
     for process in world.processes.values():
         _, data, armed, _ = state.processes[process.number].machine
         for deadline, *_ in armed:
             if deadline.variable is not None and data[deadline.variable] is not None:
                 yields = move is None or goes_first(move, turn_of(process, deadline))
-                yield Appointment(data[deadline.variable], deadline is firing, yields)
+                fires = move is not None and move.action == FireDeadline(process, deadline)
+                yield Appointment(data[deadline.variable], fires, yields)
 
 
 def schedule(

@@ -248,8 +248,9 @@ def _carried(world: World, channel: Channel) -> Iterable[Message]:
             send for block in world.spec.machines[channel.actor].blocks for send in block.sends
         )
         forms = [(s.event, list(dict(s.fields))) for s in sends if s.machine == chart.machine.name]
+    origin = channel.sender if channel.sender != channel.actor else None
     return [
-        chart.as_sent(Message(event, channel.actor, tuple((name, None) for name in names)))
+        chart.as_sent(Message(event, channel.actor, tuple((n, None) for n in names), origin=origin))
         for event, names in forms
     ]
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from typing import NamedTuple
 
 from ...spec.model.definition import Term
+from ...spec.semantics.outcomes import Outcome
 from ...spec.semantics.step import Step
 from ..world.actions import (
     CompareOrders,
@@ -18,7 +19,7 @@ from ..world.actions import (
 from ..world.channels import Buffer
 from ..world.conditions import OutsideScope, taken_apart
 from ..world.moves import Effect, Move
-from ..world.process import Process
+from ..world.process import Life, Process
 from ..world.rules import attempt
 from ..world.world import World, buffer_actions, is_taken, sends
 from .configuration import PartialConfiguration
@@ -119,8 +120,9 @@ class _Compiler:
         is_start = isinstance(move.action, StartMachine)
         if step and not (is_start and step.error):
             updates = self._of_machine(self._layout.machines[process], move, step)
-            if is_start:
-                updates[self._layout.started] = constant(process.number + 1)
+            if not self._world.has_room_for(step):
+                return {}, FALSE
+            updates |= self._of_newborn(step)
         by_buffer: dict[Buffer, list[Effect]] = {}
         for effect in effects:
             by_buffer.setdefault(effect.buffer, []).append(effect)
@@ -135,6 +137,8 @@ class _Compiler:
     def _of_machine(self, fields: MachineFields, move: Move, step: Step) -> dict[Field, Expr]:
         tracer, process = self._tracer, fields.process
         updates = self._of_control(fields, move.action, step)
+        if fields.life and step.outcome is Outcome.APPLIED:
+            updates[fields.life] = constant(Life.RUNNING)
         for field, value in zip(fields.variables, step.after.data, strict=True):
             updates[field] = tracer.encoded(field.coding, value)
         for count, most in process.counted.items():
@@ -143,6 +147,17 @@ class _Compiler:
                 updates[fields.counts[count]] = if_else(
                     less(more, constant(most)), more, constant(most)
                 )
+        return updates
+
+    def _of_newborn(self, step: Step) -> dict[Field, Expr]:
+        """Their fields hold their first states already."""
+        updates: dict[Field, Expr] = {}
+        for each in step.spawned:
+            fields = self._layout.machines[self._world.processes[each.address]]
+            assert fields.life
+            updates[fields.life] = constant(Life.NEWBORN)
+            for field, value in zip(fields.variables, each.data, strict=True):
+                updates[field] = self._tracer.encoded(field.coding, value)
         return updates
 
     def _of_control(
@@ -183,14 +198,22 @@ class _Compiler:
             if isinstance(command.move.action, TakeAlways):
                 watching[command.move.action.process].append(command)
         calm = negation(any_of(map(_urgency, watching.values())))
+        newborn = [fields.has_life([Life.NEWBORN]) for fields in self._layout.machines.values()]
+        settled = [running, *(each for each in [negation(any_of(newborn))] if each is not TRUE)]
         for command in commands:
-            move = command.move
-            if isinstance(move.action, StartMachine):
-                turn = [among(self._layout.started, 1 << move.action.process.number)]
-            elif not isinstance(move.action, TakeAlways):
-                turn = [running] if calm is TRUE else [running, calm]
-            elif move.step and move.step.chosen:
-                turn = [running]
+            action, step = command.move.action, command.move.step
+            if isinstance(action, StartMachine):
+                number, started = action.process.number, self._layout.started
+                onward = {} if step and step.error else {started: constant(number + 1)}
+                guard = among(started, 1 << number), *command.guard
+                yield command._replace(guard=guard, updates={**command.updates, **onward})
+                if not (step and action.process.is_instance):
+                    continue
+                turn = [running, negation(any_of(newborn[:number]))]
+            elif not isinstance(action, TakeAlways):
+                turn = settled if calm is TRUE else [*settled, calm]
+            elif step and step.chosen:
+                turn = settled
             else:
                 continue
             yield command._replace(guard=(*turn, *command.guard))

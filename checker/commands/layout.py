@@ -1,10 +1,15 @@
 """All the fields of a world, and the state of the world that their values stand for."""
 
+from collections.abc import Callable, Iterable
+from functools import cache
+
+from ...spec.model.definition import Variable
 from ...spec.semantics.step import MachineState
 from ..world.channels import Channel
-from ..world.process import Process, ProcessState
+from ..world.process import Life, Process, ProcessState
 from ..world.world import World, WorldState
 from .buffers import BufferFields, MessageCodings
+from .expr import Expr, among, constant
 from .fields import Coding, Field, Valuation, variable_coding
 from .history import history_fields
 from .marks import simple_regions
@@ -13,12 +18,15 @@ from .timers import Timers
 
 
 class MachineFields:
-    def __init__(self, world: World, process: Process) -> None:
+    def __init__(self, process: Process, coding: Callable[[Variable], Coding]) -> None:
         machine, name = process.machine, process.name
-        self.process, self.regions, self.timers = process, Regions(machine), Timers(process.chart)
+        self.process, self.regions, self.timers = (
+            process,
+            Regions(machine, name),
+            Timers(process.chart),
+        )
         self.variables = [
-            Field(variable_coding(variable, world.values), "v", name, variable.name)
-            for variable in machine.variables
+            Field(coding(variable), "v", name, variable.name) for variable in machine.variables
         ]
         self.counts = {
             count: Field(
@@ -29,6 +37,8 @@ class MachineFields:
             )
             for count, most in process.counted.items()
         }
+        lives = Coding(Life, label=lambda life: life.name.lower())
+        self.life = Field(lives, "life", name) if process.is_instance else None
         self.simple = simple_regions(process, self.regions)
         self.histories = history_fields(process, self.regions, self.simple)
 
@@ -39,7 +49,11 @@ class MachineFields:
         for history in self.histories.values():
             places.append((history.state.parent, history.whole))
             places += [(region.root.index, copy) for region, copy in history.copies.items()]
-        return [field for _, field in sorted(places, key=lambda place: place[0])]
+        ordered = (field for _, field in sorted(places, key=lambda place: place[0]))
+        return [*filter(None, [self.life]), *ordered]
+
+    def has_life(self, lives: Iterable[Life]) -> Expr:
+        return among(self.life or constant(Life.RUNNING), sum(1 << life for life in lives))
 
     def fields(self) -> list[Field]:
         return [*self.control(), *self.variables, *self.counts.values()]
@@ -49,7 +63,7 @@ class MachineFields:
         codes = {region.field: [regions.code(region, active)] for region in regions.all}
         for field, values in zip(self.variables, self.process.starting_values(), strict=True):
             codes[field] = list(dict.fromkeys(map(field.coding.code, values)))
-        return codes
+        return codes | ({self.life: [Life.ABSENT]} if self.life else {})
 
     def decode(self, valuation: Valuation) -> ProcessState:
         active = self.regions.decode(valuation)
@@ -57,13 +71,15 @@ class MachineFields:
         recorded = ((state, fields.decode(valuation)) for state, fields in self.histories.items())
         memory = tuple((history, states) for history, states in recorded if states)
         machine = MachineState(active, data, self.timers.decode(valuation, active), memory)
-        return ProcessState(machine, tuple(valuation[field] for field in self.counts.values()))
+        counts = tuple(valuation[field] for field in self.counts.values())
+        return ProcessState(machine, counts, Life(valuation[self.life] if self.life else 0))
 
 
 class Layout:
     def __init__(self, world: World) -> None:
         self.started = Field(Coding(range(len(world.processes) + 1)), "started")
-        self.machines = {p: MachineFields(world, p) for p in world.processes.values()}
+        coding = cache(lambda variable: variable_coding(variable, world.values))
+        self.machines = {p: MachineFields(p, coding) for p in world.processes.values()}
         codings: dict[Channel, MessageCodings] = {}
         for channel in world.buffers.values():
             codings[channel] = codings.get(channel) or MessageCodings(world, channel)

@@ -16,13 +16,12 @@ def leaves_a_mark(process: Process, blocks: tuple[Block, ...]) -> bool:
             or any(channel.outside and channel.reorders for channel in process.inbound)
         ):
             return True
-    return any(block.sets or block.sends or block.raises for block in blocks)
+    return any(block.sets or block.sends or block.raises or block.spawns for block in blocks)
 
 
 def states_read(blocks: tuple[Block, ...], machine: str) -> Iterator[int]:
     for block in blocks:
-        values = [value for send in block.sends for _, value in send.fields]
-        for expression in (*values, *(value for _, value in block.sets)):
+        for expression in block.expressions():
             parts = expression.term.walk()
             yield from (p.value for p in parts if p.kind == "state" and p.machine == machine)
 
@@ -30,7 +29,7 @@ def states_read(blocks: tuple[Block, ...], machine: str) -> Iterator[int]:
 def simple_regions(process: Process, regions: Regions) -> list[Region]:
     """Those in a parallel state whose states are leaves, with nothing to do on entry."""
     inner = [region for region in regions.all if region.root.ancestors]
-    read = set(states_read(process.machine.blocks, process.name)) if inner else set()
+    read = set(states_read(process.machine.blocks, process.machine.name)) if inner else set()
     return [region for region in inner if _is_simple(process, region, read)]
 
 

@@ -122,7 +122,9 @@ class Planner:
         states, owners, significant = self._states, self._regions.owners, set[int]()
         for state in states[domain + 1 : states[domain].last + 1]:
             if leaves_a_mark(self._process, state.exit):
-                significant.update((state.index, *states_read(state.exit, self._process.name)))
+                significant.update(
+                    (state.index, *states_read(state.exit, self._process.machine.name))
+                )
             for history in state.histories:
                 deep = states[history].history == "deep"
                 recorded = range(state.index + 1, state.last + 1) if deep else state.children

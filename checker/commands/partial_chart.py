@@ -44,7 +44,9 @@ class PartialChart:
         return found
 
     def condition(self, expression: Expression) -> Callable[[Scope], bool]:
-        return lambda scope: self._tracer.condition(expression.term, scope, self._process.name)
+        return lambda scope: self._tracer.condition(
+            expression.term, scope, self._chart.machine.name
+        )
 
     def is_complete(self, active: Any, state: State) -> bool:
         term = self._completion(self._chart.machine, state)
@@ -97,7 +99,10 @@ class PartialChart:
         """None if the guard may change its answer by itself."""
         parts = list(t.when.term.walk()) if t.when else []
         if any(
-            p.kind in ("guard", "field") or p.machine not in ("", self._process.name) for p in parts
+            p.kind in ("guard", "field")
+            or p.is_ranged
+            or p.machine not in ("", self._chart.machine.name)
+            for p in parts
         ):
             return None
         variables = [self._chart.machine.variables[p.value] for p in parts if p.kind == "variable"]

@@ -15,16 +15,16 @@ Classes = Callable[[int], list[int]]  # sets of codes, as bits: those that have 
 
 
 class Region:
-    def __init__(self, machine: Machine, root: State, outer: "Region | None") -> None:
+    def __init__(self, machine: Machine, name: str, root: State, outer: "Region | None") -> None:
         self.root, self.outer = root, outer
         self.chains: list[tuple[int, ...]] = [()] if outer else []  # for each code, its states
         coding = Coding([None] if outer else [], label=lambda stop: stop.key if stop else "none")
-        self.field = Field(coding, "at", machine.name, root.key if root.index else "")
+        self.field = Field(coding, "at", name, root.key if root.index else "")
         self.resting = 0  # the codes that it can have while it is active between steps
 
 
 class Regions:
-    def __init__(self, machine: Machine) -> None:
+    def __init__(self, machine: Machine, name: str) -> None:
         self.states = machine.states
         self.all: list[Region] = []  # in document order
         self.owners: dict[int, Region | None] = {}  # whose field decides if a state is active
@@ -39,7 +39,7 @@ class Regions:
                 self.owners[state.index] = self.owners[state.parent]
                 self.masks[state.index] = self.masks.get(state.parent, 0)
             if state.children and not state.parallel:
-                opened[state.index] = region or self._add(machine, state)
+                opened[state.index] = region or self._add(machine, name, state)
             elif region:
                 self._add_stop(region, state)
         self.always_active = frozenset(s for s, owner in self.owners.items() if not owner)
@@ -60,8 +60,8 @@ class Regions:
         own = None if state.parallel else self.owners[state.children[0]]
         return (region for region in self.all if region is own or state.holds(region.root.index))
 
-    def _add(self, machine: Machine, root: State) -> Region:
-        self.all.append(region := Region(machine, root, self.owners[root.index]))
+    def _add(self, machine: Machine, name: str, root: State) -> Region:
+        self.all.append(region := Region(machine, name, root, self.owners[root.index]))
         return region
 
     def _add_stop(self, region: Region, stop: State) -> None:

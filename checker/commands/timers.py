@@ -38,7 +38,7 @@ class Timers:
             for number, deadline in enumerate(state.deadlines, around):
                 if (lane, number) not in shared:
                     coding = Coding(["unarmed", "armed"], label=_label)
-                    words = chart.machine.name, self._states[lane].key if lane else ""
+                    words = chart.address, self._states[lane].key if lane else ""
                     shared[lane, number] = Field(coding, "timer", *words)
                     self.lanes[shared[lane, number]] = lane
                 self.fields[deadline] = shared[lane, number]

@@ -12,7 +12,7 @@ from ...spec.semantics.exploration import Assumption
 from ...spec.semantics.step import MachineState, Step
 from ..world.ageing import Age
 from ..world.channels import Buffer
-from ..world.process import ActionCount, Process
+from ..world.process import ActionCount, Life, Process
 from ..world.tags import Tag
 from ..world.world import World
 from .broadcasts import broadcast
@@ -33,7 +33,7 @@ class _GuessError(Exception):
 class Tracer(SymbolicOracle):
     def __init__(self, world: World, layout: Layout, tick: Callable[[], None]) -> None:
         super().__init__(world.values, tick)
-        self._world, self._layout, self._may_guess = world, layout, True
+        self.world, self._layout, self._may_guess = world, layout, True
         self._fields = {
             variable: field
             for process, machine in layout.machines.items()
@@ -57,13 +57,14 @@ class Tracer(SymbolicOracle):
         """Its armed deadlines and its history are left out, and are read from their fields."""
         return self._unknown[process]
 
-    def peer(self, machine: str) -> MachineState:
-        return self._unknown[self._world.processes[machine]]
+    def has_life(self, process: Process, lives: Sequence[Life]) -> bool:
+        return self.test(self._layout.machines[process].has_life(lives))
 
-    def react(self, process: Process, before: MachineState, message: Message) -> Step:
+    def _react(self, process: Process, before: MachineState, message: Message) -> Step:
         shared = self._broadcast(self._layout.machines[process], message.event)
-        step = shared.react(self, before, message) if shared else None
-        return step or super().react(process, before, message)
+        is_open = isinstance(before.active, PartialConfiguration)
+        step = shared.react(self, before, message) if shared and is_open else None
+        return step or super()._react(process, before, message)
 
     def has_ended(self, process: Process) -> bool:
         return self.test(self._endings[process])
@@ -93,14 +94,17 @@ class Tracer(SymbolicOracle):
         return self.test(self._layout.buffers[buffer].has_tag(place, fits))
 
     def same_states(self, process: Process, one: MachineState, other: MachineState) -> bool:
+        if known := [state.active for state in (one, other) if isinstance(state.active, frozenset)]:
+            return (
+                known[0] == (known[1:] or [process.chart.start.after])[0]
+            )  # it does not exist yet
         return self.test(cast(PartialConfiguration, one.active).is_same(other.active))
 
     def may(self, question: Callable[[], bool]) -> bool:
         return self.test(any_of(where for where, holds in self.cases(question) if holds))
 
-    def count(self, machine: str, action: str, successes: bool) -> Any:
-        counts = self._layout.machines[self._world.processes[machine]].counts
-        field = counts[ActionCount(action, successes)]
+    def count(self, process: Process, count: ActionCount) -> Any:
+        field = self._layout.machines[process].counts[count]
         return Whole(self, field, field.low, field.high)
 
     def read(self, field: Field) -> Value:
@@ -141,6 +145,8 @@ class Tracer(SymbolicOracle):
             if term.kind == "not":
                 return negation(parts[0])
             return all_of(parts) if term.kind == "and" else any_of(parts)
+        if term.kind == "life":
+            return self._layout.machines[self.world.processes[term.machine]].has_life(term.value)
         if term.kind in ("state", "among"):
             active = (scope if term.machine == machine else scope.peer(term.machine)).active
             states = term.value if term.kind == "among" else frozenset([term.value])
@@ -156,7 +162,9 @@ class Tracer(SymbolicOracle):
             self._may_guess = True
 
     def _of_states(self, term: Term, active: frozenset[int], process: Process) -> Expr:
-        formula = self.formula(term, cast(Scope, SimpleNamespace(active=active)), process.name)
+        formula = self.formula(
+            term, cast(Scope, SimpleNamespace(active=active)), process.machine.name
+        )
         assert formula
         return formula
 

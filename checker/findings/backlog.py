@@ -21,12 +21,29 @@ _CODE = "fact-dropped"
 def find(context: FindingContext) -> Iterator[Finding]:
     if not context.explored:
         return
-    for process in context.world.processes.values():
-        if process.deferred:
-            yield from _kept_for_ever(context, process, process.deferred)
-        for channel in process.inbound:
-            if channel.retries:
-                yield from _refused_for_ever(context, process, channel)
+    world = context.world
+    for first in world.machines:
+        channels = [
+            c for p in first.kin for c in (p.deferred, *p.inbound) if c and (c.origins or c.retries)
+        ]
+        if not channels or not _may_strand_a_fact(context, first, channels):
+            continue
+        for channel in channels:
+            find_in = _kept_for_ever if channel.origins else _refused_for_ever
+            yield from find_in(context, world.receiver(channel), channel)
+
+
+def _may_strand_a_fact(context: FindingContext, first: Process, channels: list[Channel]) -> bool:
+    """False only where several instances or senders are sure to be rid of them all at once."""
+    if len(first.kin) == 1 and not any(
+        c.number > 1 or c.sender not in (None, c.actor) for c in channels
+    ):
+        return True
+    space, facts = context.space, {fact for channel in first.inbound for fact in channel.facts}
+    facts |= first.machine.error_events
+    queues = filter(None, (channel.queue for channel in channels))
+    rid = [space.reachable - space.holding(q, 0, lambda event, tag: event in facts) for q in queues]
+    return context.may_miss_some(rid, first.kin)
 
 
 def superseded_facts(context: FindingContext) -> tuple[str, ...]:
@@ -44,7 +61,9 @@ def _kept_for_ever(
     context: FindingContext, process: Process, deferred: Channel
 ) -> Iterator[Finding]:
     assert deferred.queue
-    moves = (m for m in context.moves[process] if m.step and m.step.outcome is Outcome.DEFERRED)
+    moves = (
+        m for m in context.moves[process.kin[0]] if m.step and m.step.outcome is Outcome.DEFERRED
+    )
     for name in sorted(set(filter(None, map(_arriving_fact, moves)))):
         is_it = partial(_is_kept_fact, process, deferred, name)
         stranded = _never_rid_of(context, process, deferred.queue, is_it)
@@ -65,7 +84,7 @@ def _refused_for_ever(
     context: FindingContext, process: Process, channel: Channel
 ) -> Iterator[Finding]:
     assert channel.queue
-    refusals = [move for move in context.moves[process] if _refused_fact(channel, move)]
+    refusals = [move for move in context.moves[process.kin[0]] if _refused_fact(channel, move)]
     for name in sorted(set(filter(None, map(_arriving_fact, refusals)))):
         is_refusal = partial(_is_refusal_of, channel, name)
         stranded = _never_rid_of(context, process, channel.queue, partial(_is_of, name))

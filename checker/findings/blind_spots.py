@@ -16,7 +16,7 @@ def find(context: FindingContext) -> Iterator[Finding]:
     yield from _counted_failures(context)
     if context.exhaustive:
         yield from _unobservable_states(context)
-        for process in context.world.processes.values():
+        for process in context.world.machines:
             if any(channel.loses for channel in process.inbound):
                 yield from _stalls(context, process)
 
@@ -42,9 +42,11 @@ def _counted_failures(context: FindingContext) -> Iterator[Finding]:
 def _unobservable_states(context: FindingContext) -> Iterator[Finding]:
     for claim, position, term in _claims(context):
         for part in (part for part in term.walk() if part.kind == "state"):
-            process = context.world.processes[part.machine]
+            process = context.world.kin[part.machine][0]
             state = process.machine.states[part.value]
-            if not _is_entered(context, process, state) or context.where(part):
+            if not _is_entered(context, process, state) or context.where(
+                process.any_where(part._replace(is_ranged=False))
+            ):
                 continue
             pending = context.pending("unobservable-state", process, state.key)
             if pending.at(process, [state.index]):
@@ -91,8 +93,10 @@ def _stalls(context: FindingContext, process: Process) -> Iterator[Finding]:
         else:
             continue
         pending = context.pending("may-stall", process, state.key)
-        if pending.in_states(context.where(among(process.name, [state.index])), [process]):
-            message = f"`{process.name}` may stall in {state.key}: {cause}"
+        is_there = process.any_where(among(process.machine.name, [state.index]))
+        if pending.in_states(context.where(is_there), process.kin):
+            pending.states = (state.key,) if process.is_instance else pending.states
+            message = f"`{process.machine.name}` may stall in {state.key}: {cause}"
             yield pending.finding(state.position, message, Repair(advice))
 
 

@@ -87,10 +87,10 @@ def _why(context: FindingContext, process: Process, t: Transition) -> str:
         if t.event in process.machine.error_events:
             return f"no action with `on_error: {t.event}` ever runs"
         machines = [actor for actor in t.by if actor in context.spec.machines]
-        if process.name in machines:
+        if process.machine.name in machines:
             return (
-                f"its sender `{process.name}` has the name of the machine, so it is taken to be "
-                "the machine itself; if it is somebody else, give it another name"
+                f"its sender `{process.machine.name}` has the name of the machine, so it is taken "
+                "to be the machine itself; if it is somebody else, give it another name"
             )
         if machines or not process.senders.of(t):
             return f"no machine sends `{t.event}`; add a `send`, or an outside sender in `by`"

@@ -1,17 +1,29 @@
 """Whether each machine can always come to an end, and whether something makes sure of it."""
 
 from collections.abc import Iterator
+from typing import Any
 
-from ...spec.model.definition import HandlerKind, State
+from ...spec.model.definition import HandlerKind, State, Term, junction
 from ..report import Finding, Repair, is_deadlock
-from ..world.process import Process
+from ..world.process import Life, Process
 from .context import FindingContext, PendingFinding
 
 
 def find(context: FindingContext) -> Iterator[Finding]:
-    for process in context.world.processes.values():
-        if context.explored and has_an_end(process):
-            yield from _progress(context, process)
+    for first in context.world.machines:
+        if context.explored and has_an_end(first):
+            ends = [context.where(_has_ended(process)) for process in first.kin]
+            if context.may_miss_some(ends, first.kin):
+                for process, own in zip(first.kin, ends, strict=True):
+                    yield from _progress(context, process, own)
+
+
+def _has_ended(process: Process) -> Term:
+    """An instance that does not exist need not finish."""
+    ending = process.where(process.table.ending(process.table.dead_ends))
+    return (
+        junction("or", (process.has_life(Life.ABSENT), ending)) if process.is_instance else ending
+    )
 
 
 def has_an_end(process: Process) -> bool:
@@ -27,27 +39,24 @@ def _is_end(process: Process, state: State) -> bool:
     return state.terminal
 
 
-def _progress(context: FindingContext, process: Process) -> Iterator[Finding]:
-    space, table = context.space, process.table
-    ends = context.where(table.ending(table.dead_ends))
-    claim = f"`{process.name}` comes to an end"
+def _progress(context: FindingContext, process: Process, ends: Any) -> Iterator[Finding]:
+    space, name = context.space, process.machine.name
+    claim = f"`{name}` comes to an end"
     if not (unsure := context.cannot_reach(ends, True, [process], claim)):
         return
     stuck = context.cannot_reach(space.reachable - unsure, False, [process], claim)
-    pending = context.pending("cannot-finish", process, process.name)
+    pending = context.pending("cannot-finish", process, name)
     if pending.in_states(context.showing(stuck), [process]):
         pending.explain_waits([process])
         here = _last_state(process, pending)
-        message = (
-            f"`{process.name}` can get stuck in {here.key}: from there no run brings it to an end"
-        )
+        message = f"`{name}` can get stuck in {here.key}: from there no run brings it to an end"
         yield pending.finding(here.position, message, _way_out(pending))
     waiting = context.cannot_reach(ends | stuck, True, [process]) if stuck else unsure
-    pending = context.pending("waits-forever", process, process.name)
+    pending = context.pending("waits-forever", process, name)
     if pending.in_states(context.showing(waiting), [process]):
         pending.explain_waits([process])
         here = _last_state(process, pending)
-        message = f"`{process.name}` can wait for ever in {here.key}: {_awaited(process, here)}"
+        message = f"`{name}` can wait for ever in {here.key}: {_awaited(process, here)}"
         yield pending.finding(here.position, message, _way_out(pending))
 
 

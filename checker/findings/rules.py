@@ -1,10 +1,11 @@
 """The definition's own rules, and its pairs of states that must never be active at once."""
 
 from collections.abc import Iterator
+from itertools import islice
 
 from ...spec.model.definition import Rule
 from ..report import Finding, Mishap, Repair
-from ..world.conditions import machines_in
+from ..world.claims import held_at_rest, judged_as
 from .context import FindingContext, PendingFinding
 from .violations import concurrent_pairs
 
@@ -22,12 +23,12 @@ def find(context: FindingContext) -> Iterator[Finding]:
     yield from _illegal_together(context)
     for rule in context.spec.rules:
         if not _is_about_progress(rule):
-            yield from _judge(context, rule)
+            yield from _judge_each(context, rule)
 
 
 def find_progress(context: FindingContext) -> Iterator[Finding]:
     for rule in filter(_is_about_progress, context.spec.rules):
-        yield from _judge(context, rule)
+        yield from _judge_each(context, rule)
 
 
 def _is_about_progress(rule: Rule) -> bool:
@@ -36,10 +37,14 @@ def _is_about_progress(rule: Rule) -> bool:
 
 def _illegal_together(context: FindingContext) -> Iterator[Finding]:
     for pair in concurrent_pairs(context.spec):
-        first, second = (context.world.processes[term.machine] for term in pair.both.parts)
+        first, second = (context.world.kin[term.machine] for term in pair.both.parts)
         names, position = pair.names, pair.position
-        pending = context.pending("illegal-pair", first if first is second else None, pair.subject)
-        if pending.in_states(context.where(pair.both), [first, second]):
+        pending = context.pending(
+            "illegal-pair", first[0] if first is second else None, pair.subject
+        )
+        if pending.in_states(
+            context.where(held_at_rest(context.world, pair.condition)), [*first, *second]
+        ):
             message = (
                 f"`{names[0]}` and `{names[1]}` can be active at once, which is listed as illegal"
             )
@@ -63,11 +68,22 @@ def _advice(pending: PendingFinding, is_missed_goal: bool = False) -> Repair:
     return Repair("change how the machine starts, unless too much is claimed")
 
 
+def _judge_each(context: FindingContext, rule: Rule) -> Iterator[Finding]:
+    """A rule may stand for one about each instance. The first finding speaks for them all."""
+    if len(rules := judged_as(context.world, rule)) > 1:
+        context.tell_members_apart()
+        rules = [each for each in rules if each.once and context.where(each.once.term)] or rules[:1]
+    yield from islice((finding for each in rules for finding in _judge(context, each)), 1)
+
+
 def _judge(context: FindingContext, rule: Rule) -> Iterator[Finding]:
     space, goal = context.space, rule.goal.term
-    named = machines_in(*(expression.term for expression in (rule.goal, rule.once) if expression))
+    parts = (part for each in (rule.goal, rule.once) if each for part in each.term.walk())
+    named = {part.machine for part in parts if part.kind != "life"}
     everyone = list(context.world.processes.values())
-    processes = [process for process in everyone if process.name in named] or everyone[:1]
+    processes = [
+        process for process in everyone if {process.name, process.machine.name} & named
+    ] or everyone[:1]
     starts = context.where(rule.once.term) if rule.once else space.initial
     via = starts if rule.once else None
     pending = context.pending("rule-broken", None, rule.name)

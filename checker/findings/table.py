@@ -12,7 +12,7 @@ from .wording import listing
 
 
 def find(context: FindingContext) -> Iterator[Finding]:
-    for process in context.world.processes.values():
+    for process in context.world.machines:
         for state in process.machine.states:
             if state.index in process.table.dead_ends:
                 yield from _dead_end(context, process, state)
@@ -81,7 +81,7 @@ def _illegal_moves(context: FindingContext) -> Iterator[Finding]:
     for (machine, a), (other, b), position in context.spec.illegal:
         if machine.name != other.name or concurrent(machine.states, a.index, b.index):
             continue  # a question of which states can be active at once: see `rules`
-        process = context.world.processes[machine.name]
+        process = context.world.kin[machine.name][0]
         moves = [
             t
             for (source, target), between in process.table.pairs.items()

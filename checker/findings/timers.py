@@ -25,8 +25,12 @@ def firings(moves: list[Move]) -> dict[Deadline, list[Move]]:
 
 def find(context: FindingContext, could_fire: set[Deadline]) -> Iterator[Finding]:
     """`could_fire` has those that do with durations left out. Any other is a dead transition."""
-    if not context.exhaustive:
-        return
+    if not context.exhaustive or any(
+        isinstance(m.action, FireDeadline)
+        for m in context.space.held
+        if m.step and not context.world.has_room_for(m.step)
+    ):
+        return  # a `spawn` that is held back stops the clock
     for process, moves in context.moves.items():
         fired = firings(moves)
         queues = {move.step.after.armed for move in moves if move.step}

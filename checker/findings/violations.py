@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ...spec.model.definition import HandlerKind, Spec, Term, junction
+from ...spec.model.terms import over, own_machines
 from ...spec.problems import Position
 from ...spec.semantics.nesting import concurrent
 from ...spec.semantics.outcomes import Outcome
@@ -78,7 +79,7 @@ def _acts(move: Move, step: Step) -> bool:
 
 def _sending_machine(action: DeliverCopy) -> str | None:
     """A reply to it is harmless to repeat, or else shows up there."""
-    return None if action.channel.outside else action.channel.actor
+    return None if action.channel.outside else action.channel.name
 
 
 class ConcurrentPair(NamedTuple):
@@ -87,6 +88,7 @@ class ConcurrentPair(NamedTuple):
     names: tuple[str, str]
     both: Term
     position: Position
+    condition: Term  # `both`, of any instances
 
     @property
     def subject(self) -> str:
@@ -100,7 +102,13 @@ def concurrent_pairs(spec: Spec) -> Iterator[ConcurrentPair]:
             parts = (
                 Term("state", s.key, (), m.name, s.index) for m, s in ((machine, a), (other, b))
             )
-            yield ConcurrentPair(names, junction("and", parts), position)
+            both = condition = junction("and", parts)
+            for many in dict.fromkeys(m.name for m in (machine, other) if m.many):
+                wholes = [both] if machine is other else condition.parts
+                condition = junction(
+                    "and", (over("any", many, p) if many in own_machines(p) else p for p in wholes)
+                )
+            yield ConcurrentPair(names, both, position, condition)
 
 
 def is_fact(process: Process, channel: Channel, name: str) -> bool:

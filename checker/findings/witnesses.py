@@ -74,7 +74,7 @@ class UntimedWitnesses(Witnesses):
         last = next(
             (move, targets[0])
             for move, targets in self._world.successors(path[-1])
-            if targets and move.action.process is process and is_one(move)
+            if targets and move.action.process in process.kin and is_one(move)
         )
         return told(self._world, [*run, last])
 

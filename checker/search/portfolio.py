@@ -12,11 +12,13 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from ...spec.problems import StopError
+from ..world.symmetry import has_symmetry
 from ..world.world import World
 from .budget import Budget, memory_allowance
 from .direct import DirectSearch
 from .rival import ExplicitRival, OvertakenError
 from .space import UntimedSpace
+from .symmetric import MembersMatterError, SymmetricSearch
 
 if TYPE_CHECKING:
     from ..commands.program import Program
@@ -24,6 +26,7 @@ if TYPE_CHECKING:
 
 _DIRECT_WORK_SIZE = 1_000  # bytes that the direct search may take for a state or a move
 _FIRST_GO = 1_200  # states and moves, for the direct search
+_MOST_ORDER = 200  # times as long, where members are interchangeable
 _GROWTH = 1.2  # of the frontier, as the work doubles: below it, the space is deep, not wide
 _TRACING_HEAD_START = 10_000  # runs of a rule, each of which then buys the direct search a move
 _NARROW = 500_000  # states of a deep space, after which decision diagrams are worth a try
@@ -36,7 +39,7 @@ class Portfolio:
         """`judge` asks its questions of the search that ends first."""
         self._world, self._budget, self._judge = world, budget, judge
         self._limit = budget.max_states or math.inf
-        self._direct = DirectSearch(world, budget)
+        self._direct = (SymmetricSearch if has_symmetry(world) else DirectSearch)(world, budget)
         self._rival: ExplicitRival | None = None
         self._owed = 0
 
@@ -46,6 +49,13 @@ class Portfolio:
         return (self._rival and self._rival.search) or self._direct
 
     def run(self) -> None:
+        try:
+            self._run()
+        except MembersMatterError:
+            self._direct = DirectSearch(self._world, self._budget)
+            self._run()
+
+    def _run(self) -> None:
         direct, is_wide = self._direct, self._first_go()
         if not self._budget.is_done(direct) and (program := self._compile()):
             self._search(program, is_wide)
@@ -56,6 +66,8 @@ class Portfolio:
     def _first_go(self) -> bool:
         """Search directly while that may be quicker than compiling. True if the space is wide."""
         direct, work = self._direct, _FIRST_GO
+        if isinstance(direct, SymmetricSearch):  # the other searches pay for every permutation
+            work *= min(direct.symmetry.order, _MOST_ORDER)
         written = sum(len(machine.states) for machine in self._world.spec.machines.values())
         direct.run(work // 2, self._limit)
         while True:

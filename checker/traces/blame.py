@@ -100,7 +100,11 @@ def _fate(step: TraceStep) -> str:
 
 
 def _move(step: TraceStep) -> str:
-    causes = {"deadline": f"the deadline `{step.event}`", "always": "an `always`"}
+    causes = {
+        "deadline": f"the deadline `{step.event}`",
+        "always": "an `always`",
+        "start": "its start",
+    }
     cause = causes.get(step.kind, f"`{step.event}`")
     if step.source == step.target:
         return f"{cause} is {step.outcome or 'taken'} in {', '.join(step.source)}"

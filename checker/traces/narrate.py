@@ -11,6 +11,7 @@ from ...spec.model.durations import format_duration
 from ...spec.model.script import Line, Script
 from ...spec.semantics.chart import Message
 from ...spec.semantics.exploration import Assumption
+from ...spec.semantics.step import Step
 from ..clocks.clocks import Bound
 from ..clocks.schedule import schedule
 from ..report import Trace, TraceStep
@@ -118,10 +119,10 @@ class _Narrator:
             self._versions[action.process.name] += move.versions
             if sent and sent.channel.is_ordered and not move.superseded:
                 self.numbers.arrive(sent.channel, sent.serial, step.outcome.ok)
-        if isinstance(action, StartMachine):
+        if isinstance(action, StartMachine) and not action.process.is_instance:
             self._note_start(move)
             self._follow(move, sent, after, -1)
-        else:
+        elif not isinstance(action, StartMachine) or (step and _is_worth_telling(step)):
             recalled = tuple(replace(offer, at=at) for offer in self._recalled(move, after))
             told = replace(self._step(move, sent, after), recalled=recalled, at=at)
             self._follow(move, sent, after, len(self.steps))
@@ -154,9 +155,14 @@ class _Narrator:
         process = move.action.process
         assert move.before and move.step
         self.start[process.name] = tuple(process.chart.keys(move.step.after.active))
+        self.start |= {new.address: self._first_keys(new.address) for new in move.step.spawned}
         for variable in (v for v in process.machine.variables if v.is_input):
             name = self._world.spec.qualified(process.machine, variable.name)
             self.inputs[name] = example(move.before.data[variable.index], self._wish)
+
+    def _first_keys(self, address: str) -> tuple[str, ...]:
+        chart = self._world.processes[address].chart
+        return tuple(chart.keys(chart.start.after))
 
     def _message(self, action: ChannelAction, move: Move) -> _Sent:
         channel = action.channel
@@ -197,7 +203,8 @@ class _Narrator:
             key = self._key(action, sent) if name in channel.keyed else None
             seen = sent.version if name in channel.fenced else None
             payload = self._payload(sent)
-            self.lines.append(Line(at, qualified(name), channel.actor, key, seen, payload, guards))
+            event, by = action.process.chart.qualified(name), channel.sender or channel.actor
+            self.lines.append(Line(at, event, by, key, seen, payload, guards))
         elif isinstance(action, FireDeadline) and not (
             last and last.event is None and last.at == at
         ):
@@ -238,9 +245,17 @@ class _Narrator:
             guards={a.subject: a.holds for a in move.assumed if a.kind == "guard"},
             assumes=tuple(_in_words(a) for a in move.assumed if a.kind != "guard"),
             sends=tuple(f"{to}.{message.event}" for to, message in step.sends),
+            spawns=tuple(each.address for each in step.spawned),
             failed=move.failed,
             position=taken[0].position if taken else told.position,
         )
+
+
+def _is_worth_telling(start: Step) -> bool:
+    """That of an instance. Most only enter their first states."""
+    return bool(
+        start.actions or start.sends or start.spawned or start.error or start.microsteps[1:]
+    )
 
 
 def _in_words(assumption: Assumption) -> str:

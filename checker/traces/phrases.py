@@ -6,6 +6,7 @@ from ...spec.model.durations import format_duration
 from ...spec.printing import show_value
 from ..findings.wording import listing
 from ..report import Report, TraceStep
+from ..world.channels import FAILURES
 
 
 def times_of(steps: Sequence[TraceStep]) -> list[str]:
@@ -35,9 +36,11 @@ def cause_of(step: TraceStep, is_system: bool, ages: bool) -> str:
     )
     if step.kind == "deadline":
         return f"{step.event} pass" if str(step.event)[0].isdigit() else f"{step.event} is reached"
+    if step.kind == "start":
+        return f"{step.machine} starts"
     if step.kind == "always":
         return "a condition now holds"
-    if step.sent_at is not None and step.sender != step.by and step.by != step.machine:
+    if step.sent_at is not None and step.sender not in (step.by, FAILURES):
         event += f" from {step.sender}"  # one of several
     if step.kind == "redeliver":
         return f"{event} arrives again"
@@ -69,7 +72,7 @@ def _recall(offer: TraceStep) -> str:
 
 
 def work(step: TraceStep) -> list[str]:
-    done = (("runs", step.actions), ("sends", step.sends))
+    done = (("spawns", step.spawns), ("runs", step.actions), ("sends", step.sends))
     failed = [f"{action} fails" for action in step.failed]
     return [f"{verb} {', '.join(names)}" for verb, names in done if names] + failed
 
@@ -90,6 +93,9 @@ def extent(report: Report) -> str:
 def coverage(report: Report, failed: bool) -> Iterator[str]:
     if report.stopped:
         yield f"the search is incomplete, so there may be more to find: {report.stopped}"
+    elif report.lacks_instances:
+        tried = listing([f"{most} of `{machine}`" for machine, most in report.many.items()])
+        yield f"bounded: it tried up to {tried}; a higher `many`, or --in-flight N, allows more"
     elif report.bounded:
         yield "bounded: a full queue held some steps back; --in-flight N allows longer queues"
     if report.every_amount and not failed:

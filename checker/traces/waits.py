@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from ...spec.model.definition import ANYONE, HandlerKind, State, Term, Transition
 from ..report import Wait, Waiter
 from ..world.channels import Channel
-from ..world.process import Process
+from ..world.process import Life, Process
 from ..world.world import World, WorldState
 
 Onward = Callable[[WorldState], Iterable[WorldState]]  # where a guaranteed step leads
@@ -44,7 +44,8 @@ class _Rest:
         self._world = world
         self._active: dict[Waiter, tuple[Process, State]] = {}
         for process in world.processes.values():
-            active = state.processes[process.number].machine.active
+            own = state.processes[process.number]
+            active = () if own.life is Life.ABSENT else own.machine.active
             for leaf in (process.machine.states[index] for index in sorted(active)):
                 if leaf.is_leaf:
                     self._active[Waiter(process.name, leaf.key)] = process, leaf
@@ -83,14 +84,15 @@ class _Rest:
             if channel is process.failures:
                 yield f"`{t.event}`, which comes only if an action fails", []
             elif not channel.outside:
-                yield self._from_machine(channel, t.event)
+                if self.places(self._world.processes[channel.name]):
+                    yield self._from_machine(channel, t.event)
             elif not channel.dependable and (channel.facts or not process.table.is_end(leaf)):
                 who = "" if channel.actor == ANYONE else f" from {channel.actor}"
                 doubt = "which may be lost" if channel.loses else "which a person may never send"
                 yield f"`{t.event}`{who}, {doubt}", []
 
     def _from_machine(self, channel: Channel, event: str) -> tuple[str, list[Waiter]]:
-        sender = self._world.processes[channel.actor]
+        sender = self._world.processes[channel.name]
         places = self.places(sender)
         has_ended = all(sender.table.is_end(self._active[place][1]) for place in places)
         where = ", ".join(place.state for place in places)
@@ -103,7 +105,7 @@ class _Rest:
         states = process.machine.states
         scopes = [states[index] for index in (leaf.index, *leaf.ancestors)]
         region = next((s for s in scopes[:-1] if states[s.parent].parallel), scopes[-1])
-        read = [term for term in condition.walk() if term.machine == process.name]
+        read = [term for term in condition.walk() if term.machine == process.machine.name]
         if any(term.kind == "state" and region.holds(term.value) for term in read):
             return True
         variables = {term.value for term in read if term.kind == "variable"}
@@ -113,7 +115,7 @@ class _Rest:
         return any(variable.index in variables for block in blocks for variable, _ in block.sets)
 
     def _name(self, place: Waiter) -> str:
-        return self._world.spec.qualified(self._active[place][0].machine, place.state)
+        return self._active[place][0].chart.qualified(place.state)
 
     def _names(self, places: list[Waiter]) -> str:
         return " and ".join(map(self._name, places))

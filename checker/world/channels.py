@@ -10,6 +10,7 @@ from ...spec.semantics.nesting import EntrySet, domain
 from ...spec.semantics.senders import Senders, handlers_of
 from .tags import PLAIN, Rank, Tag
 
+FAILURES = "a failed action"  # the name of the channel by which a machine hears of them
 _DELAYS = (Fault.LATE, Fault.UNORDERED)
 
 
@@ -69,6 +70,8 @@ class Channel:
         self.dependable = not self.loses and not (declared and declared.kind == "human")
         self.is_ordered = self.ties = self.retries = False  # what its sender promises
         self.max_delay: float | None = None
+        self.sender: str | None = None  # the address of a machine or an instance that sends on it
+        self.number = 1  # among the senders of an actor with a `count`
         self.origins: list[Channel] = []  # for the deferred messages: the channels they come by
         self.queue: Buffer | None = None  # the world numbers these two
         self.copy: Buffer | None = None
@@ -117,9 +120,17 @@ class Channel:
 
 
 def channels_to(
-    chart: Chart, senders: Senders, assume: frozenset[Fault], limit: int, slack: int
+    chart: Chart,
+    senders: Senders,
+    charts: Iterable[Chart],
+    assume: frozenset[Fault],
+    limit: int,
+    slack: int,
 ) -> Iterator[Channel]:
-    """`assume` has the faults of the senders that declare none. Machines get `slack` more room."""
+    """`assume` has the faults of the senders that declare none. Machines get `slack` more room.
+
+    `charts` has one for each machine or instance that may send.
+    """
     spec, machine = chart.spec, chart.machine
     declared = {name: a.delivery for name, a in spec.actors.items() if a.delivery is not None}
     workers = {action.actor for m in spec.machines.values() for action in m.actions.values()}
@@ -138,15 +149,17 @@ def channels_to(
         for number in range(1, count + 1):
             title = f"{name} {number}" if count > 1 else name
             channel = Channel(name, title, chart, events, faults, limit, True)
-            channel.at_once = at_once
+            channel.at_once, channel.number = at_once, number
             channel.note_motives(senders)
             channel.note_promises()
             yield channel
-    for name, sender in spec.machines.items():
+    for own in charts:
+        name, sender = own.machine.name, own.machine
         sent = (s.event for b in sender.blocks for s in b.sends if s.machine == machine.name)
         if received := dict.fromkeys(filter(None, map(chart.event, sent))):
             faults, most = declared.get(name, assume), max(limit, _burst(sender, machine.name))
-            channel = Channel(name, name, chart, received, faults, most + slack, False)
+            channel = Channel(name, own.address, chart, received, faults, most + slack, False)
+            channel.sender = own.address
             channel.note_promises()
             yield channel
 
@@ -155,7 +168,7 @@ def failure_channel(chart: Chart, limit: int) -> Channel:
     """The way by which a machine hears that one of its actions has failed."""
     machine = chart.machine
     failures = (machine.events[event] for event in sorted(machine.error_events))
-    return Channel(machine.name, "a failed action", chart, failures, frozenset(), limit, False)
+    return Channel(machine.name, FAILURES, chart, failures, frozenset(), limit, False)
 
 
 def deferral_channel(chart: Chart, inbound: list[Channel], limit: int) -> Channel | None:

@@ -1,12 +1,23 @@
 """Conditions on the whole world, such as those of rules."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
 from ...spec.model.definition import Spec, Term, Value
-from ...spec.semantics.evaluate import Scope, compile_condition
+from ...spec.model.terms import AGGREGATES
+from ...spec.semantics.evaluate import (
+    MachineView,
+    NoValueError,
+    Opaque,
+    Scope,
+    compile_condition,
+    compile_value,
+    total,
+)
+from .process import ActionCount
+from .state_view import StateView
 from .view import WorldView
-from .world import StateView, World, WorldState
+from .world import World, WorldState
 
 T = TypeVar("T")
 
@@ -43,7 +54,7 @@ def states_where(world: World, states: Sequence[WorldState], term: Term, truth: 
     """The places in `states` of those in which a condition may have that truth."""
 
     def whole(term: Term, truth: bool) -> set[int]:
-        numbers = [world.processes[name].number for name in machines_in(term)]
+        numbers = [p.number for name in machines_in(term) for p in world.named(name)]
         condition, view = compile_condition(term, ""), world.view()
         found, verdicts = set(), {}
         for number, state in enumerate(states):
@@ -66,6 +77,20 @@ def truths(condition: Callable[[Scope], bool], state: WorldState, view: StateVie
     return {result for result, _ in view.every(lambda _: condition(scope))}
 
 
+def values_of(world: World, state: WorldState, term: Term) -> dict[str, Value]:
+    """Those of its variables and totals that are known, by their texts."""
+    if term.kind not in ("variable", "sum", "how_many"):
+        parts = (part for part in term.parts if term.kind not in AGGREGATES)
+        return {text: v for part in parts for text, v in values_of(world, state, part).items()}
+    view = StateView(world)
+    view.state, scope, evaluate = state, OutsideScope(view), compile_value(term, "")
+    try:
+        (value, *others) = {value for value, _ in view.every(lambda _: evaluate(scope))}
+    except NoValueError:
+        return {}
+    return {} if others or isinstance(value, Opaque) else {term.text: value}
+
+
 class OutsideScope:
     """A condition on the world stands outside every machine."""
 
@@ -73,7 +98,19 @@ class OutsideScope:
     data: Sequence[Value] = ()
 
     def __init__(self, view: WorldView) -> None:
-        self.peer, self.decide, self.count, self._view = view.peer, view.decide, view.count, view
+        self.peer, self.decide, self._view = view.peer, view.decide, view
+
+    def members(self, machine: str) -> Iterator[MachineView]:
+        return map(self.peer, self._view.instances(machine))
+
+    def has_life(self, address: str, phases: Value) -> bool:
+        return self._view.has_life(self._view.world.processes[address], phases)
+
+    def count(self, machine: str, action: str, successes: bool) -> Value:
+        counted = ActionCount(action, successes)
+        return total(
+            self._view.count(process, counted) for process in self._view.world.kin[machine]
+        )
 
     def field(self, name: str) -> Value:
         return None

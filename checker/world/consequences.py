@@ -6,7 +6,7 @@ from functools import partial
 
 from ...spec.semantics.chart import Message
 from ...spec.semantics.outcomes import Outcome
-from ...spec.semantics.step import Step
+from ...spec.semantics.step import Step, joined
 from . import ageing, deferring
 from .actions import ChannelAction, DeliverMessage
 from .ageing import Mover
@@ -41,7 +41,7 @@ def with_consequences(move: Move, view: WorldView) -> list[Move]:
             effects += (*offer.effects, *_ageing(offer, offer.step))
             steps.append(offer.step)
             move.versions += offer.step.moved
-        move.step = step = deferring.joined(process, steps)
+        move.step = step = joined(process.chart, steps)
     if step.sends:
         effects += _sent(process, step)
     move.effects, move.assumed = (*move.effects, *effects), view.assumed
@@ -108,6 +108,6 @@ def _failures(
             sign = event, name if ActionCount(name, True) in process.counted else None
             if sign not in reported:
                 reported.add(sign)
-                more = (*failed, name), (*reports, InFlight(Message(event, process.name)))
+                more = (*failed, name), (*reports, InFlight(Message(event, process.machine.name)))
                 choices.append((*more, end))
                 yield more

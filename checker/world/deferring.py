@@ -1,14 +1,12 @@
 """`defer`: a machine keeps a message, and is offered it again as part of each later step."""
 
-from collections.abc import Sequence
 from functools import cached_property
-from itertools import chain
 from typing import NamedTuple
 
 from ...spec.semantics.chart import Message
 from ...spec.semantics.deferral import offer_again
 from ...spec.semantics.outcomes import Outcome
-from ...spec.semantics.step import MachineState, Step
+from ...spec.semantics.step import MachineState, Step, joined
 from .actions import ChannelAction, DeliverCopy, DeliverMessage
 from .ageing import Age
 from .channels import Buffer, Channel
@@ -49,28 +47,6 @@ def recall(move: Move, view: WorldView) -> list[Move]:
     return [_as_arrival(process, deferred, offer, view) for offer in offers]
 
 
-def joined(process: Process, steps: Sequence[Step]) -> Step:
-    """A step with the offers that follow it, as one. Its outcome is that of the first."""
-    first, *later = (step for step in steps if step.outcome is Outcome.APPLIED)
-    if not later:
-        return first
-    steps, after = (first, *later), later[-1].after
-    microsteps = tuple(chain(*(step.microsteps for step in steps)))
-    if process.chart.has_deadlines:
-        entered = dict.fromkeys(state for each in microsteps for state in each.entries)
-        gone = [*entered, *(state for each in microsteps for state in each.exits)]
-        staying = [state for state in entered if state in after.active]
-        after = after._replace(armed=process.chart.rearm(first.after.armed, gone, staying))
-    return first._replace(
-        after=after,
-        microsteps=microsteps,
-        actions=tuple(chain(*(step.actions for step in steps))),
-        sends=tuple(chain(*(step.sends for step in steps))),
-        moved=any(step.moved for step in steps),
-        raised=any(step.raised for step in steps),
-    )
-
-
 class Rehearsal:
     """What a machine would come to if some messages arrived. It changes nothing."""
 
@@ -88,7 +64,7 @@ class Rehearsal:
             self._kept.append(KeptMessage(message))
         elif process.deferred and step.outcome is Outcome.APPLIED:
             offers, self._kept = _offers(process, step, self._kept, view)
-            step = joined(process, [step, *(offer.step for offer in offers)])
+            step = joined(process.chart, [step, *(offer.step for offer in offers)])
         self.state = step.after
         return step
 

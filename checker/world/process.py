@@ -2,13 +2,16 @@
 
 import math
 from collections.abc import Iterator
+from enum import IntEnum
 from functools import cache
 from itertools import islice, product
 from typing import NamedTuple
 
 from ...spec.analysis.table import Table
-from ...spec.model.definition import COUNTS, Event, Term, Transition, Value
+from ...spec.model.definition import COUNTS, Event, Term, Transition, Value, junction
+from ...spec.model.terms import at
 from ...spec.semantics.chart import Chart, Message
+from ...spec.semantics.outcomes import Outcome
 from ...spec.semantics.senders import Senders
 from ...spec.semantics.step import MachineState, Step
 from .channels import Channel
@@ -28,14 +31,28 @@ class ActionCount(NamedTuple):
         return runs - failed.count(self.action) if self.successes else runs
 
 
+class Life(IntEnum):
+    """Only an instance of a `many` machine is ever anything but running."""
+
+    RUNNING = 0
+    NEWBORN = 1  # it is spawned, and its start comes before all else
+    ABSENT = 2
+
+
+EXISTING = (Life.RUNNING, Life.NEWBORN)
+
+
 class ProcessState(NamedTuple):
     machine: MachineState
     counts: tuple[int, ...]  # of the actions that rules count
+    life: Life = Life.RUNNING
 
 
 class Process:
+    """For a `many` machine, it is the place of one instance."""
+
     def __init__(self, chart: Chart, number: int, values: Values) -> None:
-        self.chart, self.machine, self.name = chart, chart.machine, chart.machine.name
+        self.chart, self.machine, self.name = chart, chart.machine, chart.address
         self.number, self._values = number, values
         self.table = Table(chart.spec, chart.machine)
         self.senders = Senders(chart.spec, chart.machine)
@@ -43,6 +60,9 @@ class Process:
         stores = [(v, e.term) for block in self.machine.blocks for v, e in block.sets]
         self.set_from_payloads = sorted({v.index for v, term in stores if _reads_payload(term)})
         self.editing = self._editing()
+        self.is_instance = bool(self.machine.many)
+        self.is_made_on_demand = self.machine.name in chart.spec.made_on_demand
+        self.kin = [self]  # all the processes of its machine
         self.inbound: list[Channel] = []
         self.outbound: dict[str, Channel] = {}
         self.failures: Channel | None = None
@@ -53,7 +73,7 @@ class Process:
     def starting_values(self) -> list[list[Value]]:
         """What each variable may be at the start."""
         return [
-            self._values.of_variable(v) if v.is_input else [v.initial]
+            self._values.of_variable(v) if v.is_input and not self.is_instance else [v.initial]
             for v in self.machine.variables
         ]
 
@@ -61,9 +81,25 @@ class Process:
         """One for each combination of inputs. Others already see it in its first states."""
         active, counts = self.chart.start.after, (0,) * len(self.counted)
         every = self._combine(self.starting_values())
-        return [ProcessState(MachineState(active, data), counts) for data in every]
+        life = Life.ABSENT if self.is_instance else Life.RUNNING
+        return [ProcessState(MachineState(active, data), counts, life) for data in every]
+
+    def has_life(self, *lives: Life) -> Term:
+        return Term("life", "", (), self.name, lives)
+
+    def where(self, own: Term) -> Term:
+        """That it exists, and a condition on its machine holds of it."""
+        if not self.is_instance:
+            return own
+        return junction("and", (self.has_life(*EXISTING), at(self.name, self.machine.name, own)))
+
+    def any_where(self, own: Term) -> Term:
+        """The same, for any process of its machine."""
+        return junction("or", (p.where(own) for p in self.kin)) if self.is_instance else own
 
     def after(self, before: ProcessState, step: Step, failed: tuple[str, ...]) -> ProcessState:
+        if before.life is Life.ABSENT and step.outcome is not Outcome.APPLIED:
+            return before
         counts = before.counts
         if counts and step.actions:
             pairs = zip(counts, self.counted.items(), strict=True)
@@ -75,9 +111,10 @@ class Process:
         return any(t in self.editing for each in step.microsteps for t in each.transitions)
 
     def peers(self) -> list[str]:
-        """The other machines that it reads."""
-        named = (part.machine for term in self.machine.terms() for part in term.walk())
-        return [name for name in dict.fromkeys(named) if name not in ("", self.name)]
+        """The machines that it reads, other than its own self."""
+        parts = (part for term in self.machine.terms() for part in term.walk())
+        named = (p.machine for p in parts if p.is_ranged or p.machine != self.machine.name)
+        return list(filter(None, dict.fromkeys(named)))
 
     def _editing(self) -> frozenset[Transition]:
         if not self.set_from_payloads:
@@ -91,7 +128,9 @@ class Process:
     def _messages(self, event: Event, actor: str) -> list[Message]:
         """`event` with each payload. An echoed field is filled in when it is sent."""
         options = [
-            [None] if name in event.echoes else self._values.of_field(self.name, name, domain)
+            [None]
+            if name in event.echoes
+            else self._values.of_field(self.machine.name, name, domain)
             for name, domain in event.fields.items()
         ]
         payloads = (tuple(zip(event.fields, each, strict=True)) for each in self._combine(options))

@@ -24,11 +24,16 @@ from .actions import (
 )
 from .consequences import with_consequences
 from .moves import Move
+from .process import Life
 from .view import WorldView
 
 
 def attempt(action: WorldAction, view: WorldView) -> Iterable[Move]:
     """The moves of `action` under one set of answers. None, if it is not possible."""
+    if action.process.is_instance and not view.has_life(action.process, _lives_for(action)):
+        return (
+            [Move(action, True)] if isinstance(action, StartMachine) else ()
+        )  # it passes its turn
     match action:
         case SendDirectly():
             return sending.send_directly(action, view)
@@ -54,3 +59,11 @@ def attempt(action: WorldAction, view: WorldView) -> Iterable[Move]:
             return with_consequences(Move(action, True, before=before, step=step), view)
         case _:
             assert_never(action)
+
+
+def _lives_for(action: WorldAction) -> tuple[Life, ...]:
+    if isinstance(action, StartMachine):
+        return (Life.NEWBORN,)
+    if action.process.is_made_on_demand and not isinstance(action, FireDeadline | TakeAlways):
+        return Life.RUNNING, Life.ABSENT
+    return (Life.RUNNING,)

@@ -58,7 +58,7 @@ class Values:
         self._flows: dict[Hashable, ValueFlow] = {}
         self._owner = {v: m.name for m in spec.machines.values() for v in m.variables}
         self._numbers = {variable: number for number, variable in enumerate(self._owner)}
-        self._machines = spec.machines
+        self._spec = spec
         self._stores: dict[Variable, tuple[list[Value], float]] = {}
         for machine in spec.machines.values():
             self._read(machine)
@@ -85,7 +85,7 @@ class Values:
 
     def variables_in(self, term: Term) -> Iterator[Variable]:
         named = (part for part in term.walk() if part.kind == "variable")
-        return (self._machines[part.machine].variables[part.value] for part in named)
+        return (self._spec.machine_at(part.machine).variables[part.value] for part in named)
 
     def of_field(self, machine: str, name: str, domain: Domain) -> list[Value]:
         return cells(domain, self.flow((machine, name)))
@@ -132,9 +132,9 @@ class Values:
             flow = self.flow((name, variable.index))
             flow.domains.append(variable.domain)
             flow.is_kept = True
-            if variable.is_input:
+            if variable.is_input and not machine.many:
                 flow.sources.append(variable.domain)
-            else:
+            elif not variable.is_input:
                 flow.literals.add(variable.initial)
         for deadline in (d for state in machine.states for d in state.deadlines):
             if deadline.variable is not None:
@@ -152,6 +152,9 @@ class Values:
         for block in machine.blocks:
             for variable, expression in block.sets:
                 self._join([expression.term], name, (name, variable.index))
+            for spawn in block.spawns:
+                for variable, expression in spawn.sets:
+                    self._join([expression.term], name, (spawn.machine, variable.index))
             for send in block.sends:
                 for key, expression in send.fields:
                     self._join([expression.term], name, (send.machine, key))
@@ -160,7 +163,7 @@ class Values:
         """`term` is used for its truth."""
         if term.kind in COMPARISONS:
             self._join(list(term.parts), machine)
-        elif term.kind in ("and", "or", "not"):
+        elif term.kind in ("and", "or", "not", "any", "all"):
             for part in term.parts:
                 self._tested(part, machine)
         else:
@@ -168,6 +171,10 @@ class Values:
 
     def _sources(self, term: Term, machine: str) -> Iterator[Term]:
         """The terms whose values end up in that of `term`."""
+        if term.kind in ("any", "all", "how_many"):
+            self._tested(term.parts[0], machine)
+            yield term
+            return
         if term.kind in COMPARISONS or term.kind in ("and", "or", "not"):
             self._tested(term, machine)
         if term.kind not in COMPARISONS and term.kind != "not":
@@ -181,7 +188,9 @@ class Values:
             (t.machine or machine, t.value) for t in sources if t.kind in ("variable", "field")
         ]
         joined = ValueFlow([], 0, {t.value for t in sources if t.kind == "literal"})
-        joined.has_sums = any(t.kind in ("+", "-", "*", "//", "%") for t in sources)
+        joined.has_sums = any(
+            t.kind in ("+", "-", "*", "//", "%", "sum", "how_many") for t in sources
+        )
         joined.computed = len(named) > 1 or joined.has_sums
         joined.literals.update(0 for t in sources if t.kind in ("//", "%"))
         for flow in dict.fromkeys(map(self.flow, (*named, *into))):

@@ -4,7 +4,7 @@ A state of the world holds each machine at rest, and the messages in each channe
 start one by one, in the order of the file. From then on any action (`actions.py`) may come next
 that its rule (`rules.py`) allows, with one exception: an `always` that another machine has
 enabled is urgent, and goes before all else. A move that would overfill a queue is held back, which
-keeps the world finite.
+keeps the world finite. So is one that would spawn more instances than its `many` has places for.
 
 In a timed world a move that falls due cannot be held back, for that would stop the clock. Its queue
 overflows instead: it takes no more, and what it has not taken is late for ever. So each run is
@@ -19,11 +19,13 @@ from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from itertools import combinations, product
 from typing import NamedTuple, Self, assert_never
 
-from ...spec.model.definition import Deadline, Event, Fault, Spec
-from ...spec.semantics.chart import Chart, Message
+from ...spec.model.addresses import address_of
+from ...spec.model.definition import Event, Fault, Spec, Term
+from ...spec.model.terms import own_machines
+from ...spec.semantics.chart import Chart
 from ...spec.semantics.instance import Charts
 from ...spec.semantics.outcomes import Outcome
-from ...spec.semantics.step import MachineState
+from ...spec.semantics.step import MachineState, Step
 from .actions import (
     CompareOrders,
     DeliverCopy,
@@ -36,12 +38,11 @@ from .actions import (
     TakeAlways,
     WorldAction,
 )
-from .ageing import Age
 from .channels import Buffer, Channel, channels_to, deferral_channel, failure_channel
 from .moves import Dequeue, Effect, Enqueue, GrowOlder, InFlight, Move, Overwrite, Retag
-from .process import ActionCount, Process, ProcessState
+from .process import Life, Process, ProcessState
 from .rules import attempt
-from .tags import Tag
+from .state_view import StateView
 from .values import Values
 from .view import WorldView
 
@@ -71,25 +72,30 @@ class World:
         limit: int,
         slack: int = 0,
         is_timed: bool = False,
+        spare: int = 0,
     ) -> None:
         """`assume` has the faults of the senders that declare none, and `limit` is --in-flight.
-        The machines' own queues are `slack` longer.
+        The machines' own queues are `slack` longer, and each `many` is `spare` more.
         """
         self.assume, self.limit, self.slack, self.is_timed = assume, limit, slack, is_timed
-        self.spec, self.values, charts = spec, self._values(spec), Charts(spec)
+        self.spec, self.values, self.spare = spec, self._values(spec), spare
         self.tick: Callable[[], None] = lambda: None  # for a search to time a long step by
-        self.processes = {
-            name: Process(chart, number, self.values)
-            for number, (name, chart) in enumerate(charts.items())
-        }
+        charts = list(_charts(spec, spare))
+        self.processes = {c.address: Process(c, n, self.values) for n, c in enumerate(charts)}
+        self.kin: dict[str, list[Process]] = {name: [] for name in spec.machines}
+        for process in self.processes.values():
+            process.kin = self.kin[process.machine.name]
+            process.kin.append(process)
+        self.machines = [kin[0] for kin in self.kin.values()]  # a process that stands for each
+        self.instances = [process for process in self.processes.values() if process.is_instance]
         self.channels = [
             channel
             for process in self.processes.values()
-            for channel in channels_to(process.chart, process.senders, assume, limit, slack)
+            for channel in channels_to(process.chart, process.senders, charts, assume, limit, slack)
         ]
         for channel in self.channels:
-            if not channel.outside:
-                self.processes[channel.actor].outbound[channel.chart.machine.name] = channel
+            if channel.sender:
+                self.processes[channel.sender].outbound[channel.chart.address] = channel
         for process in self.processes.values():
             if process.machine.error_events:
                 process.failures = failure_channel(process.chart, limit + slack)
@@ -107,22 +113,32 @@ class World:
         self._timed = [p for p in self.processes.values() if p.chart.has_deadlines]
         self._direct = [channel for channel in self.channels if not channel.queue]
         self._peers = {
-            process: [self.processes[name].number for name in process.peers()]
+            process: [peer.number for name in process.peers() for peer in self.kin[name]]
             for process in self.processes.values()
         }
+        self._counted = {p: self._counted_by(p) for p in self.processes.values()}
         self._overflowing = frozenset(b for b, c in self.transit.items() if not c.outside)
         self._view = self.view()
         self._remembered: dict[object, list[Move]] = {}
 
-    def varied(self, slack: int, is_timed: bool) -> Self:
-        """The same world, with other queues or another idea of time."""
-        return type(self)(self.spec, self.assume, self.limit, slack, is_timed)
+    def varied(self, slack: int, is_timed: bool, more: int = 0) -> Self:
+        """The same world, with other queues, another idea of time, or `more` instances."""
+        return type(self)(self.spec, self.assume, self.limit, slack, is_timed, self.spare + more)
 
-    def view(self) -> "StateView":
+    def named(self, name: str) -> list[Process]:
+        """Those of a machine, or the one at an address."""
+        return self.kin.get(name) or [self.processes[name]]
+
+    def as_each_reads(self, term: Term) -> list[Term]:
+        """For each instance whose own names are in a condition: that it exists, and that holds."""
+        readers = [p for p in self.instances if p.machine.name in own_machines(term)]
+        return [process.where(term) for process in readers] or [term]
+
+    def view(self) -> StateView:
         return StateView(self)
 
     def receiver(self, channel: Channel) -> Process:
-        return self.processes[channel.chart.machine.name]
+        return self.processes[channel.chart.address]
 
     def unstarted(self) -> Iterator[WorldState]:
         inputs = product(*(process.unstarted() for process in self.processes.values()))
@@ -131,11 +147,19 @@ class World:
     def is_started(self, state: WorldState) -> bool:
         return state.started == len(self.processes)
 
+    def starting(self, state: WorldState) -> Process | None:
+        """The one whose start comes next, if any has yet to."""
+        if not self.is_started(state):
+            return list(self.processes.values())[state.started]
+        for process in self.instances:
+            if state.processes[process.number].life is Life.NEWBORN:
+                return process
+        return None
+
     def successors(self, state: WorldState) -> Successors:
         """Each move that is enabled, with the states that it leads to: none, if it is held back."""
         self._view.state = state
-        if not self.is_started(state):
-            process = list(self.processes.values())[state.started]
+        if process := self.starting(state):
             return self._apply(state, self._moves(state, process, StartMachine))
         found, urgent = self._always(state)
         if urgent:
@@ -158,7 +182,7 @@ class World:
     def is_urgent(self, state: WorldState) -> bool:
         """Whether its next move comes before any time passes."""
         self._view.state = state
-        return not self.is_started(state) or self._always(state)[1]
+        return bool(self.starting(state)) or self._always(state)[1]
 
     def _values(self, spec: Spec) -> Values:
         return Values(spec)
@@ -173,6 +197,14 @@ class World:
             urgent |= all(map(is_taken, moves)) and any(targets for _, targets in own)
         return found, urgent
 
+    def _counted_by(self, process: Process) -> list[int]:
+        """The processes of which it matters to its moves whether they exist."""
+        blocks = process.machine.blocks if self.instances else ()
+        named = [spawn.machine for block in blocks for spawn in block.spawns]
+        named += (send.machine for block in blocks for send in block.sends if not send.reply)
+        others = (other for name in dict.fromkeys(named) for other in self.kin[name])
+        return [each.number for each in (process, *others) if each.is_instance]
+
     def _buffer(self, channel: Channel, capacity: int) -> Buffer:
         self.buffers[buffer := Buffer(len(self.buffers), capacity)] = channel
         return buffer
@@ -183,7 +215,16 @@ class World:
         queue = state.buffers[source.number] if isinstance(source, Buffer) else None
         deferred = process.deferred and process.deferred.queue
         kept = state.buffers[deferred.number] if deferred else None
-        key = process, source, state.processes[process.number].machine, queue, kept, *peers
+        key: tuple[object, ...] = (
+            process,
+            source,
+            state.processes[process.number].machine,
+            queue,
+            kept,
+            *peers,
+        )
+        if counted := self._counted[process]:
+            key = *key, *[state.processes[number].life for number in counted]
         if (moves := self._remembered.get(key)) is None:
             if len(self._remembered) > _MOST_REMEMBERED:
                 self._remembered.clear()
@@ -224,7 +265,14 @@ class World:
                     process.after(processes[at], step, move.failed),
                     *processes[at + 1 :],
                 )
+            elif isinstance(move.action, StartMachine) and not step:
+                started += 1
             moved = WorldState(started, processes, buffers, overflowed)
+            if step and step.spawned:
+                if not self.has_room_for(step):
+                    found.append((move, []))
+                    continue
+                moved = self._with_newborn(moved, step)
             if not move.effects and not move.leaves_copy:
                 found.append((move, [moved]))
                 continue
@@ -232,6 +280,25 @@ class World:
             outcomes = (_changed(moved, effects, may_overflow) for effects in move.outcomes())
             found.append((move, list(filter(None, outcomes))))
         return found
+
+    def has_room_for(self, step: Step) -> bool:
+        return all(each.address in self.processes for each in step.spawned)
+
+    def _with_newborn(self, state: WorldState, step: Step) -> WorldState:
+        processes = list(state.processes)
+        for _, address, active, data in step.spawned:
+            counts = processes[number := self.processes[address].number].counts
+            processes[number] = ProcessState(MachineState(active, data), counts, Life.NEWBORN)
+        return state._replace(processes=tuple(processes))
+
+
+def _charts(spec: Spec, spare: int) -> Iterator[Chart]:
+    """The places for instances come after the other machines."""
+    charts = Charts(spec)
+    yield from (chart for chart in charts.values() if not chart.machine.many)
+    for name, machine in spec.machines.items():
+        ids = range(1, machine.many + spare + 1) if machine.many else ()
+        yield from (charts[name].at(address_of(name, id)) for id in ids)
 
 
 Source = type[StartMachine | FireDeadline | TakeAlways] | Channel | Buffer
@@ -281,7 +348,9 @@ def _mentioned(process: Process, channel: Channel, active: frozenset[int]) -> li
 def _falls_due(action: WorldAction) -> bool:
     if isinstance(action, DeliverMessage):
         return action.channel.max_delay is not None
-    return isinstance(action, FireDeadline | TakeAlways)
+    return isinstance(action, FireDeadline | TakeAlways) or (
+        isinstance(action, StartMachine) and action.process.is_instance
+    )
 
 
 def _changed(
@@ -316,62 +385,3 @@ def _changed(
                 assert_never(effect)
         queues[effect.buffer.number] = queue
     return WorldState(state.started, state.processes, tuple(queues), overflowed)
-
-
-class StateView(WorldView):
-    """Its owner sets `state` before asking."""
-
-    state: WorldState
-
-    def __init__(self, world: World) -> None:
-        super().__init__(world.values, lambda: world.tick())  # noqa: PLW0108  (it is replaced)
-        self._world = world
-
-    def chart(self, process: Process) -> Chart:
-        return process.chart
-
-    def machine(self, process: Process) -> MachineState:
-        return self.state.processes[process.number].machine
-
-    def peer(self, machine: str) -> MachineState:
-        return self.machine(self._world.processes[machine])
-
-    def has_ended(self, process: Process) -> bool:
-        return process.table.ended(self.machine(process).active)
-
-    def is_next(self, process: Process, deadline: Deadline) -> bool:
-        return any(queue[0] is deadline for queue in self.machine(process).armed)
-
-    def is_null(self, process: Process, variable: int) -> bool:
-        return self.machine(process).data[variable] is None
-
-    def holds(self, buffer: Buffer, place: int) -> bool:
-        return place < len(self.state.buffers[buffer.number])
-
-    def message(self, buffer: Buffer, place: int) -> Message:
-        return self.state.buffers[buffer.number][place].message
-
-    def is_stale(self, buffer: Buffer, place: int) -> bool:
-        return self.state.buffers[buffer.number][place].age is Age.STALE
-
-    def is_edited(self, buffer: Buffer, place: int) -> bool:
-        return self.state.buffers[buffer.number][place].age is Age.EDITED
-
-    def has_tag(self, buffer: Buffer, place: int, fits: Callable[[Tag], bool]) -> bool:
-        return fits(self.state.buffers[buffer.number][place].tag)
-
-    def same_states(self, process: Process, one: MachineState, other: MachineState) -> bool:
-        return one.active == other.active
-
-    def may(self, question: Callable[[], bool]) -> bool:
-        outer = self.backtracker
-        try:
-            with self.supposing(()):
-                return any(holds for holds, _ in self.every(lambda _: question()))
-        finally:
-            self.backtracker = outer
-
-    def count(self, machine: str, action: str, successes: bool) -> int:
-        process = self._world.processes[machine]
-        place = list(process.counted).index(ActionCount(action, successes))
-        return self.state.processes[process.number].counts[place]

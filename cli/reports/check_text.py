@@ -16,6 +16,7 @@ from ...checker.traces.phrases import (
     time_of,
     times_of,
 )
+from ...spec.model.addresses import parts_of
 from ...spec.printing import show_value
 from ...spec.problems import listing
 from ..common import plain
@@ -59,7 +60,11 @@ def _other_states(finding: Finding) -> list[str]:
     """Where it happens, besides the place in which its trace ends."""
     if not (finding.machine and finding.run) or len(finding.states) < 2:
         return []
-    own = [step for step in finding.trace if step.machine == finding.machine and step.source]
+    own = [
+        step
+        for step in finding.trace
+        if finding.machine in (step.machine, parts_of(step.machine)[0]) and step.source
+    ]
     in_a_state = finding.code in ("cannot-finish", "waits-forever", "illegal-pair")
     shown = (own[-1].target if in_a_state else own[-1].source) if own else ()
     return [state for state in finding.states if state not in shown]

@@ -13,7 +13,7 @@ from ..model.definition import Term
 from ..model.domain import Domain, Value
 from .expressions import Destination, ExpressionError
 
-_PASS_VALUES_ON = ("+", "-", "*", "//", "%", "and", "or")
+_PASS_VALUES_ON = ("+", "-", "*", "//", "%", "and", "or", "sum")
 _TYPE_NAMES = {float: "float", Decimal: "decimal", str: "str"}
 
 

@@ -9,6 +9,7 @@ from typing import NamedTuple, Protocol
 
 from ..model.decimals import read_decimal
 from ..model.definition import Domain, Expression, Term
+from ..model.terms import AGGREGATES
 from ..tree import WORDS, Node, Scalar
 from .fields import Fields, kind_of
 
@@ -58,6 +59,7 @@ class _LongFraction(float):
 class Resolver(Protocol):
     def name(self, dotted: str) -> Term: ...
     def call(self, function: str, argument: str) -> Term: ...
+    def aggregate(self, function: str, read: Callable[["Resolver"], Term]) -> Term: ...
     def exact(self, term: Term, into: Destination | None) -> Term: ...
     def review(self, term: Term, warn: Callable[[str, str], None]) -> None: ...
 
@@ -143,6 +145,9 @@ def _convert(node: ast.expr, resolver: Resolver, depth: int) -> Term:
             return _literal(WORDS[word], text)
         case ast.Name() | ast.Attribute() if name := _dotted(node):
             return resolver.name(name)._replace(text=text)
+        case ast.Call(func=ast.Name(id=name), args=[argument], keywords=[]) if name in AGGREGATES:
+            term = resolver.aggregate(name, lambda each: _convert(argument, each, depth + 1))
+            return term._replace(text=text)
         case ast.Call(func=ast.Name(id=function), args=[argument], keywords=[]):
             given = argument.value if isinstance(argument, ast.Constant) else _dotted(argument)
             return resolver.call(function, str(given or ast.unparse(argument)))._replace(text=text)

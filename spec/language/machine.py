@@ -17,8 +17,9 @@ from .transitions import TransitionBuilder
 
 MACHINE_KEYS = (
     "initial", "states", "events", "data", "guards", "actions", "on", "late", "defer", "ignore",
-    "entry", "parallel", "match", "was",
+    "entry", "parallel", "match", "many", "was",
 )  # fmt: skip
+MAX_MANY = 32
 MATCHES = ("exact", "prefix")
 _KEYED_BY_EVENT = ((HandlerKind.ON, "`on`"), (HandlerKind.LATE, "`late`"))
 _LISTS_OF_EVENTS = (HandlerKind.DEFER, HandlerKind.IGNORE)
@@ -36,6 +37,7 @@ def draft(fields: Fields, name: Scalar, body: Body, own_name: str) -> MachineDra
         declarations.guards(fields, body.get("guards")),
         declarations.actions(fields, body.get("actions")),
         own_name,
+        many=fields.count(body, "many", MAX_MANY),
     )
 
 
@@ -56,6 +58,7 @@ def build(fields: Fields, drafts: Mapping[str, MachineDraft], draft: MachineDraf
         guards=draft.guards,
         actions=draft.actions,
         match_prefix=fields.choice(draft.body.get("match"), "match", MATCHES) == "prefix",
+        many=draft.many,
     )
     for name in reader.raised:
         if name.text not in draft.events and not may_take(machine, name.text):

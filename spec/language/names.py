@@ -2,11 +2,21 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from ..model.definition import COUNTS, Action, Domain, Event, Named, Term, Variable, has_decimals
-from ..problems import suggest
+from ..model.definition import (
+    COUNTS,
+    Action,
+    Domain,
+    Event,
+    Named,
+    Term,
+    Variable,
+    has_decimals,
+)
+from ..model.terms import AGGREGATES
+from ..problems import listing, suggest
 from ..tree import Scalar
 from .exactness import Exactness
 from .expressions import Destination, ExpressionError
@@ -29,6 +39,8 @@ class MachineDraft:
     actions: dict[str, Action]
     own_name: str  # what its own file calls it, which a system need not
     numbers: frozenset[str] = frozenset()  # the fields that some actor is `ordered_by`
+    many: int | None = None
+    repliers: dict[int, dict[str, None]] = field(default_factory=dict)  # for each `sender.EVENT`
 
     @cached_property
     def has_decimals(self) -> bool:
@@ -49,6 +61,7 @@ class Namespace:
     home: MachineDraft | None
     payload: Mapping[str, Domain] = field(default_factory=dict)
     is_rule: bool = False
+    is_ranging: bool = False  # inside an aggregate
 
     def owners(self, dotted: str) -> Iterator[tuple[MachineDraft, str]]:
         """Each way to read `dotted` as a name in some machine, the likeliest first."""
@@ -72,13 +85,46 @@ class Namespace:
                 fix = suggest(name, self.payload, declare)
                 raise ExpressionError(f"the event has no field `{name}`", fix)
             return Term("field", dotted, value=name)
-        return self._only(dotted, "name", self._values, self._value_names)
+        return self._as_seen(dotted, self._only(dotted, "name", self._values, self._value_names))
+
+    def aggregate(self, function: str, read: Callable[["Namespace"], Term]) -> Term:
+        if self.is_ranging:
+            fix = "keep the inner result in a variable"
+            raise ExpressionError(f"`{function}` cannot stand inside another", fix, "unsupported")
+        inner = read(replace(self, is_ranging=True))
+        ranged = sorted({part.machine for part in inner.walk() if part.is_ranged})
+        if len(ranged) > 1:
+            message = f"`{function}` can range over only one of {listing(ranged)}"
+            raise ExpressionError(message, f"give each its own `{function}`", "unsupported")
+        if not ranged:
+            many = [name for name, draft in self.machines.items() if draft.many]
+            fix = f"write `{function}({many[0]}.NAME)`" if many else "give a machine `many: N`"
+            raise ExpressionError(f"`{function}({inner.text})` names no `many` machine", fix)
+        return Term(function, "", (inner,), ranged[0])
+
+    def _as_seen(self, dotted: str, term: Term) -> Term:
+        """Outside an aggregate, only an instance itself reads its names."""
+        owner = self._owner(term)
+        if not owner.many or term.kind == "guard":
+            return term
+        is_qualified = dotted.startswith((f"{owner.name.text}.", f"{owner.own_name}."))
+        if self.is_ranging and (owner is not self.home or is_qualified or self.is_rule):
+            return term._replace(is_ranged=True)
+        if owner is self.home:
+            return term
+        calls = ("any", "all", "how_many") if term.kind == "state" else ("sum", "any", "all")
+        fix = (
+            f"put it inside {listing([f'{call}(...)' for call in calls]).replace(' and ', ' or ')}"
+        )
+        raise ExpressionError(
+            f"`{term.machine}` has many instances, so `{dotted}` is not one value", fix
+        )
 
     def call(self, function: str, argument: str) -> Term:
         if function == "active":
-            return self.state(argument)
+            return self._as_seen(argument, self.state(argument))
         if function not in COUNTS:
-            fix = suggest(function, ("active", *COUNTS), "declare it under `guards`")
+            fix = suggest(function, ("active", *COUNTS, *AGGREGATES), "declare it under `guards`")
             raise ExpressionError(f"unknown function `{function}`", fix)
         if not self.is_rule:
             fix = "keep a variable under `data`, and `set` it where the action runs"

@@ -72,5 +72,4 @@ def _expressions(machine: Machine) -> Iterator[tuple[Expression, set[str]]]:
 
 def _worked_out(blocks: tuple[Block, ...]) -> Iterator[Expression]:
     for block in blocks:
-        yield from (value for _, value in block.sets)
-        yield from (value for send in block.sends for _, value in send.fields)
+        yield from block.expressions()

@@ -156,6 +156,9 @@ class _Variables:
         fix = "declare a name under `guards`, and bind a function to it"
         raise ExpressionError(f"a condition cannot call `{function}`", fix, "unsupported")
 
+    def aggregate(self, function: str, read: object) -> Term:
+        return self.call(function, "")
+
     def exact(self, term: Term, into: Destination | None) -> Term:
         return term
 

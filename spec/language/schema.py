@@ -81,6 +81,10 @@ _MOVE: Keys = {
         some(any_of(NAME, each(each(TEXT)) | MAPPING)),
         "Messages: `machine.event`, or `{machine.event: {FIELD: EXPRESSION}}`.",
     ),
+    "spawn": (
+        some(any_of(NAME, each(each(TEXT)) | MAPPING)),
+        "New instances of `many` machines: `machine`, or `{machine: {INPUT: EXPRESSION}}`.",
+    ),
     "raise": (NAMES, "Events for this machine, handled before the step ends."),
     "then": (ref("work"), "More work, to run after this block."),
     "internal": (FLAG, "A move to its source, or to a state inside it, does not leave the source."),
@@ -118,6 +122,7 @@ _TOP: Keys = {
     "guards": (any_of(NAMES, each(ref("guard"))), "Conditions that only your code can decide."),
     "actions": (each(ref("action")), "Actions. Declare one only to give it properties."),
     "match": (choice(machine.MATCHES), "With `prefix`, a handler for `a` also takes `a.b`."),
+    "many": (count(machine.MAX_MANY), "It has any number of instances. The check tries so many."),
     "illegal": (some(_PAIR), "Pairs of states with no move between them, or never both active."),
     "rules": (each(ref("rule")), "What your business needs to hold, by name."),
     "allow": (some(ref("allowance")), "Findings that you accept."),

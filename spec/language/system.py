@@ -1,11 +1,13 @@
 """Builds a whole definition, and checks what its machines say to each other."""
 
 from collections.abc import Iterator
+from copy import deepcopy
 from dataclasses import replace
 
 from ..analysis.table import Table
 from ..model.definition import ANYONE, Actor, Machine, Rule, Spec
 from ..problems import LoadError, Problem, suggest
+from ..semantics.nesting import start_plan
 from ..tree import Origin, Pairs, Reading, Scalar, named
 from . import declarations, machine
 from .claims import Claims
@@ -66,7 +68,9 @@ def _system(fields: Fields, tree: Pairs) -> Spec:
     actors = _actors(fields, homes)
     for draft in found:
         draft.numbers = frozenset(a.ordered_by for a in actors.values() if a.ordered_by)
-    machines = {key: machine.build(fields, drafts, draft) for key, draft in drafts.items()}
+    machines = _machines(
+        fields, drafts, Spec(name=name.text, position=name.position, machines={}, actors=actors)
+    )
     claims = [
         (Claims(fields, machines, Namespace(drafts, home, is_rule=True)), body)
         for home, body in homes
@@ -84,8 +88,47 @@ def _system(fields: Fields, tree: Pairs) -> Spec:
     spec = replace(spec, machines=machines)
     fields.check_former_names(machines.values(), "machine")
     _check_sends(fields, spec)
+    if not any(problem.severity == "error" for problem in fields.problems):
+        _check_many(fields, spec)
     _note_unused(fields, spec)
     return spec
+
+
+def _machines(fields: Fields, drafts: dict[str, MachineDraft], frame: Spec) -> dict[str, Machine]:
+    """They are built again until it is known who can be each `sender`."""
+    while True:
+        machines = {key: machine.build(fields, drafts, draft) for key, draft in drafts.items()}
+        replying = [
+            drafts[name]
+            for name, built in machines.items()
+            if any(send.reply for block in built.blocks for send in block.sends)
+        ]
+        if not replying or any(problem.severity == "error" for problem in fields.problems):
+            return machines
+        from .replies import note_senders
+
+        before, spec = deepcopy([d.repliers for d in replying]), replace(frame, machines=machines)
+        flaws = [flaw for draft in replying for flaw in note_senders(spec, draft)]
+        if before == [draft.repliers for draft in replying]:
+            for at, cause in flaws:
+                fix = "name the machine to send to, or move this to a handler for a machine's event"
+                fields.error(at, f"there is no `sender` here: the cause can be {cause}", fix)
+            return machines
+
+
+def _check_many(fields: Fields, spec: Spec) -> None:
+    for m in (m for m in spec.machines.values() if m.many):
+        if not spec.is_system:
+            fix = "remove it: every definition can have any number of instances in a store"
+            fields.error(m.position, "`many` is only for a machine of a system", fix)
+        elif m.name in spec.made_on_demand:
+            made = f"nothing spawns `{m.name}`, so a request makes each instance"
+            for variable in (v for v in m.variables if v.is_input):
+                fix = "give it an `initial`, and `set` it from the first event's payload"
+                fields.error(variable.position, f"{made}, and cannot give `{variable.name}`", fix)
+            for t in (t for s in start_plan(m.states).after for t in m.states[s].always):
+                fix = "move the `always` to a later state, or `spawn` the instances"
+                fields.error(t.position, f"{made}, which must wait for it in its first state", fix)
 
 
 def _members(fields: Fields, system: Scalar, top: Body) -> Iterator[MachineDraft]:
@@ -126,6 +169,8 @@ def _rules(claims: list[tuple[Claims, Body]]) -> tuple[Rule, ...]:
 def _check_sends(fields: Fields, spec: Spec) -> None:
     for sender in spec.machines.values():
         for send in (send for block in sender.blocks for send in block.sends):
+            if not send.machine:
+                continue  # a reply that has no receiver is an error already
             target, at = spec.machines[send.machine], send.position
             event = target.events.get(send.event)
             if event is None:

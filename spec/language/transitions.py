@@ -1,6 +1,6 @@
 """Reads transitions and the blocks of work that they and their states run."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from ..model.definition import (
     Action,
@@ -10,7 +10,9 @@ from ..model.definition import (
     Expression,
     HandlerKind,
     Send,
+    Spawn,
     Transition,
+    Variable,
 )
 from ..tree import Items, Node, Pairs, Scalar, is_empty
 from .declarations import senders
@@ -18,7 +20,8 @@ from .expressions import Destination, expression
 from .fields import Body, Fields
 from .names import OF_ANY_EVENT, MachineDraft, Namespace
 
-BLOCK_KEYS = ("set", "do", "send", "raise")
+BLOCK_KEYS = ("set", "spawn", "do", "send", "raise")
+SENDER = "sender"
 MOVE_KEYS = ("to", "when", "reason", "internal", "then", *BLOCK_KEYS)
 KEYS_BY_KIND: dict[HandlerKind, Sequence[str]] = {
     HandlerKind.ON: (*MOVE_KEYS, "by", "within"),
@@ -36,6 +39,7 @@ class TransitionBuilder:
         payload = {name: OF_ANY_EVENT for event in draft.events.values() for name in event.fields}
         self.names = Namespace(machines, draft, payload)
         self.raised: list[Scalar] = []
+        self.replies = 0
 
     def event(self, name: Scalar) -> Event:
         """The event of that name, which needs no declaration."""
@@ -105,7 +109,7 @@ class TransitionBuilder:
         )
 
     def blocks(self, node: Node | None, names: Namespace | None = None) -> tuple[Block, ...]:
-        """Action names and `{set, do, send, raise}` mappings, to be run in order."""
+        """Action names and `{set, spawn, do, send, raise}` mappings, to be run in order."""
         blocks: tuple[Block, ...] = ()
         for item in self.fields.items(node):
             body: Body = {"do": item}
@@ -129,14 +133,8 @@ class TransitionBuilder:
         if body.keys().isdisjoint(BLOCK_KEYS):
             return ()
         fields, draft = self.fields, self.draft
-        sets = []
-        for name, value in fields.pairs(body.get("set"), "`set`"):
-            if variable := draft.variables.get(name.text):
-                into = Destination(variable.name, variable.domain)
-                sets.append((variable, expression(fields, value, names, into)))
-            else:
-                expression(fields, value, names)  # for its own errors
-                fields.unknown(name, "variable", draft.variables, "declare it under `data`")
+        sets = self._sets(body.get("set"), "`set`", draft, names)
+        spawns = [s for item in fields.items(body.get("spawn")) for s in self._spawns(item, names)]
         actions = fields.names(body.get("do"), "an action")
         for name in actions:
             draft.actions.setdefault(name.text, Action(name=name.text, position=name.position))
@@ -146,33 +144,70 @@ class TransitionBuilder:
         raises = fields.names(body.get("raise"), "an event")
         self.raised += raises
         do, raised = (tuple(name.text for name in group) for group in (actions, raises))
-        return (Block(tuple(sets), do, tuple(sends), raised),)
+        return (Block(sets, do, tuple(sends), raised, tuple(spawns)),)
 
-    def _sends(self, node: Node, names: Namespace) -> list[Send]:
-        fields, sends = self.fields, []
+    def _sets(
+        self, node: Node | None, what: str, owner: MachineDraft, names: Namespace
+    ) -> tuple[tuple[Variable, Expression], ...]:
+        fields, sets = self.fields, []
+        for name, value in fields.pairs(node, what):
+            if variable := owner.variables.get(name.text):
+                into = Destination(variable.name, variable.domain)
+                sets.append((variable, expression(fields, value, names, into)))
+            else:
+                expression(fields, value, names)  # for its own errors
+                fields.unknown(name, "variable", owner.variables, "declare it under `data`")
+        return tuple(sets)
+
+    def _entries(self, node: Node, key: str, what: str) -> Sequence[tuple[Scalar, Node | None]]:
+        """A name, or a mapping from names to their values."""
         if isinstance(node, Pairs):
-            entries: list[tuple[Scalar, Node | None]] = [*fields.pairs(node, "`send`")]
-        else:
-            entries = [(name, None) for name in fields.names(node, "a message")]
-        for name, payload in entries:
+            return list(self.fields.pairs(node, key))
+        return [(name, None) for name in self.fields.names(node, what)]
+
+    def _spawns(self, node: Node, names: Namespace) -> Iterator[Spawn]:
+        fields = self.fields
+        for name, inputs in self._entries(node, "`spawn`", "a machine"):
+            if not (child := names.machines.get(name.text)):
+                fields.unknown(name, "machine", names.machines)
+                continue
+            if not child.many:
+                fix = f"give `{name.text}` the key `many: N`, where N is how many the check tries"
+                fields.error(name.position, f"`{name.text}` has only one instance", fix)
+            sets = self._sets(inputs, f"the inputs of `{name.text}`", child, names)
+            for variable in child.variables.values():
+                if variable.is_input and variable not in dict(sets):
+                    fix = f"write `spawn: {{{name.text}: {{{variable.name}: VALUE}}}}`"
+                    fields.error(name.position, f"`{name.text}` needs `{variable.name}`", fix)
+            yield Spawn(name.text, sets, name.position)
+
+    def _sends(self, node: Node, names: Namespace) -> Iterator[Send]:
+        fields = self.fields
+        for name, payload in self._entries(node, "`send`", "a message"):
             owners = [(to, event) for to, event in names.owners(name.text) if event != name.text]
+            machine, _, event = name.text.partition(".")
+            reply, owners = None, owners[:1]
+            if not owners and machine == SENDER and event:
+                reply = self.replies = self.replies + 1
+                owners = [(names.machines[to], event) for to in self.draft.repliers.get(reply, ())]
             domains = _fields_of(*owners[0]) if owners else {}
             values: dict[str, Expression] = {}
             for key, value in fields.pairs(payload, f"the payload of `{name.text}`"):
                 into = Destination(key.text, domains[key.text]) if key.text in domains else None
                 values[key.text] = expression(fields, value, names, into)
+            given = tuple(sorted(values.items()))
             if owners:
-                to, event = owners[0]
-                sends.append(
-                    Send(to.name.text, event, tuple(sorted(values.items())), name.position)
-                )
+                yield from (Send(to.name.text, e, given, name.position, reply) for to, e in owners)
+            elif reply:  # who that can be is not known yet
+                yield Send("", event, given, name.position, reply)
+            elif "[" in machine:
+                fix = "send to each instance, with a payload that only one takes; or to `sender`"
+                fields.error(name.position, "a `send` cannot name one instance", fix, "unsupported")
             elif "." in name.text:
-                machine = name.text.partition(".")[0]
                 fields.unknown(Scalar(machine, machine, name.position), "machine", names.machines)
             else:
                 fix = f"write `MACHINE.{name.text}`, or `raise: {name.text}` for this machine"
                 fields.error(name.position, f"`{name.text}` does not name a machine", fix)
-        return sends
 
 
 def _fields_of(machine: MachineDraft, event: str) -> Mapping[str, Domain]:

@@ -14,8 +14,12 @@ from typing import TYPE_CHECKING, Literal, NamedTuple, TypeVar, dataclass_transf
 
 from ..problems import Position, Problem
 from ..tree import Origin
+from .addresses import parts_of
 from .domain import Domain as Domain
 from .domain import Value as Value
+from .terms import Term as Term
+from .terms import among as among
+from .terms import junction as junction
 
 if TYPE_CHECKING:
     from .pipeline import Pipeline
@@ -81,32 +85,6 @@ def part(*, kw_only: bool = False, slots: bool = False) -> Callable[[type[T]], t
         return dataclass(cls, eq=False, repr=False, kw_only=kw_only, slots=slots)
 
     return make
-
-
-class Term(NamedTuple):
-    """A node of an expression: an operator over `parts`, or a literal or resolved name."""
-
-    kind: str  # an operator, or literal, list, state, among, variable, field, guard, or a count
-    text: str
-    parts: tuple["Term", ...] = ()
-    machine: str = ""
-    value: Value = (
-        None  # the literal, the number of a state or variable, a set of states, or a name
-    )
-
-    def walk(self) -> Iterator["Term"]:
-        yield self
-        for part in self.parts:
-            yield from part.walk()
-
-
-def among(machine: str, states: Iterable[int]) -> Term:
-    """The condition that one of `states` is active."""
-    return Term("among", "", (), machine, frozenset(states))
-
-
-def junction(kind: Literal["and", "or"], parts: Iterable[Term]) -> Term:
-    return Term(kind, "", tuple(parts))
 
 
 @part()
@@ -194,6 +172,14 @@ class Send(NamedTuple):
     event: str
     fields: tuple[tuple[str, Expression], ...]
     position: Position
+    # For `sender.EVENT`, its number. It is sent only if a message of `machine` is being handled.
+    reply: int | None = None
+
+
+class Spawn(NamedTuple):
+    machine: str
+    sets: tuple[tuple[Variable, Expression], ...]  # the new instance's inputs
+    position: Position
 
 
 class Block(NamedTuple):
@@ -201,6 +187,12 @@ class Block(NamedTuple):
     actions: tuple[str, ...] = ()
     sends: tuple[Send, ...] = ()
     raises: tuple[str, ...] = ()
+    spawns: tuple[Spawn, ...] = ()
+
+    def expressions(self) -> Iterator[Expression]:
+        yield from (e for _, e in self.sets)
+        yield from (e for spawn in self.spawns for _, e in spawn.sets)
+        yield from (e for send in self.sends for _, e in send.fields)
 
 
 @part(slots=True)
@@ -291,6 +283,7 @@ class Machine(Named):
     actions: Mapping[str, Action]
     match_prefix: bool = False  # as in SCXML, a handler for `a` also takes `a.b`
     finals_implied: bool = False
+    many: int | None = None  # it has any number of instances, of which the check tries so many
 
     @cached_property
     def transitions(self) -> tuple[Transition, ...]:
@@ -309,9 +302,8 @@ class Machine(Named):
     def terms(self) -> list[Term]:
         """Every expression that a step can work out."""
         guards = [t.when for t in self.transitions if t.when]
-        stores = [e for block in self.blocks for _, e in block.sets]
-        fields = [e for block in self.blocks for send in block.sends for _, e in send.fields]
-        return [expression.term for expression in (*guards, *stores, *fields)]
+        values = (e for block in self.blocks for e in block.expressions())
+        return [expression.term for expression in (*guards, *values)]
 
     def matches(self, pattern: str, event: str) -> bool:
         """Whether a handler written for `pattern` takes `event`."""
@@ -363,6 +355,17 @@ class Spec(Named):
     @cached_property
     def has_decimals(self) -> bool:
         return any(has_decimals(m.variables, m.events.values()) for m in self.machines.values())
+
+    @cached_property
+    def made_on_demand(self) -> frozenset[str]:
+        """The `many` machines that nothing spawns. A request that names a new id makes one."""
+        machines = self.machines.values()
+        spawned = {s.machine for m in machines for block in m.blocks for s in block.spawns}
+        return frozenset(m.name for m in machines if m.many and m.name not in spawned)
+
+    def machine_at(self, address: str) -> Machine:
+        """By its name, or by the address of one of its instances."""
+        return self.machines.get(address) or self.machines[parts_of(address)[0]]
 
     def qualified(self, machine: Machine, name: str) -> str:
         return f"{machine.name}.{name}" if self.is_system else name

@@ -1,6 +1,7 @@
 """A machine made ready to step: its handlers indexed, expressions compiled and moves memoised."""
 
 from collections.abc import Callable, Iterable
+from copy import copy
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -34,6 +35,7 @@ class Message(NamedTuple):
     stale: bool = False  # fenced, and sent for another version
     no_resend: bool = False  # a fact with a key, which only its key can show to be a resend
     superseded: bool = False  # its `ordered_by` number, which is not in `payload`, is out of date
+    origin: str | None = None  # the address of its sender, if that is one instance of many
 
 
 class Offer(NamedTuple):
@@ -46,12 +48,13 @@ class Offer(NamedTuple):
 class Chart:
     def __init__(self, spec: Spec, machine: Machine) -> None:
         self.spec, self.machine, self.states = spec, machine, machine.states
+        self.address = machine.name  # or, for one instance of a `many` machine, that instance's
         self.start = nesting.start_plan(self.states)
         self.has_always = any(state.always for state in self.states)
         self.has_deadlines = any(state.deadlines for state in self.states)
         guards = (t.when.term for state in self.states for t in state.always if t.when)
         self.watches_peers = any(
-            p.machine not in ("", machine.name) for g in guards for p in g.walk()
+            p.machine not in ("", machine.name) or p.is_ranged for g in guards for p in g.walk()
         )
         self._by_pattern: dict[str, list[Transition]] = {}
         for state in self.states:
@@ -69,9 +72,17 @@ class Chart:
         self.leads_to = memo(self._leads_to)
         self.expecting = memo(self._expecting)
         self._completion = memo(self._compile_completion)
+        self.first_states = memo(lambda other: nesting.start_plan(other.states).after)
         self.plan = memo(self._plan)
         self.condition = memo(self._condition)
         self.value = memo(self._value)
+
+    def at(self, address: str) -> "Chart":
+        """That of one instance. They share all that is memoised."""
+        own = copy(self)
+        own.address = address
+        own.shown = lru_cache(16)(own._shown)
+        return own
 
     def event(self, name: str) -> Event | None:
         """The event called `name`, or else the most exact pattern that takes it."""
@@ -99,8 +110,11 @@ class Chart:
             return message._replace(no_resend=True)
         return message
 
+    def qualified(self, name: str) -> str:
+        return f"{self.address}.{name}" if self.spec.is_system else name
+
     def names(self, active: frozenset[int]) -> list[str]:
-        return sorted(self.spec.qualified(self.machine, s.name) for s in self.leaves(active))
+        return sorted(self.qualified(s.name) for s in self.leaves(active))
 
     def keys(self, active: frozenset[int]) -> list[str]:
         return sorted(state.key for state in self.leaves(active))
@@ -139,9 +153,7 @@ class Chart:
 
     def _shown(self, active: frozenset[int]) -> tuple[tuple[str, ...], frozenset[str]]:
         """As an answer gives them: the innermost states, and all."""
-        keys = (
-            self.spec.qualified(self.machine, self.states[index].key) for index in active if index
-        )
+        keys = (self.qualified(self.states[index].key) for index in active if index)
         return tuple(self.names(active)), frozenset(keys)
 
     def _at_paths(self, paths: tuple[str, ...]) -> tuple[frozenset[int], dict[int, str]] | None:

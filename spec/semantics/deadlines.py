@@ -40,7 +40,7 @@ def next_deadline(charts: Iterable[Chart], machines: Mapping[str, TimedState]) -
     """The soonest. Of those that are due together, the first machine's, and then by rank."""
     soonest = None
     for chart in charts:
-        timed = machines[chart.machine.name]
+        timed = machines[chart.address]
         for queue in timed.state.armed:  # `next_in_line`, without the cost of a call
             if (due := _due_time(timed, deadline := queue[0])) is None:
                 continue

@@ -1,14 +1,16 @@
 """Expressions as closures. Nothing here, or anywhere, calls `eval`."""
 
 import operator
-from collections.abc import Callable, Sequence, Set
+from collections.abc import Callable, Iterable, Sequence, Set
 from decimal import Decimal
+from functools import partial, reduce
 from numbers import Rational
 from types import SimpleNamespace
-from typing import Any, Protocol
+from typing import Any, Protocol, cast
 
 from ..model.decimals import calculate_exactly
 from ..model.definition import Term, Value
+from ..model.terms import AGGREGATES
 
 COMPARISONS: dict[str, Callable[[Value, Value], Value]] = {
     "==": operator.eq,
@@ -53,6 +55,8 @@ class MachineView(Protocol):
 
 class Scope(MachineView, Protocol):
     def peer(self, machine: str) -> MachineView: ...
+    def members(self, machine: str) -> Iterable[MachineView]: ...
+    def has_life(self, address: str, phases: Value) -> bool: ...
     def field(self, name: str) -> Value: ...
     def guard(self, name: str) -> bool: ...
     def count(self, machine: str, action: str, successes: bool) -> int: ...
@@ -89,6 +93,11 @@ def compile_value(term: Term, machine: str) -> Evaluator:
     if kind == "not":
         test = compile_truth(term.parts[0], machine)
         return lambda scope: not test(scope)
+    if kind in AGGREGATES:
+        return _aggregate(term, machine)
+    if term.is_ranged:
+        read = compile_value(term._replace(is_ranged=False), owner)
+        return lambda scope: read(cast(_Ranging, scope).member)
     parts = [compile_value(part, machine) for part in term.parts]
     if kind in COMPARISONS:
         return _comparison(term, *parts)
@@ -102,6 +111,7 @@ def compile_value(term: Term, machine: str) -> Evaluator:
         "among": lambda scope: not scope.peer(owner).active.isdisjoint(value),
         "variable": lambda scope: scope.peer(owner).data[value],
         "field": lambda scope: scope.field(value),
+        "life": lambda scope: scope.has_life(owner, value),
         "guard": lambda scope: scope.guard(value),
         "count": lambda scope: scope.count(owner, value, False),
         "ran": lambda scope: scope.count(owner, value, False) > 0,
@@ -112,6 +122,30 @@ def compile_value(term: Term, machine: str) -> Evaluator:
         leaves["among"] = lambda scope: not scope.active.isdisjoint(value)
         leaves["variable"] = lambda scope: scope.data[value]
     return leaves[kind]
+
+
+class _Ranging:
+    """The scope inside an aggregate, for one instance."""
+
+    def __init__(self, outer: Scope, member: Any) -> None:
+        self._outer, self.member = outer, member
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._outer, name)
+
+
+def total(values: Iterable[Value]) -> Value:
+    first, *rest = list(values) or [0]
+    return reduce(partial(_operate, "+"), rest or [0], first)
+
+
+def _aggregate(term: Term, machine: str) -> Evaluator:
+    inner = (compile_value if term.kind == "sum" else compile_truth)(term.parts[0], machine)
+
+    combine: Any = {"any": any, "all": all, "how_many": sum, "sum": total}[term.kind]
+    return lambda scope: combine(
+        inner(cast(Scope, _Ranging(scope, member))) for member in scope.members(term.machine)
+    )
 
 
 def _is_true(term: Term, value: Value, scope: Scope) -> bool:
@@ -133,7 +167,15 @@ def compile_truth(term: Term, machine: str) -> Callable[[Scope], bool]:
 
         return junction
     evaluate = compile_value(term, machine)
-    if term.kind in COMPARISONS or term.kind in ("not", "state", "among", "guard", "ran"):
+    if term.kind in COMPARISONS or term.kind in (
+        "not",
+        "state",
+        "among",
+        "guard",
+        "ran",
+        "any",
+        "all",
+    ):
         return evaluate
     return lambda scope: _is_true(term, evaluate(scope), scope)
 
@@ -203,10 +245,14 @@ def _arithmetic(term: Term, left: Evaluator, right: Evaluator) -> Evaluator:
 
     def arithmetic(scope: Scope) -> Value:
         a, b = left(scope), right(scope)
-        if isinstance(a, Opaque) or isinstance(b, Opaque):
-            if op in ("//", "%") and not _is_true(term.parts[1], b, scope):
-                raise NoValueError(op)
-            return (a if isinstance(a, Opaque) else b).calculate(op, a, b)
-        return calculate(op, a, b)
+        if op in ("//", "%") and not _is_true(term.parts[1], b, scope):
+            raise NoValueError(op)
+        return _operate(op, a, b)
 
     return arithmetic
+
+
+def _operate(op: str, a: Value, b: Value) -> Value:
+    if isinstance(a, Opaque) or isinstance(b, Opaque):
+        return (a if isinstance(a, Opaque) else b).calculate(op, a, b)
+    return calculate(op, a, b)

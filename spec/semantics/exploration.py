@@ -13,6 +13,7 @@ from typing import Literal, NamedTuple, Self, TypeVar
 
 from ..model.definition import Value
 from ..problems import StopError
+from .blocks import Newborn
 from .step import Oracle, Step
 
 T = TypeVar("T")
@@ -69,22 +70,24 @@ class Explorer(Oracle):
         self.assumed: tuple[Assumption, ...] = ()
         self.stores = 0  # a condition may have another answer once a variable has been set
         self._just_entered: frozenset[int] = frozenset()
+        self.spawned: tuple[Newborn, ...] = ()  # by the earlier steps of this moment
 
     def go_on_from(self, step: Step) -> None:
         """Start a step that is part of the same moment as `step`, as a deferred message's is."""
         self.stores += 1  # it has another payload
+        self.spawned += step.spawned
         self._just_entered = self._just_entered.union(*(each.entries for each in step.microsteps))
 
     @contextmanager
     def supposing(self, verdicts: Iterable[Assumption]) -> Iterator[None]:
         """For a step that is only thought through. Guards and `within` repeat `verdicts`."""
-        outer = self.answers, self.assumed, self.stores, self._just_entered
+        outer = self.answers, self.assumed, self.stores, self._just_entered, self.spawned
         self.forget()
         self.answers = {a.subject: a.holds for a in verdicts if a.kind != "value"}
         try:
             yield
         finally:
-            self.answers, self.assumed, self.stores, self._just_entered = outer
+            self.answers, self.assumed, self.stores, self._just_entered, self.spawned = outer
 
     def every(self, run: Callable[[Self], T]) -> Iterator[tuple[T, tuple[Assumption, ...]]]:
         """The result of `run` under each set of answers, with what those assume."""

@@ -11,9 +11,10 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
+from ..model.addresses import address_of, parts_of
 from ..model.definition import ANYONE, Spec, State, Value
-from ..problems import LoadError, Problem, suggest
 from .chart import Chart, Message
+from .charts import Charts as Charts
 from .deadlines import TOLERANCE, Firing, TimedState, next_deadline
 from .deferral import Kept, offer_again
 from .nesting import Microstep
@@ -21,7 +22,7 @@ from .ordering import is_outdated, number_flaw, with_number
 from .outcomes import MAX_KEPT, Outcome, Ruling
 from .placing import placed
 from .requests import Request, explain, flaw, starting_data
-from .step import MachineState, Oracle, Step, fire, react, resume, start
+from .step import MachineState, Oracle, Step, fire, make, react, resume, start
 
 MAX_RELAYS = 10_000
 TAKEN_OVER = "(taken over)"  # the event of a first move that is no creation
@@ -56,43 +57,6 @@ class Receipt(NamedTuple):
 Guard = Callable[[Chart, str, Sequence[Value], Request | None], bool]
 
 
-class Charts(dict[str, Chart]):
-    """The machines of a definition, ready to step."""
-
-    def __init__(self, spec: Spec) -> None:
-        if spec.pipeline:
-            message = f"`{spec.name}` is a pipeline, and this takes a state machine"
-            fix = "a pipeline is checked, shown, drawn, and run by `stateward.PipelineExecutor`"
-            raise LoadError(Problem("unsupported", message, spec.position, fix))
-        super().__init__({name: Chart(spec, m) for name, m in spec.machines.items()})
-        self.spec, self.first = spec, next(iter(self.values()))
-        self.former = {was: name for name, m in spec.machines.items() for was in m.was}
-        self.timed = [chart for chart in self.values() if chart.has_deadlines]
-        self.watchers = [chart for chart in self.values() if chart.watches_peers]
-        self.ordered = any(actor.ordered_by for actor in spec.actors.values())
-
-    def events(self) -> list[str]:
-        """As requests name them."""
-        machines = self.spec.machines.values()
-        return [self.spec.qualified(m, name) for m in machines for name in m.events]
-
-    def address(self, event: str) -> tuple[Chart | None, str]:
-        """The machine that `event` is for, and its name there."""
-        if not self.spec.is_system:
-            return self.first, event
-        fitting = (name for name in (*self, *self.former) if event.startswith(f"{name}."))
-        machine = max(fitting, key=len, default="")
-        return self.get(self.former.get(machine, machine)), event[len(machine) + 1 :]
-
-    def taken(self, request: Request) -> Request:
-        """With each value of its payload as the field's domain holds it."""
-        if not request.payload:
-            return request
-        chart, name = self.address(request.event)
-        event = chart.event(name) if chart else None
-        return request._replace(payload=event.taken(request.payload)) if event else request
-
-
 class _RunawayError(Exception):
     """The machines of a system keep each other going."""
 
@@ -108,6 +72,7 @@ class Instance(Oracle):
         self.consulted = False  # a guard or the clock had a say in some step
         self._chart, self._now = charts.first, 0.0
         self._request: Request | None = None
+        self._unstarted: list[str] = []  # the instances that have only just been spawned
 
     def guard(self, name: str, data: Sequence[Value]) -> bool:
         self.consulted = True
@@ -115,30 +80,42 @@ class Instance(Oracle):
 
     def within(self, state: int, seconds: float) -> bool:
         self.consulted = True
-        since = self.machines[self._chart.machine.name].entered[state]
+        timed = self.machines.get(self._chart.address)  # None: this request makes it
+        since = timed.entered[state] if timed else self._now
         return self._now + TOLERANCE < since + seconds
 
     def peer(self, machine: str) -> MachineState:
         return self.machines[machine].state
 
+    def instances(self, machine: str) -> list[str]:
+        found = (a for a in self.machines if a not in self.charts and parts_of(a)[0] == machine)
+        return sorted(found, key=self.charts.turn)
+
+    def new_address(self, machine: str, made: int) -> str:
+        return address_of(machine, len(self.instances(machine)) + made + 1)
+
     def state(self) -> tuple[str, ...]:
         """The names of the active innermost states, sorted."""
-        if len(self.charts) == 1:
+        if len(self.charts) == 1 and not self.charts.many:
             (timed,) = self.machines.values()
             return self.charts.first.shown(timed.state.active)[0]
-        names = (self.charts[m].shown(timed.state.active)[0] for m, timed in self.machines.items())
+        names = (
+            self.charts.at(m).shown(timed.state.active)[0] for m, timed in self.machines.items()
+        )
         return tuple(sorted(name for group in names for name in group))
 
     def states(self) -> frozenset[str]:
         """Every active state, by its name or, if that is not unique, its path."""
-        each = [self.charts[m].shown(timed.state.active)[1] for m, timed in self.machines.items()]
+        each = [
+            self.charts.at(m).shown(timed.state.active)[1] for m, timed in self.machines.items()
+        ]
         return each[0] if len(each) == 1 else frozenset[str]().union(*each)
 
     def data(self) -> dict[str, Value]:
         """Every variable, by the name that a caller gives it."""
         return {
-            chart.spec.qualified(chart.machine, v.name): self.machines[name].state.data[v.index]
-            for name, chart in self.charts.items()
+            chart.qualified(v.name): self.machines[chart.address].state.data[v.index]
+            for chart in map(self.charts.at, self.machines)
             for v in chart.machine.variables
         }
 
@@ -150,12 +127,10 @@ class Instance(Oracle):
         for name, values in starting_data(self.charts.spec, data).items():
             state = MachineState(self.charts[name].start.after, values)
             self.machines[name] = TimedState(state, 0, {}, now)
-        for name, chart in self.charts.items():
-            self._chart, self._now = chart, now
-            step = start(chart, self.machines[name].state.data, self)
-            if step.error:
-                raise ValueError(f"`{name}` cannot start: {step.error}")
-            self._record(chart, step._replace(moved=False), None)
+        self._now = now
+        for name in list(self.machines):
+            if failure := self._start(name):
+                raise ValueError(failure)
         try:
             self._spread(0)
         except _RunawayError as error:
@@ -174,14 +149,14 @@ class Instance(Oracle):
 
     def settle(self, now: float) -> None:
         """Take each enabled `always`, in machines that were put in their states without a step."""
-        for chart in self.charts.values():
-            timed = self.machines[chart.machine.name]
+        for chart in self._present(list(self.charts.values())):
+            timed = self.machines[chart.address]
             self._chart, self._now, self._request = chart, max(now, timed.at), None
             if (step := resume(chart, timed.state, self)).outcome is Outcome.APPLIED:
                 self._commit(chart, step, None)
 
     def next_deadline(self) -> Firing | None:
-        return next_deadline(self.charts.timed, self.machines)
+        return next_deadline(self._present(self.charts.timed), self.machines)
 
     def advance(self, now: float) -> None:
         """Fire every deadline that is due, oldest first and each at its own due time."""
@@ -190,7 +165,7 @@ class Instance(Oracle):
             due, chart, deadline = soonest
             at_once = at_once + 1 if due == self._now else 0
             self._chart, self._now, self._request = chart, due, None
-            before = self.machines[chart.machine.name].state
+            before = self.machines[chart.address].state
             step = fire(chart, before, deadline, self)
             # Deadlines that re-arm themselves without time passing are cut off, like any loop.
             if at_once > MAX_RELAYS or self._commit(chart, step, None):
@@ -213,8 +188,14 @@ class Instance(Oracle):
         chart, name = self.charts.address(request.event)
         event = chart.event(name) if chart else None
         if chart is None or event is None:
-            return self._reject(chart, Ruling.MALFORMED, cause=self._unknown(request.event))
-        spec, timed = self.charts.spec, self.machines[chart.machine.name]
+            return self._reject(
+                chart, Ruling.MALFORMED, cause=self.charts.why_unknown(request.event)
+            )
+        spec, known = self.charts.spec, self.machines.get(chart.address)
+        timed = known or _not_yet(now)
+        sent, (by, origin) = request, self.charts.sender(request.by)
+        if origin:
+            request = request._replace(by=by)
         if event.fields:
             request = self.charts.taken(request)
         bare, superseded = request, False
@@ -225,16 +206,18 @@ class Instance(Oracle):
                 superseded = not unfit and is_outdated(spec, timed, request)
         if unfit := unfit or flaw(chart, event, bare):
             return self._reject(chart, Ruling.MALFORMED, cause=unfit)
-        if request.key is not None and (earlier := self._resend(chart, request, bare, receipt)):
+        if request.key is not None and (earlier := self._resend(chart, sent, bare, receipt)):
             return earlier
         stale = chart.needs(event, request.by, "fenced") and request.seen != timed.version
         no_resend = request.key is not None and spec.trait(event, request.by, "fact")
         payload = tuple(bare.payload.items())
-        message = Message(name, request.by, payload, stale, no_resend, superseded)
+        message = Message(name, request.by, payload, stale, no_resend, superseded, origin)
         self._chart, self._now, self._request = chart, max(now, timed.at), request
         step = self._receive(chart, request, message)
         if step.outcome is Outcome.APPLIED and (failure := self._commit(chart, step, request)):
-            self.machines[chart.machine.name] = timed  # its number does not count either
+            self.machines[chart.address] = timed  # its number does not count either
+            if not known:
+                del self.machines[chart.address]
             return self._reject(chart, Ruling.RUNAWAY, cause=failure)
         return self._answer(chart, step.outcome, explain(chart, step, message))
 
@@ -242,8 +225,10 @@ class Instance(Oracle):
         self, chart: Chart, request: Request, bare: Request, receipt: Receipt | None
     ) -> Answer | None:
         """The answer to a request whose key is known. `bare` is the request without its number."""
-        if receipt is None:  # it may have been pruned while its request was kept
-            for kept in self.machines[chart.machine.name].deferred:
+        if (
+            receipt is None and chart.address in self.machines
+        ):  # it may have been pruned while its request was kept
+            for kept in self.machines[chart.address].deferred:
                 if kept.request.key == request.key:
                     answer = self._answer(chart, Outcome.DEFERRED, "")
                     receipt = Receipt(kept.request.content(), answer)
@@ -258,8 +243,13 @@ class Instance(Oracle):
 
     def _receive(self, chart: Chart, request: Request, message: Message) -> Step:
         """The step for a message that has just come, whose number is noted. It may be kept."""
-        name = chart.machine.name
-        step = react(chart, (timed := self.machines[name]).state, message, self)
+        name = chart.address
+        if timed := self.machines.get(name):
+            step = react(chart, timed.state, message, self)
+        elif (step := make(chart, message, self)).outcome is Outcome.APPLIED:
+            timed = self.machines[name] = _not_yet(self._now)
+        else:
+            return step
         deferred = step.ruling is _KEPT
         if deferred and len(timed.deferred) >= MAX_KEPT:
             return Step.ruled(Ruling.TOO_MANY_KEPT, timed.state, step.chosen)
@@ -274,37 +264,39 @@ class Instance(Oracle):
         return self._answer(chart, ruling.outcome, ruling.detail.format(**words))
 
     def _answer(self, chart: Chart | None, outcome: Outcome, detail: str) -> Answer:
-        version = self.machines[chart.machine.name].version if chart else 0
+        timed = self.machines.get(chart.address) if chart else None
+        version = timed.version if timed else 0
         return Answer(outcome, self.state(), self.states(), version, detail)
-
-    def _unknown(self, event: str) -> str:
-        return f"unknown event `{event}`; {suggest(event, self.charts.events())}".rstrip("; ")
 
     def _commit(self, chart: Chart, step: Step, request: Request | None) -> str:
         """Take a step with all that follows from it, or say why not and change nothing."""
         machines, count = dict(self.machines), len(self.changes)
         self._record(chart, step, request)
         try:
-            if step.sends or self.charts.watchers or len(self.changes) > count + 1:
+            if step.sends or step.spawned or self.charts.watchers or len(self.changes) > count + 1:
                 self._spread(count)
         except _RunawayError as error:
             self.machines, self.changes[count:] = machines, []
+            self._unstarted.clear()
             return str(error)
         return ""
 
     def _record(
         self, chart: Chart, step: Step, request: Request | None, recalled: Kept | None = None
     ) -> None:
-        name = chart.machine.name
+        name = chart.address
         self.machines[name] = timed = self.machines[name].after(step, kept_by(step), self._now)
         self.changes.append(TakenStep(chart, step, self._now, timed.version, request, recalled))
+        for _, address, active, data in step.spawned:
+            self.machines[address] = TimedState(MachineState(active, data), 0, {}, self._now)
+            self._unstarted.append(address)
         if timed.deferred and not recalled and step.outcome is Outcome.APPLIED:
             waiting = offer_again(timed.deferred, partial(self._recall, chart))
             self.machines[name] = self.machines[name]._replace(deferred=tuple(waiting))
 
     def _recall(self, chart: Chart, kept: Kept, place: int) -> Outcome:
         self._chart, self._request = chart, kept.request
-        step = react(chart, self.machines[chart.machine.name].state, kept.message, self)
+        step = react(chart, self.machines[chart.address].state, kept.message, self)
         if step.outcome is not Outcome.DEFERRED:
             self._record(chart, step, kept.request, kept)
         return step.outcome
@@ -316,23 +308,53 @@ class Instance(Oracle):
             if self._relay:
                 waiting += (send for change in self.changes[seen:] for send in change.step.sends)
             seen = len(self.changes)
-            if any(map(self._resume, self.charts.watchers)):
+            if self._unstarted:
+                self._unstarted.sort(key=self.charts.turn)
+                if failure := self._start(self._unstarted.pop(0)):
+                    raise _RunawayError(failure)
+                continue
+            if any(map(self._resume, self._present(self.charts.watchers))):
                 continue
             if not waiting:
                 return
-            machine, message = waiting.popleft()
-            self._chart = chart = self.charts[machine]
-            event = self.charts.spec.qualified(chart.machine, message.event)
+            address, message = waiting.popleft()
+            if address not in self.machines:
+                continue  # a request has named a sender that does not exist
+            self._chart = chart = self.charts.at(address)
+            event = chart.qualified(message.event)
             self._request = request = Request(event, message.by, dict(message.payload))
             self._record(chart, self._receive(chart, request, chart.as_sent(message)), request)
+        if self._unstarted:
+            raise _RunawayError(f"the machines were still spawning after {MAX_RELAYS:,} steps")
         raise _RunawayError(f"the machines were still sending after {MAX_RELAYS:,} messages")
+
+    def _start(self, address: str) -> str:
+        """Or say why it cannot."""
+        self._chart, self._request = self.charts.at(address), None
+        step = start(self._chart, self.machines[address].state.data, self)
+        if step.error:
+            return f"`{address}` cannot start: {step.error}"
+        self._record(self._chart, step._replace(moved=False), None)
+        return ""
+
+    def _present(self, charts: list[Chart]) -> list[Chart]:
+        """With its instances in place of each `many` machine."""
+        if not self.charts.many:
+            return charts
+        many = (chart.machine.name for chart in charts if chart.machine.many)
+        instances = (self.charts.at(a) for machine in many for a in self.instances(machine))
+        return [*(chart for chart in charts if not chart.machine.many), *instances]
 
     def _resume(self, chart: Chart) -> bool:
         self._chart, self._request = chart, None
-        step = resume(chart, self.machines[chart.machine.name].state, self)
+        step = resume(chart, self.machines[chart.address].state, self)
         if step.outcome is Outcome.APPLIED:
             self._record(chart, step, None)
         return step.outcome is Outcome.APPLIED
+
+
+def _not_yet(now: float) -> TimedState:
+    return TimedState(MachineState(frozenset(), ()), 0, {}, now)
 
 
 def receipt_for(charts: Charts, request: Request, answer: Answer) -> Receipt | None:

@@ -50,6 +50,7 @@ class Ruling(Enum):
     # The event is unknown, or its payload, `key` or `seen` is not as the definition demands.
     MALFORMED = Outcome.INVALID, "{cause}"
     KEY_REUSED = Outcome.CONFLICT, "the key `{key}` was used for another request"
+    NOT_MADE = Outcome.REFUSED, "there is no `{address}`, and `{event}` does not make one"
     # A handler was chosen.
     ONLY_IGNORED = Outcome.IGNORED, ""
     TOO_MANY_KEPT = (

@@ -47,6 +47,7 @@ def explain(chart: Chart, step: Step, message: Message) -> str:
         state=", ".join(chart.keys(step.after.active)),
         cause=step.error,
         most=MAX_KEPT,
+        address=chart.address,
     )
 
 
@@ -79,14 +80,14 @@ def flaw(chart: Chart, event: Event, request: Request) -> str:
 
 def inputs(spec: Spec) -> dict[str, Variable]:
     """The variables that must be given at creation, by the names that a caller gives them."""
-    machines = spec.machines.values()
+    machines = (m for m in spec.machines.values() if not m.many)
     return {spec.qualified(m, v.name): v for m in machines for v in m.variables if v.is_input}
 
 
 def starting_data(spec: Spec, given: Mapping[str, Value]) -> dict[str, tuple[Value, ...]]:
     """Each machine's variables. In a system, a bare name sets it in every machine that has it."""
     known, data = set(), {}
-    for machine in spec.machines.values():
+    for machine in (m for m in spec.machines.values() if not m.many):
         values = []
         for variable in machine.variables:
             name = spec.qualified(machine, variable.name)

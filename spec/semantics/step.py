@@ -6,8 +6,8 @@ message (`react`), a deadline (`fire`) or another machine's move (`resume`). It 
 1. **Select.** Each active innermost state offers its handlers for the cause, nearest first, and
    the first whose guard holds is chosen.
 2. **Apply.** The chosen transitions make one microstep (`nesting.py`): the exit blocks run, then
-   the transitions' own, then the entry blocks. Blocks set data, and list actions, messages and
-   raised events.
+   the transitions' own, then the entry blocks. Blocks set data, and list new instances,
+   actions, messages and raised events.
 3. **Stabilise.** Enabled `always` transitions are selected and applied, or failing those the next
    raised or `done` event is, until there are none left.
 
@@ -23,25 +23,25 @@ one in turn. It learns which states are active only by asking its `Chart`, or by
 
 from collections import deque
 from collections.abc import Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from ..model.definition import (
     ROOT,
-    Block,
     Deadline,
     Domain,
     Event,
-    Expression,
     HandlerKind,
-    Send,
     Term,
     Transition,
     Value,
     Variable,
 )
-from ..printing import show_value
+from .blocks import BlockRunner, Newborn, TooManySpawnsError
+from .blocks import EndlessLoopError as EndlessLoopError
+from .blocks import OutOfRangeError as OutOfRangeError
 from .chart import Armed, Chart, Choices, Message, Offer, Payload
-from .evaluate import MachineView, NoValueError
+from .evaluate import MachineView
 from .nesting import Memory, Microstep
 from .outcomes import Outcome, Ruling
 
@@ -63,35 +63,18 @@ class MachineState(NamedTuple):
         return self._replace(armed=chart.disarm(self.armed, deadline))
 
 
-class OutOfRangeError(Exception):
-    def __init__(self, name: str, expression: Expression, value: Value) -> None:
-        self.name, self.expression, self.value = name, expression, value
-
-    def __str__(self) -> str:
-        if self.value is NoValueError:
-            return f"`{self.expression.text}` has no value to give `{self.name}`"
-        return f"`{self.name}` cannot be {show_value(self.value):.80}"
-
-
-class EndlessLoopError(Exception):
-    def __init__(self, transitions: Sequence[Transition]) -> None:
-        self.transitions = transitions
-
-    def __str__(self) -> str:
-        return "its `always` transitions or raised events never settle"
-
-
 class Step(NamedTuple):
     outcome: Outcome
     after: MachineState
     chosen: tuple[Transition, ...] = ()  # the handlers picked, even if the step then failed
     microsteps: tuple[Microstep, ...] = ()
     actions: tuple[str, ...] = ()
-    sends: tuple[tuple[str, Message], ...] = ()  # with the machine that each is for
+    sends: tuple[tuple[str, Message], ...] = ()  # with the address that each is for
     moved: bool = False  # some transition had a `to`
     raised: bool = False
     error: OutOfRangeError | EndlessLoopError | None = None
     ruling: Ruling | None = None  # why a message was not applied
+    spawned: tuple[Newborn, ...] = ()
 
     @classmethod
     def ruled(
@@ -115,10 +98,22 @@ class Oracle:
         raise NotImplementedError
 
     def peer(self, machine: str) -> MachineView:
+        """By its name, or for one of many by its address."""
+        raise NotImplementedError
+
+    def instances(self, machine: str) -> Sequence[str]:
+        """The addresses of those that exist, oldest first."""
+        raise NotImplementedError
+
+    def new_address(self, machine: str, made: int) -> str:
+        """For a step that has spawned so many of that machine already."""
         raise NotImplementedError
 
     def decide(self, term: Term, left: Value, right: Value) -> bool:
         raise NotImplementedError
+
+    def go_on_from(self, step: Step) -> None:
+        """The next step is part of the same moment as `step`, which is not stored yet."""
 
     def admits(self, domain: Domain, value: Value) -> bool:
         return value in domain
@@ -138,7 +133,7 @@ def react(chart: Chart, before: MachineState, message: Message, oracle: Oracle) 
         return Step.ruled(Ruling.MALFORMED, before)
     offer = chart.offer(before.active, event.name, message.by, False)
     if offer.choices:
-        macrostep = _Macrostep(chart, before, oracle, message.payload)
+        macrostep = _Macrostep(chart, before, oracle, message)
         if chosen := macrostep.select(offer.choices, message.stale or message.superseded):
             defers = False
             for t in chosen:
@@ -150,6 +145,44 @@ def react(chart: Chart, before: MachineState, message: Message, oracle: Oracle) 
                     return macrostep.finish(chart.plan(before.active, before.memory, chosen))
             return Step.ruled(Ruling.KEPT if defers else Ruling.ONLY_IGNORED, before, chosen)
     return Step.ruled(_unhandled(chart, before, message, event, offer), before)
+
+
+def make(chart: Chart, message: Message, oracle: Oracle) -> Step:
+    """Answer a message to an instance that does not exist. If it is applied, that makes it."""
+    blank = MachineState(chart.start.after, tuple(v.initial for v in chart.machine.variables))
+    if chart.machine.name in chart.spec.made_on_demand:
+        if (first := start(chart, blank.data, oracle)).error:
+            return first._replace(after=blank)
+        oracle.go_on_from(first)
+        step = react(chart, first.after, message, oracle)
+        if step.outcome is _APPLIED:
+            return joined(chart, [first._replace(chosen=step.chosen, moved=False), step])
+        if step.error or step.outcome in (Outcome.INVALID, Outcome.FORBIDDEN):
+            return step._replace(after=blank)
+    return Step.ruled(Ruling.NOT_MADE, blank)
+
+
+def joined(chart: Chart, steps: Sequence[Step]) -> Step:
+    """Steps of one moment, as one. Its outcome is that of the first."""
+    first, *later = (step for step in steps if step.outcome is _APPLIED)
+    if not later:
+        return first
+    steps, after = (first, *later), later[-1].after
+    microsteps = tuple(chain(*(step.microsteps for step in steps)))
+    if chart.has_deadlines:
+        entered = dict.fromkeys(state for each in microsteps for state in each.entries)
+        gone = [*entered, *(state for each in microsteps for state in each.exits)]
+        staying = [state for state in entered if state in after.active]
+        after = after._replace(armed=chart.rearm(first.after.armed, gone, staying))
+    return first._replace(
+        after=after,
+        microsteps=microsteps,
+        actions=tuple(chain(*(step.actions for step in steps))),
+        sends=tuple(chain(*(step.sends for step in steps))),
+        moved=any(step.moved for step in steps),
+        raised=any(step.raised for step in steps),
+        spawned=tuple(chain(*(step.spawned for step in steps))),
+    )
 
 
 def _fits(event: Event, payload: Payload, oracle: Oracle) -> bool:
@@ -195,40 +228,18 @@ def _unprompted(chart: Chart, before: MachineState, choices: Choices, oracle: Or
     return Step(Outcome.IGNORED, before)
 
 
-class _Macrostep:
-    """One step in progress. It is also the scope in which its expressions are evaluated."""
+class _Macrostep(BlockRunner):
+    """One step in progress."""
 
-    __slots__ = (
-        "actions", "active", "before", "chart", "data", "memory", "microsteps", "oracle",
-        "payload", "queue", "raised", "sends", "verdicts",
-    )  # fmt: skip
+    __slots__ = ("before", "memory", "microsteps")
 
-    def __init__(self, chart: Chart, before: MachineState, oracle: Oracle, payload: Payload = ()):
-        self.chart, self.before, self.oracle, self.payload = chart, before, oracle, payload
+    def __init__(
+        self, chart: Chart, before: MachineState, oracle: Oracle, cause: Message | None = None
+    ) -> None:
+        BlockRunner.__init__(self, chart, oracle, cause)
+        self.before = before
         self.active, self.data, _, self.memory = before
         self.microsteps: list[Microstep] = []
-        self.actions: tuple[str, ...] = ()
-        self.sends: tuple[tuple[str, Message], ...] = ()
-        self.queue: list[str] = []
-        self.verdicts: dict[str, bool] = {}
-        self.raised = False
-
-    def peer(self, machine: str) -> MachineView:
-        return self.oracle.peer(machine)
-
-    def field(self, name: str) -> Value:
-        return dict(self.payload).get(name)
-
-    def guard(self, name: str) -> bool:
-        if name not in self.verdicts:
-            self.verdicts[name] = self.oracle.guard(name, self.data)
-        return self.verdicts[name]
-
-    def count(self, machine: str, action: str, successes: bool) -> int:
-        raise NotImplementedError("only rules count actions")
-
-    def decide(self, term: Term, left: Value, right: Value) -> bool:
-        return self.oracle.decide(term, left, right)
 
     def select(self, choices: Choices, outdated: bool = False) -> tuple[Transition, ...]:
         chosen: tuple[Transition, ...] = ()
@@ -255,6 +266,8 @@ class _Macrostep:
             if self.queue or chart.has_always:
                 self._stabilise()
         except (OutOfRangeError, EndlessLoopError) as error:
+            if isinstance(error, TooManySpawnsError):
+                error.transitions = self._last_transitions()
             return Step.ruled(Ruling.STEP_FAILED, before, chosen, error.with_traceback(None))
         microsteps, armed, moved = tuple(self.microsteps), before.armed, False
         for microstep in microsteps:
@@ -265,7 +278,7 @@ class _Macrostep:
             armed = chart.rearm(armed, exited, {state for state in entered if state in self.active})
         after = _new(MachineState, (self.active, self.data, armed, self.memory))
         work = microsteps, self.actions, self.sends, moved, self.raised
-        return _new(Step, (_APPLIED, after, chosen, *work, None, None))
+        return _new(Step, (_APPLIED, after, chosen, *work, None, None, self.spawned))
 
     def _within(self, t: Transition) -> bool:
         state = t.source
@@ -291,10 +304,13 @@ class _Macrostep:
             self._apply(chart.plan(self.active, self.memory, chosen))
             if len(taken) > 8:  # most steps end sooner, and need not pay for this
                 ahead = (*waiting, *self.queue) if len(waiting) < 50 else len(taken)
-                mark = (self.active, repr(self.data), self.memory, ahead)
+                mark = (self.active, repr(self.data), self.memory, ahead, len(self.spawned))
                 if (first := seen.setdefault(mark, len(taken))) < len(taken):
                     raise EndlessLoopError([t for each in taken[first:] for t in each.transitions])
-        raise EndlessLoopError([t for each in taken[-50:] for t in each.transitions])
+        raise EndlessLoopError(self._last_transitions())
+
+    def _last_transitions(self) -> list[Transition]:
+        return [t for each in self.microsteps[-50:] for t in each.transitions]
 
     def _apply(self, microstep: Microstep) -> None:
         """While a block runs, the states before it have been left or entered, and no others."""
@@ -324,34 +340,3 @@ class _Macrostep:
             if (depth and not state.parallel) or not self.chart.is_complete(self.active, state):
                 return
             self.queue.append(state.done_event)
-
-    def _run(self, blocks: Sequence[Block]) -> None:
-        for block in blocks:
-            if block.sets:
-                data = list(self.data)
-                for variable, expression in block.sets:
-                    value = variable.domain.taken(self._evaluate(variable.name, expression))
-                    if not self.oracle.admits(variable.domain, value):
-                        raise OutOfRangeError(variable.name, expression, value)
-                    data[variable.index] = self.oracle.stored(variable, value)
-                self.data = tuple(data)
-            self.actions += block.actions
-            for send in block.sends:
-                message = Message(send.event, self.chart.machine.name, self._payload(send))
-                self.sends += ((send.machine, message),)
-            if block.raises:
-                self.queue += block.raises
-                self.raised = True
-
-    def _payload(self, send: Send) -> Payload:
-        if not send.fields:
-            return ()
-        values = {name: self._evaluate(name, expression) for name, expression in send.fields}
-        event = self.chart.spec.machines[send.machine].events.get(send.event)
-        return tuple((event.taken(values) if event else values).items())
-
-    def _evaluate(self, name: str, expression: Expression) -> Value:
-        try:
-            return self.chart.value(expression)(self)
-        except NoValueError:
-            raise OutOfRangeError(name, expression, NoValueError) from None

@@ -154,6 +154,7 @@ class _MachineWriter:
         declarations = filled(
             initial=root.pop("initial", None),
             match=machine.match_prefix and "prefix",
+            many=machine.many,
             events={name: body for name, body in events.items() if body or name not in handled},
             data=variables,
             guards=_guards(machine.guards.values()),
@@ -256,11 +257,20 @@ class _MachineWriter:
         def values(pairs: Iterable[tuple[str, Expression]]) -> Data:
             return {name: spelled(self.spec, self.machine, value) for name, value in pairs}
 
-        sends = [(f"{send.machine}.{send.event}", values(send.fields)) for send in block.sends]
+        def entries(named: Iterable[tuple[str, Data]]) -> Value:
+            return short([{name: inner} if inner else name for name, inner in named])
+
+        written = {send.reply or -n: send for n, send in enumerate(block.sends)}.values()
         return filled(
             set=values((variable.name, value) for variable, value in block.sets),
+            spawn=entries(
+                (s.machine, values((v.name, e) for v, e in s.sets)) for s in block.spawns
+            ),
             do=short(block.actions),
-            send=short([{name: payload} if payload else name for name, payload in sends]),
+            send=entries(
+                (f"{'sender' if s.reply else s.machine}.{s.event}", values(s.fields))
+                for s in written
+            ),
             **{"raise": short(block.raises)},
         )
 

@@ -60,7 +60,7 @@ def _of_mishap(site: Site, step: TraceStep, mishap: Mishap) -> Iterator[Remedy]:
         for t in (t for t in _taken(site, step) if t.kind is HandlerKind.LATE):
             remedy = ignore(site, event, states)
             if site.machine.states[t.source] in states:
-                remedy.edits.append(Edit(step.machine, (), None, Operation.REMOVE, move=t))
+                remedy.edits.append(Edit(site.machine.name, (), None, Operation.REMOVE, move=t))
             yield remedy
 
 
@@ -73,7 +73,9 @@ def _guard_last_move(site: Site, parts: Sequence[Term]) -> Iterator[Remedy]:
     entered = {s for leaf in site.named(step.target) for s in (leaf.index, *leaf.ancestors)}
     entered -= {s for leaf in site.named(step.source) for s in (leaf.index, *leaf.ancestors)}
     others = [
-        p for p in parts if (p.kind, p.machine) != ("state", step.machine) or p.value not in entered
+        p
+        for p in parts
+        if (p.kind, p.machine) != ("state", site.machine.name) or p.value not in entered
     ]
     if len(others) != 1 or any(term.kind in COUNTS for term in others[0].walk()):
         return

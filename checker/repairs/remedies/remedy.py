@@ -40,9 +40,7 @@ class Site:
 
     def __init__(self, world: World, finding: Finding, machine: str | None = None) -> None:
         self.world, self.spec, self.finding = world, world.spec, finding
-        self.process: Process = world.processes[
-            machine or finding.machine or next(iter(world.processes))
-        ]
+        self.process: Process = world.named(machine or finding.machine or next(iter(world.kin)))[0]
         self.machine, self.table = self.process.machine, self.process.table
         self.root = self.machine.states[ROOT]
 
@@ -62,7 +60,9 @@ class Site:
     def waiting(self) -> list[str]:
         """The states of this machine in which the finding leaves it waiting."""
         places = (wait.place for wait in self.finding.waits)
-        return [place.state for place in places if place.machine == self.machine.name]
+        return [
+            place.state for place in places if self.spec.machine_at(place.machine) is self.machine
+        ]
 
     def named(self, keys: Collection[str]) -> list[State]:
         return [state for state in self.machine.states[1:] if state.key in keys]

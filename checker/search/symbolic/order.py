@@ -24,7 +24,9 @@ def neighbours(world: World) -> dict[Process, list[Process]]:
     """For each machine, those that it sends to, hears from, reads or is read by."""
     links: dict[Process, dict[Process, None]] = {p: {} for p in world.processes.values()}
     for process in links:
-        for other in (world.processes[name] for name in (*process.outbound, *process.peers())):
+        for other in (
+            p for name in (*process.outbound, *process.peers()) for p in world.named(name)
+        ):
             if other is not process:
                 links[process][other] = links[other][process] = None
     return {p: sorted(near, key=lambda n: (len(links[n]), n.name)) for p, near in links.items()}
@@ -55,11 +57,11 @@ def field_order(program: Program) -> list[list[Field]]:
         fields = [field for buffer in buffers for field in buffer.fields()]
         receiver = world.receiver(channel)
         owners |= dict.fromkeys(fields, receiver)
-        if channel.outside or channel.actor == receiver.name:
+        if channel.sender in (None, receiver.name):
             if fields:
                 outside.append(fields)
         else:
-            sender = world.processes[channel.actor]
+            sender = world.processes[channel.name]
             between[max(sender, receiver, key=ranks.__getitem__)].append(fields)
     units, last = [[layout.started]], {}
     for process in ranks:

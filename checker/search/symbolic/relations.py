@@ -9,7 +9,7 @@ from oxidd.util import BooleanOperator
 from ...commands.expr import Expr
 from ...commands.fields import Field, fields_in
 from ...commands.program import Branch, Command, Program, nested
-from ...world.actions import ChannelAction, StartMachine
+from ...world.actions import ChannelAction
 from ...world.process import Process
 from .encoding import Encoding
 
@@ -42,7 +42,7 @@ class Relations:
         self.start_commands: dict[Process, list[Command]] = {p: [] for p in self.commands}
         for command in program.commands:
             action = command.move.action
-            kind = self.start_commands if isinstance(action, StartMachine) else self.commands
+            kind = self.commands if command.guard[0] is program.running else self.start_commands
             kind[action.process].append(command)
         self.starts = [
             self._relation(p, frozenset(f for c in own for f in c.updates), own, 0)
