@@ -12,6 +12,7 @@ from ..spec.model.presets import PRESETS
 from ..spec.problems import StopError, suggest
 from .examination import NO_MEMORY
 from .findings.context import Identity
+from .findings.comments import without_accepted
 from .passes import Passes
 from .report import Fails, Finding, Report, is_error
 from .search.budget import Budget
@@ -59,7 +60,7 @@ def examine(
         from .advice import advised_on_steps
         from .findings.pipeline import check_flow
 
-        report = check_flow(spec, spec.pipeline)
+        report = without_accepted(check_flow(spec, spec.pipeline), spec)
         return advised_on_steps(report, spec, spec.pipeline) if advice else report
     world = World(spec, faults, in_flight)
     report = explore(world, budget)
@@ -105,7 +106,7 @@ def explore(world: World, budget: Budget, space: UntimedSpace[Any] | None = None
             passes.judge_what_was_reached()
         finally:
             world.tick = idle
-    report = summary(passes, budget, stopped)
+    report = without_accepted(summary(passes, budget, stopped), world.spec)
     if report.lacks_instances and report.complete and not world.spare and not space:
         return _confirmed(report, world, budget)
     return report

@@ -10,6 +10,7 @@ from decimal import Decimal
 from enum import Enum
 from typing import Any, NamedTuple
 
+from .dialect import Dialect
 from .problems import LoadError, Position, Problem
 
 MAX_BYTES = 16 * 2**20
@@ -45,12 +46,26 @@ class Pairs:
 Node = Scalar | Items | Pairs
 
 
+class AllowComment(NamedTuple):
+    """A comment that accepts the finding with its subject, or failing that the one at its line."""
+
+    code: str
+    subject: str
+    because: str
+    position: Position
+    next_line: int  # the one that it speaks of: its own, unless it stands alone there
+    is_shared: bool = False  # several definitions have that line
+
+
 class Reading(NamedTuple):
     """One definition found in a file, with notes on what the reader had to assume."""
 
     tree: Node
     notes: tuple[Problem, ...] = ()
     foreign: bool = False  # the file is not in our language, so our repairs do not fit into it
+    dialect: Dialect | None = None
+    comments: tuple[AllowComment, ...] = ()
+    is_live: bool = False  # it comes from an object, and no file need hold it
 
     @classmethod
     def refused(cls, name: str, at: Position, *errors: Problem) -> "Reading":

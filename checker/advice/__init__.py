@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from ...spec.model.definition import Spec
 from ...spec.model.pipeline import Pipeline
+from ..findings.comments import without_accepted
 from ..repairs.snippets import beside
 from ..report import Finding, Repair, Report, in_order
 from ..search.budget import Budget
@@ -32,7 +33,8 @@ def advised_on_steps(report: Report, spec: Spec, pipeline: Pipeline) -> Report:
 
 def _with_notes(report: Report, notes: Notes, found: list[Finding]) -> Report:
     findings = in_order([*report.findings, *found, *notes.unused()])
-    return replace(report, findings=findings, allowed=report.allowed + len(notes.allowed))
+    report = replace(report, findings=findings, allowed=report.allowed + len(notes.allowed))
+    return without_accepted(report, notes.spec, advice=True)
 
 
 def _with_caveats(note: Finding, spec: Spec) -> Finding:

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 
 from ...spec.model.definition import ROOT, HandlerKind, State, Transition
+from ...spec.problems import listing
+from ...spec.readers.common import reach
 from ...spec.semantics.step import EndlessLoopError
 from ..report import Finding, Repair
 from ..world.process import Process
@@ -25,31 +27,70 @@ def find(context: FindingContext) -> Iterator[Finding]:
             from ...spec.analysis.graph import connected_states
 
             entered = connected_states(process.table, process.chart.start.after)
+        missed = [state for state in states if state.index not in entered and not state.history]
+        yield from _unreachable(context, process, missed, entered)
         for state in states:
-            if state.index not in entered and not state.history:
-                yield from _unreachable(context, process, state, entered)
-            elif context.exhaustive:
+            if context.exhaustive and (state.index in entered or state.history):
                 yield from _unused(context, process, state, used)
 
 
 def _unreachable(
-    context: FindingContext, process: Process, state: State, entered: set[int]
+    context: FindingContext, process: Process, missed: list[State], entered: set[int]
 ) -> Iterator[Finding]:
-    pending = context.pending("unreachable-state", process, state.key)
-    if not pending.at(process, [state.index]):
+    pendings = {state: context.pending("unreachable-state", process, state.key) for state in missed}
+    left = [state for state in missed if pendings[state].at(process, [state.index])]
+    for head, *others in _islands(process, left, entered):
+        pending = pendings[head]
+        pending.at(process, [state.index for state in (head, *others)])
+        cause, advice = _cause(context, process, head, entered)
+        names = listing([f"`{state.key}`" for state in others], 4)
+        rest = f" (and with it {names})" if others else ""
+        label = f" ({head.label})" if head.label and head.name.isdigit() else ""
+        message = f"no run enters `{head.key}`{label}{rest}: {cause}"
+        yield pending.finding(head.position, message, Repair(advice))
+
+
+def _islands(process: Process, missed: list[State], entered: set[int]) -> Iterator[list[State]]:
+    """States that hang together, with the likeliest way in first. In our language each is alone."""
+    machine, ways_in = process.machine, process.table.ways_in
+    if (dialect := machine.dialect) is None:
+        yield from ([state] for state in missed)
         return
+    excuses = {s.index: dialect.excuse("unreachable-state", s.key) for s in missed}
+    near: dict[int, list[int]] = {index: [] for index in excuses}
+    for state in missed:
+        for other in (state.parent, *(t.source for t in ways_in.get(state.index, ()))):
+            if other in excuses and excuses[other] == excuses[state.index]:
+                near[state.index].append(other)
+                near[other].append(state.index)
+
+    def distance(state: State) -> tuple[bool, bool, int]:
+        sources = {t.source for t in ways_in.get(state.index, ())}
+        is_behind = bool(sources) and sources.isdisjoint(entered)
+        return state.parent not in entered, is_behind, state.index
+
+    done: set[int] = set()
+    for state in missed:
+        if state.index not in done:
+            done.update(island := reach([state.index], near.__getitem__))
+            yield sorted((machine.states[index] for index in island), key=distance)
+
+
+def _cause(
+    context: FindingContext, process: Process, state: State, entered: set[int]
+) -> tuple[str, str]:
+    """Why it is not entered, and what to do."""
     ways_in = process.table.ways_in.get(state.index, [])
+    ways_in = [t for t in ways_in if state.index in process.table.entered_afresh(t)]
     if tried := [t for t in ways_in if t.source in entered]:
         source = process.machine.states[tried[0].source].key
         cause = f"`{tried[0].event}` would lead there from `{source}`, but is never taken"
-        advice = f"see line {tried[0].position.line}: {_why(context, process, tried[0])}"
-    elif ways_in or state.parent not in entered:
+        return cause, f"see line {tried[0].position.line}: {_why(context, process, tried[0])}"
+    if ways_in or state.parent not in entered:
         cause = "only other unreachable states lead there"
-        advice = "add a move to one of them, or remove them"
-    else:
-        cause = "no move leads there"
-        advice = f"remove it, or add a move to it, such as `on: {{EVENT: {quoted(state.key)}}}`"
-    yield pending.finding(state.position, f"no run enters `{state.key}`: {cause}", Repair(advice))
+        return cause, "add a move to one of them, or remove them"
+    example = "" if process.machine.dialect else f", such as `on: {{EVENT: {quoted(state.key)}}}`"
+    return "no move leads there", f"remove it, or add a move to it{example}"
 
 
 def _unused(

@@ -16,6 +16,7 @@ from ..world.conditions import values_of
 from ..world.moves import Move
 from ..world.process import EXISTING, Process
 from .allowances import scopes
+from .excuses import excused
 from .violations import violations
 from .witnesses import Witness
 
@@ -140,7 +141,11 @@ class PendingFinding:
     def finding(self, at: Position, message: str, *repairs: Repair) -> Finding:
         head = self.code, SEVERITY.get(self.code, "error"), self.machine, self.subject
         run = self.states, self.trace
-        return Finding(*head, message, at, repairs, *run, blame=self.blame, waits=self.waits)
+        found = Finding(*head, message, at, repairs, *run, blame=self.blame, waits=self.waits)
+        machines = self._context.spec.machines
+        near = [machines[self.machine]] if self.machine else machines.values()
+        excuses = (m.dialect.excuse(self.code, self.subject) for m in near if m.dialect)
+        return excused(found, next(filter(None, excuses), None))
 
     def _not_accepted(self, found: Any, processes: Sequence[Process]) -> Any:
         """The states of `found` that no entry covers by the states of one of `processes`."""

@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from typing import Any
 
-from ...spec.model.definition import HandlerKind, State, Term, junction
+from ...spec.model.definition import HandlerKind, Machine, State, Term, among, junction
 from ..report import Finding, Repair, is_deadlock
 from ..world.process import Life, Process
 from .context import FindingContext, PendingFinding
+from .excuses import excused, of_guards
 
 
 def find(context: FindingContext) -> Iterator[Finding]:
@@ -30,6 +31,10 @@ def has_an_end(process: Process) -> bool:
     return any(_is_end(process, state) for state in process.machine.states)
 
 
+def _owes_an_end(machine: Machine) -> bool:
+    return not (machine.finals_implied and machine.dialect) or machine.dialect.ends_are_owed
+
+
 def _is_end(process: Process, state: State) -> bool:
     """A machine may run for ever through inner final states that lead on."""
     if state.final:
@@ -45,12 +50,8 @@ def _progress(context: FindingContext, process: Process, ends: Any) -> Iterator[
     if not (unsure := context.cannot_reach(ends, True, [process], claim)):
         return
     stuck = context.cannot_reach(space.reachable - unsure, False, [process], claim)
-    pending = context.pending("cannot-finish", process, name)
-    if pending.in_states(context.showing(stuck), [process]):
-        pending.explain_waits([process])
-        here = _last_state(process, pending)
-        message = f"`{name}` can get stuck in {here.key}: from there no run brings it to an end"
-        yield pending.finding(here.position, message, _way_out(pending))
+    if _owes_an_end(process.machine):
+        yield from _stuck(context, process, stuck)
     waiting = context.cannot_reach(ends | stuck, True, [process]) if stuck else unsure
     pending = context.pending("waits-forever", process, name)
     if pending.in_states(context.showing(waiting), [process]):
@@ -58,6 +59,29 @@ def _progress(context: FindingContext, process: Process, ends: Any) -> Iterator[
         here = _last_state(process, pending)
         message = f"`{name}` can wait for ever in {here.key}: {_awaited(process, here)}"
         yield pending.finding(here.position, message, _way_out(pending))
+
+
+def _stuck(context: FindingContext, process: Process, stuck: Any) -> Iterator[Finding]:
+    """One that rests on the verdicts of guards must not hide one that does not."""
+    doubtful, name = list[Finding](), process.machine.name
+    while (pending := context.pending("cannot-finish", process, name)).in_states(
+        context.showing(stuck), [process]
+    ):
+        pending.explain_waits([process])
+        here = _last_state(process, pending)
+        message = f"`{name}` can get stuck in {here.key}: from there no run brings it to an end"
+        finding = pending.finding(here.position, message, _way_out(pending))
+        guards = [guard for last in finding.trace[-1:] for guard in last.guards]
+        acts = any(last.actions for last in finding.trace[-1:])
+        excuse = of_guards(process.machine, finding.code, guards, acts)
+        if excuse is None:
+            yield finding
+            return
+        doubtful.append(excused(finding, excuse))
+        if not (there := stuck & context.where(process.where(among(name, [here.index])))):
+            break
+        stuck = stuck - there
+    yield from doubtful[:1]
 
 
 def _last_state(process: Process, pending: PendingFinding) -> State:

@@ -1,6 +1,6 @@
 """Findings that the table of moves shows by itself."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from itertools import combinations
 
 from ...spec.model.definition import ANYONE, ROOT, HandlerKind, State, Transition
@@ -13,9 +13,10 @@ from .wording import listing
 
 def find(context: FindingContext) -> Iterator[Finding]:
     for process in context.world.machines:
+        dead_ends = _off_islands(process)
         for state in process.machine.states:
             if state.index in process.table.dead_ends:
-                yield from _dead_end(context, process, state)
+                yield from _dead_end(context, process, state, dead_ends)
             if state.final:
                 yield from _exit_from_final(context, process, state)
             if len({t.event for t in state.handlers}) < len(state.handlers):
@@ -46,9 +47,20 @@ def rival_moves(state: State) -> Iterator[tuple[Transition, Transition]]:
                 break
 
 
-def _dead_end(context: FindingContext, process: Process, state: State) -> Iterator[Finding]:
+def _off_islands(process: Process) -> Set[int]:
+    """The dead ends. In another notation, one on an island is a part of the island's finding."""
+    if not (process.machine.dialect and process.table.dead_ends):
+        return process.table.dead_ends
+    from ...spec.analysis.graph import connected_states
+
+    return process.table.dead_ends & connected_states(process.table, process.chart.start.after)
+
+
+def _dead_end(
+    context: FindingContext, process: Process, state: State, reported: Set[int]
+) -> Iterator[Finding]:
     pending = context.pending("dead-end", process, state.key)
-    if pending.at(process, [state.index]):
+    if pending.at(process, [state.index]) and state.index in reported:
         advice = f"give {state.key} a move out or, if the lifecycle ends there, `final: true`"
         message = f"nothing leads out of `{state.key}`, and it is not marked as an end"
         yield pending.finding(state.position, message, Repair(advice))

@@ -15,6 +15,15 @@ _WORK = 12_000  # ticks for the repairs of any definition: a few tenths of a sec
 _MORE_WORK = 100_000  # at most, for one whose own check is slow
 _CHECKS = 5  # that such a one then gets
 _MOST_FINDINGS = 50
+# In another notation, lines of ours beside the file would only hide these. What to do in it:
+_OF_THE_SOURCE = {
+    "unreachable-state": "",
+    "dead-end": "give it a move out, or mark it as an end",
+    "cannot-finish": "give it a move that leads on to an end",
+    "exit-from-final": "remove the move, or do not mark the state as an end",
+    "ambiguous-move": "give the first a condition, or remove one of them",
+    "endless-loop": "give one of them a condition that stops holding, or make it wait for an event",
+}
 
 
 def prover_for(world: World, report: Report, budget: Budget, fails: Fails) -> Prover:
@@ -27,6 +36,10 @@ def with_repairs(world: World, report: Report, budget: Budget, fails: Fails) -> 
     start = Version(Draft.of(world.spec), world, report)
     prover, findings = prover_for(world, report, budget, fails), list(report.findings)
     failing = [n for n, finding in enumerate(findings) if fails(finding)][:_MOST_FINDINGS]
+    if world.spec.foreign:
+        for number in (n for n in failing if findings[n].code in _OF_THE_SOURCE):
+            findings[number] = _for_the_source(findings[number])
+        failing = [n for n in failing if findings[n].code not in _OF_THE_SOURCE]
     try:
         for done, number in enumerate(failing):
             share = min(1, 2 / (len(failing) - done))
@@ -35,6 +48,15 @@ def with_repairs(world: World, report: Report, budget: Budget, fails: Fails) -> 
     except KeyboardInterrupt:
         report = replace(report, complete=False, stopped=INTERRUPTED)
     return replace(report, findings=tuple(findings))
+
+
+def _for_the_source(finding: Finding) -> Finding:
+    advice = _OF_THE_SOURCE[finding.code]
+    repairs = (Repair(advice),) if advice else finding.repairs
+    comment = f"stateward-allow {finding.code} because REASON"
+    return replace(
+        finding, repairs=(*repairs, Repair(f"if it is meant, put a comment above it: {comment}"))
+    )
 
 
 def offered(finding: Finding, before: Draft, proposal: Proposal, spec: Spec) -> Finding:

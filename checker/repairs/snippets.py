@@ -43,7 +43,7 @@ def snippets(before: Draft, after: Draft, advice: str) -> list[Repair]:
 def beside(spec: Spec) -> Repair:
     """Where YAML goes, when the definition stands in another notation."""
     file = PurePath(spec.position.file)
-    if file.suffix == ".py" or not spec.position.line:
+    if (spec.origin and spec.origin.reading.is_live) or not spec.position.line:
         return Repair("those lines go into a dict that has this object as its `from`")
     kind = "pipeline" if spec.pipeline else "system" if spec.is_system else "machine"
     advice = f"those lines go into a YAML file beside {file.name}, that starts with:"

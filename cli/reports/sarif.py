@@ -99,6 +99,9 @@ def _notices(results: CheckResults) -> Iterator[Json]:
         for level, text in said:
             where = [_location(result.position)]
             yield {"level": level, "message": _message(text), "locations": where}
+    for problem in results.passed_over.unread:
+        why = _message(f"not read: {problem.message}", problem.help)
+        yield {"level": "warning", "message": why, "locations": [_location(problem.position)]}
     if results.interrupted:
         yield {"level": "error", "message": _message(CUT_SHORT)}
 

@@ -87,6 +87,15 @@ class Table:
                     found.setdefault(state, []).append(t)
         return found
 
+    def entered_afresh(self, t: Transition) -> set[int]:
+        """The states that `t` enters while no history remembers anything."""
+        return self._entry(t).states
+
+    def _entry(self, t: Transition) -> EntrySet:
+        entry = EntrySet(self.states, {})
+        entry.reach(t.targets, domain(self.states, t, {}))
+        return entry
+
     def after(self, leaf: State, t: Transition) -> list[int]:
         """The other innermost states that `t` can put in the place of `leaf`."""
         return [
@@ -167,8 +176,7 @@ class Table:
             return frozenset()
         if is_plain(self.states, t):
             return frozenset(t.targets)
-        entry = EntrySet(self.states, {})
-        entry.reach(t.targets, domain(self.states, t, {}))
+        entry = self._entry(t)
         for history in [self.states[s] for s in self._histories_behind(t, entry.states)]:
             owner = self.states[history.parent]
             if history.history == "deep":

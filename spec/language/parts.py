@@ -2,8 +2,9 @@
 
 from collections.abc import Callable
 
-from ..problems import LoadError, Problem, suggest
-from ..tree import Node, Pairs, Reading, Scalar, named
+from ..dialect import Dialect
+from ..problems import LoadError, Position, Problem, suggest
+from ..tree import AllowComment, Node, Pairs, Reading, Scalar, named
 from .fields import Fields
 
 MAX_INCLUDES, MAX_DEPTH = 1000, 20
@@ -15,6 +16,8 @@ class Parts:
     def __init__(self, fields: Fields, include: Include) -> None:
         self._fields, self._include = fields, include
         self.included: list[tuple[str, str]] = []  # file and name
+        self.comments: list[AllowComment] = []
+        self.dialects: dict[Position, Dialect] = {}  # by the place of a machine's `states`
         self.readings: dict[tuple[str, str], list[Reading]] = {}
 
     def whole(self, reading: Reading, depth: int = 0, name: str = "") -> Node:
@@ -23,6 +26,9 @@ class Parts:
         self._fields.problems += reading.notes
         if not isinstance(tree := reading.tree, Pairs):
             return tree
+        self.comments += reading.comments
+        if reading.dialect and (states := tree.get("states")):
+            self.dialects[states.position] = reading.dialect
         own = Pairs([], tree.position)
         for key, node in tree.pairs:
             if key.text == "machines" and isinstance(node, Pairs):

@@ -1,12 +1,13 @@
 """Builds a whole definition, and checks what its machines say to each other."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from copy import deepcopy
 from dataclasses import replace
 
 from ..analysis.table import Table
-from ..model.definition import ANYONE, Actor, Machine, Rule, Spec
-from ..problems import LoadError, Problem, suggest
+from ..dialect import Dialect
+from ..model.definition import ANYONE, ROOT, Actor, Machine, Rule, Spec, State
+from ..problems import LoadError, Position, Problem, suggest
 from ..semantics.nesting import start_plan
 from ..tree import Origin, Pairs, Reading, Scalar, named
 from . import declarations, machine
@@ -37,7 +38,7 @@ def build(reading: Reading, include: Include) -> Spec:
 
         spec = pipelines.build(fields, tree)
     else:
-        spec = _system(fields, tree)
+        spec = _system(fields, tree, parts.dialects)
     problems = sorted(set(fields.problems), key=lambda problem: (problem.position, problem.message))
     if errors := [problem for problem in problems if problem.severity == "error"]:
         raise LoadError(*errors[:MAX_PROBLEMS])
@@ -45,13 +46,14 @@ def build(reading: Reading, include: Include) -> Spec:
         spec,
         machines={key: _with_finals(spec, built) for key, built in spec.machines.items()},
         notes=tuple(problems),
+        comments=tuple(parts.comments),
         foreign=reading.foreign,
         parts=frozenset(parts.included),
         origin=Origin(reading, parts.readings),
     )
 
 
-def _system(fields: Fields, tree: Pairs) -> Spec:
+def _system(fields: Fields, tree: Pairs, dialects: Mapping[Position, Dialect]) -> Spec:
     is_system = tree.get("system") is not None or tree.get("machines") is not None
     kind, keys = ("system", SYSTEM_KEYS) if is_system else ("machine", TOP_KEYS)
     top = fields.body(tree, f"a {kind}", keys)
@@ -71,6 +73,9 @@ def _system(fields: Fields, tree: Pairs) -> Spec:
     machines = _machines(
         fields, drafts, Spec(name=name.text, position=name.position, machines={}, actors=actors)
     )
+    for key, draft in drafts.items():
+        if (states := draft.body.get("states")) and states.position in dialects:
+            machines[key] = replace(machines[key], dialect=dialects[states.position])
     claims = [
         (Claims(fields, machines, Namespace(drafts, home, is_rule=True)), body)
         for home, body in homes
@@ -224,5 +229,17 @@ def _with_finals(spec: Spec, built: Machine) -> Machine:
     if any(state.final or state.terminal for state in built.states):
         return built
     ends = Table(spec, built).dead_ends
-    states = tuple(replace(s, final=True) if s.index in ends else s for s in built.states)
+    states = tuple(_as_end(built, s) if s.index in ends else s for s in built.states)
     return replace(built, states=states, finals_implied=True)
+
+
+def _as_end(built: Machine, state: State) -> State:
+    """It is `terminal` instead where `final` would change a step that its notation defines."""
+    if built.dialect is None or built.dialect.ends_are_final:
+        return replace(state, final=True)
+    if state.parent == ROOT:
+        matters = bool(built.states[ROOT].handlers)
+    else:
+        around = [built.states[index] for index in state.ancestors]
+        matters = any(s.done or s.done_event in built.events for s in around)
+    return replace(state, final=not matters, terminal=matters)

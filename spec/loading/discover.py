@@ -14,6 +14,7 @@ from .load import PartlyLoadedError, gathered, load_all, load_each
 from .unread import SIGNED, unread_machine
 
 Loaded = tuple[str, list[Spec] | LoadError]
+_FEW_FIXTURES = 10
 Excluded = Callable[[str], bool] | None
 
 
@@ -23,6 +24,10 @@ class PassedOver:
 
     unread: list[Problem] = field(default_factory=list)  # for each, why it cannot be read
     fixtures: list[str] = field(default_factory=list)  # files of tests, in other notations
+
+    def add(self, cause: Problem) -> None:
+        if cause not in self.unread:
+            self.unread.append(cause)
 
 
 def discover(
@@ -53,6 +58,8 @@ def discover(
             message = "the folder holds no definition"
             if passed_over.unread:
                 message += " that can be read"
+            if passed_over.fixtures:
+                message += " outside its tests"
             yield path, LoadError(Problem("unsupported", message, Position(path), fix))
 
 
@@ -104,8 +111,8 @@ class _FolderSearch:
             elif notation:
                 found += self._load(path, text, unreadable)
             if not is_test and (problem := unread_machine(text, path)):
-                self._passed_over.unread.append(problem)
-        if not found:  # then they drown nothing
+                self._passed_over.add(problem)
+        if not found and len(fixtures) <= _FEW_FIXTURES:  # then they drown nothing
             return standalone([one for fixture in fixtures for one in self._load(*fixture)])
         included = {file for file, _ in _parts(found)}
         self._passed_over.fixtures += [path for path, *_ in fixtures if path not in included]
@@ -116,7 +123,7 @@ class _FolderSearch:
         each = [unreadable] if unreadable else load_each(text, path, self._format, self._project)
         for outcome in (outcome for outcome in each if self._is_new(outcome, path)):
             if cause := why_unread(path, outcome):
-                self._passed_over.unread.append(cause)
+                self._passed_over.add(cause)
             else:
                 outcomes.append(outcome)
         if outcomes:

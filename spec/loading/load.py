@@ -82,7 +82,7 @@ def _read_object(source: object, position: Position) -> list[Reading]:
     from ..readers.objects.read import read_object
 
     if readings := read_object(source, position):
-        return [reading._replace(foreign=True) for reading in readings]
+        return [reading._replace(foreign=True, is_live=True) for reading in readings]
     message = f"a `{type(source).__name__}` is not a definition"
     fix = "give a path, a dict, or a machine of transitions, python-statemachine or django-fsm-2"
     raise LoadError(Problem("unsupported", message, position, fix))

@@ -12,8 +12,9 @@ from functools import cached_property
 from importlib import import_module
 from typing import TYPE_CHECKING, Literal, NamedTuple, TypeVar, dataclass_transform
 
+from ..dialect import Dialect
 from ..problems import Position, Problem
-from ..tree import Origin
+from ..tree import AllowComment, Origin
 from .addresses import parts_of
 from .domain import Domain as Domain
 from .domain import Value as Value
@@ -284,6 +285,7 @@ class Machine(Named):
     match_prefix: bool = False  # as in SCXML, a handler for `a` also takes `a.b`
     finals_implied: bool = False
     many: int | None = None  # it has any number of instances, of which the check tries so many
+    dialect: Dialect | None = None  # if its states are written in another notation
 
     @cached_property
     def transitions(self) -> tuple[Transition, ...]:
@@ -345,6 +347,7 @@ class Spec(Named):
     illegal: tuple[IllegalPair, ...] = ()
     rules: tuple[Rule, ...] = ()
     allow: tuple[Allowance, ...] = ()
+    comments: tuple[AllowComment, ...] = ()
     is_system: bool = False
     notes: tuple[Problem, ...] = ()
     pipeline: "Pipeline | None" = None

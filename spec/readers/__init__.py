@@ -10,6 +10,7 @@ import unicodedata
 from importlib import import_module
 from typing import NamedTuple, Protocol, cast
 
+from ..dialect import Dialect
 from ..problems import LoadError, Position, Problem, suggest
 from ..tree import Reading
 from .project import Project
@@ -56,10 +57,13 @@ _NOTATIONS = {
     "symfony": _Notation("php.symfony", (".yaml", ".yml"), r"workflows|places\b"),
     "winzou": _Notation("php.winzou", (".yaml", ".yml"), r"winzou_state_machine|property_path"),
     "xstate": _Notation("xstate.read", (".json",), r'"states"'),
-    "typescript": _Notation("script.typescript", SCRIPTS, r"Machine\b|initialState|stages\b"),
+    "typescript": _Notation(
+        "script.typescript", SCRIPTS, r"Machine\b|initialState|stages\b", is_linked=True
+    ),
     "terraform": _Notation(
         "terraform.read", (".tf",), r"StartAt|_state_machine|definition", is_linked=True
     ),
+    "python": _Notation("python.read", (".py",), is_linked=True),
     "table": _Notation("table.read", (".csv", ".tsv"), r"[,;\t|]", is_prose=True),
     "json": _Notation("json", (".json",), r'\A\s*\{\s*"'),
     "yaml": _Notation("yaml", (".yaml", ".yml")),
@@ -95,7 +99,13 @@ def read_each(text: str, file: str, format: str | None, project: Project) -> lis
     if not readings:
         fix = "a definition starts with `machine: NAME`, `system: NAME` or `pipeline: NAME`"
         raise LoadError(Problem("syntax", "the file is empty", Position(file, 1, 1), fix))
-    return [reading._replace(foreign=format not in OWN_FORMATS) for reading in readings]
+    if "stateward-allow" in text.lower():
+        from .comments import with_comments
+
+        readings = with_comments(readings, text, file)
+    if format in OWN_FORMATS:
+        return readings
+    return [one._replace(foreign=True, dialect=one.dialect or Dialect()) for one in readings]
 
 
 def is_definition(text: str, file: str, project: Project | None = None) -> bool:

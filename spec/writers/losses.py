@@ -34,7 +34,9 @@ def beyond_statecharts(spec: Spec, machine: Machine, target: str) -> Iterator[Pr
         "types, actors, `on_error` and `retry` of actions": careful,
         "`was`": [one for one in (machine, *machine.states, *machine.variables) if one.was],
         "`reason` texts": [t for t in moves if t.reason],
-        "`terminal` marks": [state for state in machine.states if state.terminal],
+        "`terminal` marks": [
+            s for s in machine.states if s.terminal and not machine.finals_implied
+        ],
         "`illegal`, `rules` and `allow` entries": [*spec.illegal, *spec.rules, *spec.allow],
     }.items():
         places = (holder.position for holder in holders)  # type: ignore[attr-defined]

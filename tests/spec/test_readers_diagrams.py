@@ -135,7 +135,7 @@ def test_states_that_only_a_note_leads_to_or_a_catalogue_lists_raise_no_alarm():
     def errors(*lines):
         text = "\n".join(["stateDiagram-v2", "[*] --> a", "a --> b", "b --> [*]", *lines])
         findings = stateward.check(*load_text(text, "m.mmd")).findings
-        return {f.subject for f in findings if f.severity != "note"}
+        return {state for f in findings if f.severity != "note" for state in f.states}
 
     undrawn = ("undoing --> undone", "undone --> b", "forgotten --> b")
     assert errors(*undrawn) == {"undoing", "undone", "forgotten"}

@@ -3,6 +3,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from trees import data_of, plain, problems_of
 
+import stateward
+from stateward.spec.loading.load import load_text
 from stateward.spec.problems import LoadError
 from stateward.spec.readers import read, read_file
 
@@ -126,7 +128,7 @@ def test_simple_conditions_are_translated(source, when):
     ],
 )
 def test_any_other_condition_is_a_guard_with_a_note(source):
-    ((tree, (note,), _),) = read(in_state(f'<transition cond="{source}"/>' * 2), "m")
+    ((tree, (note,), *_),) = read(in_state(f'<transition cond="{source}"/>' * 2), "m")
     ((name, guard),) = plain(tree)["guards"].items()
     assert name.isidentifier()
     assert guard == {"description": source}
@@ -245,3 +247,39 @@ def test_an_outside_suite_is_read_without_assumptions(shared, require):
     require(paths, "the SCXML corpus is not beside the checkout")
     for path in paths:
         assert not read(read_file(str(path)), str(path))[0].notes
+
+
+def sending(send, event):
+    body = f'<onentry>{send}<raise event="next"/></onentry><transition event="{event}" target="b"/>'
+    return in_state(body + '<transition event="next"/>')
+
+
+def test_a_send_that_is_listened_to_can_fail():
+    (spec,) = load_text(sending('<send event="e" target="#_x"/>', "error.communication"), "m.scxml")
+    for is_delivered, state in ((True, "a"), (False, "b")):
+        guards = {"the_send_is_delivered": lambda _, verdict=is_delivered: verdict}
+        executor = stateward.Executor(spec, guards=guards)
+        executor.create("1")
+        assert executor.get("1").state == state
+
+
+@pytest.mark.parametrize(
+    ("send", "code"),
+    [
+        ('<send event="e" target="baz"/>', "unsupported"),
+        ('<send event="e" type="27"/>', "unsupported"),
+        ('<send event="e" namelist="missing"/>', "unknown-name"),
+    ],
+)
+def test_a_send_that_raises_an_execution_error_is_refused(send, code):
+    assert [p.code for p in problems_of(sending(send, "error.execution"), "scxml")] == [code]
+
+
+def test_a_state_that_is_only_taken_for_an_end_completes_nothing():
+    inner = '<state id="x"><transition event="e" target="y"/></state><state id="y"/>'
+    (spec,) = load_text(
+        in_state(inner + '<transition event="done.state.a" target="b"/>'), "m.scxml"
+    )
+    executor = stateward.Executor(spec)
+    executor.create("1")
+    assert executor.send("1", "e").state == "y"

@@ -2,6 +2,7 @@
 
 import re
 
+from ...dialect import SKETCH
 from ...problems import LoadError, Problem
 from ...tree import Node, Pairs, Reading, filled, named, tree_of
 from ..common import in_order
@@ -34,7 +35,7 @@ def reading(diagram: Diagram, name: str) -> Reading:
     top: dict[str, object] = {"system": root.name, "machines": bodies}
     if len(machines) == 1:
         top = {"machine": machines[0].name, **bodies[machines[0].name]}
-    return Reading(tree_of(top, root.position), in_order(diagram.notes.values()))
+    return Reading(tree_of(top, root.position), in_order(diagram.notes.values()), dialect=SKETCH)
 
 
 def _machine_name(text: str) -> str:

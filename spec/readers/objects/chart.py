@@ -4,11 +4,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+from ...dialect import PROGRAM
 from ...problems import Position
 from ...tree import Pairs, Reading, filled, named, tree_of
 from ..common import Assumptions
 from ..declared import DeclaredGuards, mapping
-from .source import defined_at, name_of, text_of
+from .source import WrittenCallback, defined_at, name_of, text_of
 
 _Move = tuple[Position, dict[str, Any]]
 
@@ -74,7 +75,7 @@ class ObjectChart(Assumptions):
 
     def condition(self, function: Any, event: str, at: Position) -> str:
         # A bound method is a new object each time, but its function is not.
-        identity = function if isinstance(function, str) else (
+        identity = function if isinstance(function, str | WrittenCallback) else (
             id(getattr(function, "__func__", function)), id(getattr(function, "__self__", None))
         )  # fmt: skip
         wish = name_of(function) or f"can_{event}"
@@ -87,7 +88,7 @@ class ObjectChart(Assumptions):
                 del state.body["final"]
         guards = mapping(self.guards.entries, root.at)
         tree = tree_of({"machine": root.name, "guards": guards, **root.tree()}, root.at)
-        return Reading(tree, tuple(self.notes.values()))
+        return Reading(tree, tuple(self.notes.values()), dialect=PROGRAM)
 
 
 def all_of(conditions: Iterable[str]) -> str:

@@ -10,7 +10,7 @@ from typing import Any
 
 from ...problems import Position
 from ...tree import Reading
-from . import django, statemachine, transitions
+from . import django, statemachine, transitions, viewflow
 
 
 def read_object(obj: object, position: Position) -> list[Reading] | None:
@@ -21,6 +21,8 @@ def read_object(obj: object, position: Position) -> list[Reading] | None:
         fields = getattr(getattr(kind, "_meta", None), "fields", ())
         if fields := [field for field in fields if isinstance(field, fsm.FSMFieldMixin)]:
             return django.read(kind, fields, position)
+    if (fsm := sys.modules.get("viewflow.fsm")) and (found := viewflow.read(kind, fsm, position)):
+        return found
     held = [*getattr(thing, "__dict__", {}).values()]
     if library := sys.modules.get("statemachine"):
         base = getattr(library, "StateChart", None) or getattr(library, "StateMachine", ())
@@ -30,8 +32,8 @@ def read_object(obj: object, position: Position) -> list[Reading] | None:
     if base := getattr(sys.modules.get("transitions"), "Machine", None):
         # A model need not hold its machine, but the methods that it was given are bound to it.
         owners = [getattr(each.func, "__self__", None) for each in held if type(each) is partial]
-        found = [thing] if isinstance(thing, base) else [*held, *owners]
-        if machines := {id(each): each for each in found if isinstance(each, base)}:
+        near = [thing] if isinstance(thing, base) else [*held, *owners]
+        if machines := {id(each): each for each in near if isinstance(each, base)}:
             several = len(machines) > 1
             return [transitions.read(m, position, several) for m in machines.values()]
     return None

@@ -9,24 +9,34 @@ import warnings
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from ...problems import Position
 
 _LIBRARIES = ("transitions", "statemachine", "django", "django_fsm", "builtins")
 
 
+class WrittenCallback(NamedTuple):
+    """A function as it stands in source."""
+
+    name: str
+    text: str
+    at: Position | None
+
+
 def name_of(function: Any) -> str:
     """A callback's name; a lambda has none."""
     while isinstance(function, partial | property):
         function = function.func if isinstance(function, partial) else function.fget
-    if isinstance(function, str):
-        return str(function)
+    if isinstance(function, str | WrittenCallback):
+        return function.name if isinstance(function, WrittenCallback) else str(function)
     name = str(getattr(function, "__name__", type(function).__name__))
     return "" if name == "<lambda>" else name
 
 
 def defined_at(function: Any) -> Position | None:
+    if isinstance(function, WrittenCallback):
+        return function.at
     if code := getattr(inspect.unwrap(function), "__code__", None):
         line = linecache.getline(code.co_filename, code.co_firstlineno)
         column = len(line) - len(line.lstrip()) + 1
@@ -36,6 +46,8 @@ def defined_at(function: Any) -> Position | None:
 
 def text_of(function: Any) -> str:
     """A callback's name, or the line on which a lambda starts."""
+    if isinstance(function, WrittenCallback):
+        return function.name or function.text
     if (name := name_of(function)) or not (code := getattr(function, "__code__", None)):
         return name
     return linecache.getline(code.co_filename, code.co_firstlineno).strip()
@@ -51,7 +63,33 @@ def holder(thing: object, position: Position) -> tuple[str, str]:
     return "", getattr(sys.modules.get(name), "__file__", None) or name
 
 
-class Source:
+class Places:
+    """Where the parts of one machine stand."""
+
+    start: Position
+
+    def at(self, word: str, *beside: str, otherwise: Position | None = None) -> Position:
+        raise NotImplementedError
+
+    def of(self, part: Any, word: str, *beside: str, otherwise: Position | None = None) -> Position:
+        return self.at(word, *beside, otherwise=otherwise)
+
+
+class WrittenPlaces(Places):
+    """Of a machine that is read from source, whose parts know their places."""
+
+    def __init__(self, start: Position, words: dict[str, Position] | None = None) -> None:
+        self.start, self._words = start, words or {}
+
+    def at(self, word: str, *beside: str, otherwise: Position | None = None) -> Position:
+        return self._words.get(word, otherwise or self.start)
+
+    def of(self, part: Any, word: str, *beside: str, otherwise: Position | None = None) -> Position:
+        at: Position = part.at
+        return at
+
+
+class Source(Places):
     """The libraries keep no positions, so a name is looked up in the text around its class."""
 
     def __init__(self, classes: list[type], fallback: Position, other: str = "") -> None:

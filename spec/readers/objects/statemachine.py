@@ -3,7 +3,8 @@
 import ast
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from typing import Any
 
 from ...model.durations import format_duration
@@ -11,15 +12,38 @@ from ...problems import Position
 from ...tree import Reading
 from ..common import reach
 from .chart import ObjectChart, StateDraft, all_of
-from .source import Source, name_of
+from .source import Places, Source, name_of
 
 _SIGNS = {"!": " not ", "^": " and ", "v": " or "}
 _SIGN = re.compile(r"""'[^']*'|"[^"]*"|!(?!=)|\^|\bv\b""")
 _EVENTLESS = ("always", "")
 
 
+@dataclass
+class StateTimeout:
+    """What `timeout(...)` gives."""
+
+    duration: float
+    on: str | None
+
+
 def read(machine: Any, position: Position) -> Reading:
-    return _StateMachineReader(machine, position).read()
+    kind = machine if isinstance(machine, type) else type(machine)
+    owners = [kind]
+    if machine is not kind:
+        owners += [machine.model, *getattr(machine, "active_listeners", ())]
+
+    def has(name: str) -> bool:
+        return any(hasattr(owner, name) for owner in owners)
+
+    return StateMachineReader(kind, kind.__name__, Source([kind], position), has).read()
+
+
+def _timeout(work: Any) -> StateTimeout | None:
+    handler: Any = getattr(work, "_invoke_handler", None)
+    if type(handler).__module__ == "statemachine.contrib.timeout":
+        return StateTimeout(handler.duration, handler.on)
+    return work if isinstance(work, StateTimeout) else None
 
 
 def _events(transition: Any) -> list[str]:
@@ -29,14 +53,11 @@ def _events(transition: Any) -> list[str]:
     return [name for name in names if name not in twins]
 
 
-class _StateMachineReader:
-    def __init__(self, machine: Any, position: Position) -> None:
-        self.kind: Any = machine if isinstance(machine, type) else type(machine)
-        self.owners = [self.kind]  # of the callbacks that are found by their names
-        if machine is not self.kind:
-            self.owners += [machine.model, *getattr(machine, "active_listeners", ())]
-        self.source = Source([self.kind], position)
-        self.chart = ObjectChart(self.kind.__name__, self.source.start)
+class StateMachineReader:
+    def __init__(self, kind: Any, name: str, source: Places, has: Callable[[str], bool]) -> None:
+        """`has` tells of the callbacks that are found by their names."""
+        self.kind, self.source, self.has = kind, source, has
+        self.chart = ObjectChart(name, source.start)
         self.states: dict[int, tuple[Any, StateDraft]] = {}  # states of one name compare as equal
         self._add_states(self.kind.states, self.chart.root)
         self.by_name = {state.name: state for _, state in self.states.values()}
@@ -77,7 +98,9 @@ class _StateMachineReader:
 
     def _add_states(self, originals: Iterable[Any], parent: StateDraft) -> None:
         for original in originals:
-            state = parent.add(original.id, self.source.at(original.id), final=original.final)
+            state = parent.add(
+                original.id, self.source.of(original, original.id), final=original.final
+            )
             self.states[id(original)] = original, state
             if getattr(original, "is_history", False):
                 state.body["history"] = original.type.value
@@ -100,7 +123,7 @@ class _StateMachineReader:
             targets = []
         for event in _events(t) or [""]:
             beside = (state.name, *(path.rpartition(".")[2] for path in targets))
-            at = self.source.at(state.name, "to", *beside, event, otherwise=state.at)
+            at = self.source.of(t, state.name, "to", *beside, event, otherwise=state.at)
             when = all_of(self._condition(spec, event or state.name, at) for spec in t.cond)
             work = [
                 block for part in (t.before, t.on, t.after) for block in self._work(part, event)
@@ -127,7 +150,7 @@ class _StateMachineReader:
             name = name_of(spec.func) or "lambda"
             if spec.is_convention:
                 ours = spec.cond is None or name.partition("_")[2] == event
-                if not ours or not any(hasattr(owner, name) for owner in self.owners):
+                if not ours or not self.has(name):
                     continue
             raises = isinstance(spec.func, str) and name in self.events
             blocks.append({"raise" if raises else "do": name})
@@ -136,8 +159,7 @@ class _StateMachineReader:
     def _add_invokes(self, original: Any, state: StateDraft) -> None:
         """A `timeout(...)` is a deadline. Other work is an action, whose end is an event."""
         for spec in getattr(original, "invoke", ()):
-            handler: Any = getattr(spec.func, "_invoke_handler", None)
-            if type(handler).__module__ != "statemachine.contrib.timeout":
+            if (handler := _timeout(spec.func)) is None:
                 state.body["entry"] += self._work([spec])
             elif (event := handler.on or f"done.invoke.{state.name}") in self.events:
                 state.move("after", format_duration(handler.duration), state.at, **{"raise": event})

@@ -8,13 +8,19 @@ from ...problems import Position, Problem, suggest
 from ...tree import Reading
 from ..common import Errors
 from .chart import ObjectChart, StateDraft, all_of
-from .source import Source, holder, name_of
+from .source import Places, Source, holder, name_of
 
 _ITSELF = "(itself)"
 
 
 def read(machine: Any, position: Position, several: bool) -> Reading:
-    return _TransitionsReader(machine, position, several).read()
+    classes = [type(each) for each in (*machine.models[:1], machine)]
+    variable, file = holder(machine, position)
+    source = Source(classes, position, file)
+    name = classes[0].__name__ + (f"_{machine.model_attribute}" if several else "")
+    if variable and classes[0].__module__.startswith("transitions."):
+        name, source.start = variable, source.at(variable)
+    return TransitionsReader(machine, machine.name.removesuffix(": ") or name, source).read()
 
 
 def _listed(value: Any) -> list[Any]:
@@ -27,16 +33,10 @@ def _name(state: Any) -> str:
     return str(getattr(state, "name", state))
 
 
-class _TransitionsReader:
-    def __init__(self, machine: Any, position: Position, several: bool) -> None:
-        self.machine, self.errors = machine, Errors()
-        classes = [type(each) for each in (*machine.models[:1], machine)]
-        variable, file = holder(machine, position)
-        self.source = Source(classes, position, file)
-        name = classes[0].__name__ + (f"_{machine.model_attribute}" if several else "")
-        if variable and classes[0].__module__.startswith("transitions."):
-            name, self.source.start = variable, self.source.at(variable)
-        self.chart = ObjectChart(machine.name.removesuffix(": ") or name, self.source.start)
+class TransitionsReader:
+    def __init__(self, machine: Any, name: str, source: Places) -> None:
+        self.machine, self.source, self.errors = machine, source, Errors()
+        self.chart = ObjectChart(name, source.start)
         self.separator = getattr(machine.state_cls, "separator", "")
         self.states: dict[str, StateDraft] = {}  # by the library's full name
         self.originals: dict[StateDraft, Any] = {}
@@ -66,18 +66,19 @@ class _TransitionsReader:
 
     def _add_states(self, owner: Any, parent: StateDraft, prefix: str) -> None:
         for name, original in owner.states.items():
-            at = self.source.at(str(name), otherwise=parent.at)
+            at = self.source.of(original, str(name), otherwise=parent.at)
             state = parent.add(str(name), at, final=getattr(original, "final", False))
             self.states[f"{prefix}{name}"], self.originals[state] = state, original
             if getattr(original, "states", None):
                 self.scopes.append((inner := f"{prefix}{name}{self.separator}", original))
                 self._add_states(original, state, inner)
 
-    def _find(self, name: str, prefix: str, event: str) -> StateDraft | None:
+    def _find(self, name: str, prefix: str, event: str, t: Any = None) -> StateDraft | None:
         if (state := self.states.get(f"{prefix}{name}") or self.states.get(name)) is None:
             message = f"`{event}` names the unknown state `{name}`"
             fix = suggest(name, self.states, "add it to the machine's states")
-            self.errors.add(Problem("unknown-name", message, self.source.at(name, event), fix))
+            at = self.source.of(t, name, event) if t else self.source.at(name, event)
+            self.errors.add(Problem("unknown-name", message, at, fix))
         return state
 
     def _written(self) -> Iterator[tuple[str, StateDraft, StateDraft | None, Any]]:
@@ -86,8 +87,8 @@ class _TransitionsReader:
             for event, table in owner.events.items():
                 for source, transitions in table.transitions.items():
                     for index, t in enumerate(transitions):
-                        state = self._find(_name(source), prefix, event)
-                        target = self._find(_name(t.dest), prefix, event) if t.dest else None
+                        state = self._find(_name(source), prefix, event, t)
+                        target = self._find(_name(t.dest), prefix, event, t) if t.dest else None
                         # The library's own comes first, and may come twice from the target's top.
                         if target and self._is_automatic(event, t) and (
                             index == 0 or state in target.lineage()
@@ -133,7 +134,7 @@ class _TransitionsReader:
 
     def _add_move(self, event: str, state: StateDraft, target: StateDraft | None, t: Any) -> None:
         chart, machine = self.chart, self.machine
-        at = self.source.at(event, _name(t.source), _name(t.dest), otherwise=state.at)
+        at = self.source.of(t, event, _name(t.source), _name(t.dest), otherwise=state.at)
         when = [
             ("" if c.target else "not ") + chart.condition(c.func, event, at) for c in t.conditions
         ]

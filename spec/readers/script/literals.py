@@ -1,20 +1,24 @@
 """The value of a JavaScript or TypeScript expression, as far as it is known without running it.
 
 Whatever is not known becomes `Code`. So does a whole object or array with a part that could add
-any entry, such as a spread of an import: half of a table must not pass for all of it.
+any entry, such as a spread of a parameter: half of a table must not pass for all of it.
 """
 
 import math
 import operator
 import re
 from dataclasses import dataclass, replace
+from itertools import chain, repeat
 
 from ...problems import LoadError, Position, Problem
 from ...tree import MAX_DEPTH, MAX_NODES, WORDS, Items, Node, Pairs, Scalar, named
-from ..code import Code
+from ..code import Code, Either
 from ..common import MAX_DIGITS, VALUE_LENGTH, duplicate, too_deep, too_many
+from ..project import Project
 from ..syntax import Syntax, parts, source
-from .source import FUNCTIONS, Binding, ScriptSource, root_of, unwrap
+from .helpers import bound, parameters, result_of, truth
+from .imports import exports, imported_file
+from .source import FUNCTIONS, Binding, ScriptSource, placer, root_of, unwrap
 
 _ARITHMETIC = {
     "+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv,
@@ -35,6 +39,7 @@ class Constant(Pairs):
 @dataclass(slots=True)
 class Function(Code):
     syntax: Syntax | None = None
+    literals: "Literals | None" = None  # of its file
 
 
 def is_text(node: Node | None) -> bool:
@@ -42,8 +47,11 @@ def is_text(node: Node | None) -> bool:
 
 
 class Literals:
-    def __init__(self, script: ScriptSource) -> None:
-        self.script = script
+    def __init__(self, script: ScriptSource, project: Project | None = None) -> None:
+        self.script, self._project = script, project or Project()
+        self._calls: list[tuple[Syntax, dict[Binding, Node | None]]] = []  # helpers under way
+        self._arguments: dict[str, str] = {}  # of the innermost of them, as texts
+        self._exporting: set[str] = set()
         self.notes: list[Problem] = []
         self._known: dict[Binding, Node | None] = {}  # None while it is being worked out
         self._members: dict[int, tuple[Pairs, dict[str, Node]]] = {}
@@ -82,7 +90,18 @@ class Literals:
             raise LoadError(too_deep(at))
         self._spend(1, at)
         known = self._evaluate(node, at, depth + 1)
-        return known or Code(text := source(node), text, at)
+        return known or Code(text := self._source(node), text, at)
+
+    def _source(self, node: Syntax) -> str:
+        """Inside a helper, with the arguments that it reads: they make it another guard."""
+        text = source(node)
+        given = self._arguments.items() if self._calls else ()
+        read = [
+            f"{name} = {value}"
+            for name, value in given
+            if re.search(rf"\b{re.escape(name)}\b", text)
+        ]
+        return f"{text} /* {', '.join(read)} */" if read else text
 
     def _evaluate(self, node: Syntax, at: Position, depth: int) -> Node | None:
         match node.type:
@@ -104,16 +123,110 @@ class Literals:
                 items = self._list(node, depth)
                 return None if items is None else Items(items, at)
             case "unary_expression" | "binary_expression":
-                return self._arithmetic(node, at, depth)
+                return self._logical(node, at, depth) or self._arithmetic(node, at, depth)
+            case "ternary_expression":
+                condition, first, second = (self._value(part, depth) for part in parts(node))
+                if (holds := truth(condition)) is not None:
+                    return first if holds else second
+                return Either(
+                    text := self._source(node), text, at, None, [condition, first, second]
+                )
             case "call_expression":
                 callee = self.script.callee(node)
                 arguments = self._list(node.child_by_field_name("arguments"), depth) or []
                 if arguments and callee.endswith(("Object.freeze", ".createStateConfig")):
                     return arguments[0]
-                return Code(text := source(node), text, at, callee, arguments)
+                if callee.endswith(".extend"):  # `setup(a).extend(b)` is `setup(a, b)`
+                    base = self._value(parts(parts(node)[0])[0], depth)
+                    if isinstance(base, Code) and base.function == "setup":
+                        return replace(base, arguments=[*base.arguments, *arguments])
+                call = Code(text := self._source(node), text, at, callee, arguments)
+                return self._inlined(node, call, depth) or call
             case kind if kind in FUNCTIONS:
-                return Function(text := source(node), text, at, syntax=node)
+                return Function(text := self._source(node), text, at, syntax=node, literals=self)
         return None
+
+    def _inlined(self, node: Syntax, call: Code, depth: int) -> Node | None:
+        """What a simple helper gives, if that is more than code."""
+        name = node.child_by_field_name("function")
+        if not name or not self.script.binding(root_of(name)) or depth > MAX_DEPTH // 2:
+            return None
+        if len(parts(node.child_by_field_name("arguments"))) != len(call.arguments):
+            return None
+        helper = self._value(name, depth)
+        if not (isinstance(helper, Function) and helper.syntax and helper.literals):
+            return None
+        result = helper.literals.result(helper.syntax, call, depth)
+        return result if result and _is_telling(result) else None
+
+    def result(self, function: Syntax, call: Code, depth: int) -> Node | None:
+        if (result := result_of(function)) is None or any(function == f for f, _ in self._calls):
+            return None
+        known: dict[Binding, Node | None] = {}
+        outer = self._arguments
+        self._arguments = dict(outer)
+        self._calls.append((function, known))
+        given = chain(call.arguments, repeat(Scalar(None, "undefined", call.position)))
+        try:
+            for parameter, argument in zip(parameters(function), given, strict=False):
+                for name, value in bound(parameter, argument, lambda n: self._value(n, depth)):
+                    if binding := self.script.binding(name):
+                        known[binding] = value
+                        shown = value.text if isinstance(value, Scalar) else value.position
+                        self._arguments[source(name)] = str(shown)
+            return self._value(result, depth)
+        finally:
+            self._calls.pop()
+            self._arguments = outer
+
+    def _logical(self, node: Syntax, at: Position, depth: int) -> Node | None:
+        sign = source(node.child_by_field_name("operator"))
+        if sign not in ("!", "&&", "||", "??", "===", "!=="):
+            return None
+        first, *rest = (self._value(part, depth) for part in parts(node))
+        if (holds := truth(first)) is None:
+            return None
+        if sign in ("&&", "||", "??"):
+            is_null = type(first) is Scalar and first.value is None
+            return rest[0] if {"&&": holds, "||": not holds, "??": is_null}[sign] else first
+        if sign != "!":
+            if type(first) is not Scalar or type(second := rest[0]) is not Scalar:
+                return None
+            holds = ((first.value, first.text) == (second.value, second.text)) != (sign == "===")
+        return Scalar(not holds, str(not holds).lower(), at)
+
+    def exported(self, name: str, depth: int) -> Node | None:
+        if name in self._exporting:
+            return None
+        self._exporting.add(name)
+        try:
+            for found in exports(self.script, name):
+                if not isinstance(found, tuple):
+                    return self._value(found, depth)
+                if value := self._from(*found, depth):
+                    return value
+            return None
+        finally:
+            self._exporting.remove(name)
+
+    def _from(self, module: str, name: str, depth: int) -> Node | None:
+        """What another file of the project exports, if that is more than code."""
+        project = self._project
+        if (path := imported_file(module, self.script.at(self.script.root).file, project)) is None:
+            return None
+        try:
+            if ("script", path) not in project.memo:
+                text = project.text(path) or ""
+                project.memo["script", path] = Literals(
+                    ScriptSource(text, placer(text, path)), project
+                )
+            other: Literals = project.memo["script", path]
+            other._work = self._work
+            value = other.exported(name, depth + 1)
+            self._work = other._work
+        except LoadError:
+            return None
+        return value if value and (isinstance(value, Function) or _is_telling(value)) else None
 
     def _string(self, node: Syntax, at: Position, depth: int) -> Node | None:
         pieces = []
@@ -131,22 +244,29 @@ class Literals:
 
     def _name(self, node: Syntax, at: Position, depth: int) -> Node:
         name, binding = source(node), self.script.binding(node)
-        if binding in self._tables:
+        value = self._bound(binding, depth) if binding and not binding.changed else None
+        if binding in self._tables and (value is None or isinstance(value, Code)):
             return self._imported(name, name, at)
-        value = None
-        if binding and binding.value and not binding.changed:
-            if binding not in self._known:
-                self._known[binding] = None
-                self._known[binding] = self._value(binding.value, depth)
-            value = self._known[binding]
-        return _used(value or Code(name, name, at), name, at)
+        return _used(value or Code(text := self._source(node), text, at), name, at)
+
+    def _bound(self, binding: Binding, depth: int) -> Node | None:
+        known = self._known
+        for function, own in self._calls:
+            place = binding.value.start_byte if binding.value else -1
+            if binding in own or function.start_byte < place < function.end_byte:
+                known = own
+        if binding not in known and (binding.value or binding.module):
+            known[binding] = None
+            if binding.value:
+                known[binding] = self._value(binding.value, depth)
+            elif name := "default" if binding.is_default else binding.original:
+                known[binding] = self._from(binding.module, name, depth)
+        return known.get(binding)
 
     def _imported(self, written: str, name: str, at: Position) -> Scalar:
         if not self.notes:
-            message = (
-                f"names from other files are read as they are spelled: `{written}` is `{name}`"
-            )
-            fix = "define the constants in this file to have their values read"
+            message = f"names from packages are read as they are spelled: `{written}` is `{name}`"
+            fix = "to have their values read, import them by a path inside the project"
             self.notes.append(Problem("assumed", message, at, fix, "note"))
         return named(name, at)
 
@@ -154,9 +274,18 @@ class Literals:
         owner, key = parts(node)[0], self._key(parts(node)[-1], depth, node.type[0] == "s")
         if key is None:
             return None
-        if self.script.binding(root_of(owner)) in self._tables:
+        binding, found = self.script.binding(root := root_of(owner)), None
+        if binding and binding.module and not (binding.original or binding.is_default):
+            found = self._from(binding.module, key.text, depth) if root == owner else None
+            if found or (root != owner and isinstance(self._value(owner, depth), Pairs)):
+                binding = None  # `import * as A` of a file that can be read
+        if binding in self._tables and not (
+            binding and isinstance(self._bound(binding, depth), Pairs)
+        ):
             return self._imported(source(node), key.text, at)
-        whole, found = self._value(owner, depth), None
+        if found:
+            return _used(found, key.text, at)
+        whole = self._value(owner, depth)
         if isinstance(whole, Pairs):
             if id(whole.pairs) not in self._members:
                 self._members[id(whole.pairs)] = whole, {k.text: v for k, v in whole.pairs}
@@ -178,7 +307,10 @@ class Literals:
         written: dict[str, Scalar] = {}
         for part in parts(node):
             if part.type == "spread_element":
-                if not isinstance(more := self._value(parts(part)[0], depth), Pairs):
+                more = self._value(parts(part)[0], depth)
+                if truth(more) is False:
+                    continue
+                if not isinstance(more, Pairs):
                     return None
                 self._spend(len(more.pairs), at)
                 entries.update((key.text, (key, value)) for key, value in more.pairs)
@@ -233,6 +365,12 @@ class Literals:
             return None
         self._spend((len(a.text) + len(b.text)) // 10, at)
         return Scalar(a.text + b.text, a.text + b.text, at)
+
+
+def _is_telling(value: Node) -> bool:
+    if isinstance(value, Either) or not isinstance(value, Code):
+        return True
+    return value.function in ("raise", "and", "or", "not", "stateIn", "setup")
 
 
 def _used(value: Node, name: str, at: Position) -> Node:

@@ -31,6 +31,7 @@ class Binding:
     value: Syntax | None = None  # None for a parameter, an import and the like
     module: str = ""  # that it is imported from
     original: str = ""  # its name there
+    is_default: bool = False  # it is the default export there
     changed: Syntax | None = None  # where the program writes to it, or into it
 
 
@@ -118,7 +119,9 @@ def _declared(node: Syntax) -> Iterator[tuple[str, Binding]]:
                     names = [source(name) for name in parts(each)]
                     yield names[-1], Binding(module=module, original=names[0])
                 else:
-                    yield from ((name, Binding(module=module)) for name, _ in _unknown(each))
+                    is_default = each.type == "identifier"
+                    for local, _ in _unknown(each):
+                        yield local, Binding(module=module, is_default=is_default)
     elif node.type in ("enum_declaration", "function_declaration"):
         yield source(node.child_by_field_name("name")), Binding(node)
     elif node.type == "variable_declarator" and (name := node.child_by_field_name("name")):

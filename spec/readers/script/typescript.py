@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Iterator
+from functools import partial
 from pathlib import PurePath
 from typing import NamedTuple
 
 from ...problems import LoadError, Position, Problem
 from ...tree import Node, Pairs, Reading
 from ..code import Code
-from ..common import Errors
+from ..common import apart
+from ..project import Project
 from ..syntax import Syntax, parts, source
 from ..xstate import read as xstate
 from . import workflow, workflow_pipeline
@@ -32,47 +34,34 @@ class _Found(NamedTuple):
     is_pipeline: bool = False
 
 
-def is_definition(text: str) -> bool:
+def is_definition(text: str, file: str, project: Project) -> bool:
     if not _HINT.search(text) and not all(hint.search(text) for hint in _PIPELINE_HINTS):
         return False
     try:
-        literals = Literals(ScriptSource(text, placer(text, "")))
+        literals = _literals(text, file, project)
     except LoadError:
         return False
     try:
-        return any(
-            _is_written_out(found.syntax) or isinstance(_config(literals, found), Pairs)
-            for found in _find(literals)
-        )
+        return any(_is_meant(literals, found) for found in _find(literals))
     except LoadError:
         return True
 
 
-def read(text: str, file: str) -> list[Reading]:
-    literals = Literals(ScriptSource(text, placer(text, file)))
-    errors = Errors()
-    readings, skipped = [], []
-    for found in _find(literals):
-        hint = source(found.name) or PurePath(file).name.partition(".")[0].strip("<>") or "machine"
-        try:
-            if not isinstance(config := _config(literals, found), Pairs):
-                what = "pipeline" if found.is_pipeline else "machine"
-                message = f"this {what} cannot be known without running the program"
-                fix = "write it as one object; spread only constants of this file"
-                problem = Problem("unsupported", message, config.position, fix)
-                if _is_written_out(found.syntax):
-                    raise LoadError(problem)
-                skipped.append(problem)
-            elif found.is_pipeline:
-                readings.append(workflow_pipeline.pipeline(config, hint))
-            elif found.syntax.type == "object":
-                readings.append(workflow.machine(config, hint))
+def read(text: str, file: str, project: Project) -> list[Reading]:
+    literals = _literals(text, file, project)
+    readings: list[Reading] = []
+    skipped = []
+    stem = PurePath(file).name.partition(".")[0].strip("<>") or "machine"
+    try:
+        for found in _find(literals):
+            hint, at = source(found.name) or stem, literals.script.at(found.syntax)
+            (reading,) = apart(hint, at, partial(_reading, literals, found, hint))
+            if reading.errors[:1] == [_unknowable(found, at)] and not _is_meant(literals, found):
+                skipped += reading.errors
             else:
-                readings.append(_chart(literals, found.syntax, config, hint))
-        except LoadError as error:
-            for problem in error.problems:
-                errors.add(problem)
-    errors.raise_any()
+                readings.append(reading)
+    except LoadError as error:
+        readings.append(Reading.refused(stem, error.problems[0].position, *error.problems))
     if not readings:
         fix = "write `createMachine({...})`, or an object with `initialState` and `states`"
         fix += ", or one with `stages` of `steps`"
@@ -82,15 +71,57 @@ def read(text: str, file: str) -> list[Reading]:
         Problem("assumed", f"{p.message}, so it is not checked", p.position, p.help, "note")
         for p in skipped
     ]
-    first = Reading(readings[0].tree, (*readings[0].notes, *literals.notes, *notes))
-    return [first, *readings[1:]]
+    first = next((n for n, reading in enumerate(readings) if not reading.errors), 0)
+    all_notes = (*readings[first].notes, *literals.notes, *notes)
+    readings[first] = readings[first]._replace(notes=all_notes)
+    return readings
+
+
+def _literals(text: str, file: str, project: Project) -> Literals:
+    """That of the last file is kept, since a file is first recognised and then read."""
+    if project.memo.get("last script", (None,))[0] != (file, text):
+        literals = Literals(ScriptSource(text, placer(text, file)), project)
+        project.memo["last script"] = (file, text), literals
+    found: Literals = project.memo["last script"][1]
+    return found
+
+
+def _reading(literals: Literals, found: _Found, hint: str) -> list[Reading]:
+    at = literals.script.at(found.syntax)
+    if not isinstance(config := _config(literals, found), Pairs):
+        raise LoadError(_unknowable(found, at))
+    if config.position.file != at.file:  # two files may make two machines of one config
+        config = Pairs(config.pairs, at)
+    if found.is_pipeline:
+        return [workflow_pipeline.pipeline(config, hint)]
+    if found.syntax.type == "object":
+        return [workflow.machine(config, hint)]
+    return [_chart(literals, found.syntax, config, hint)]
+
+
+def _unknowable(found: _Found, at: Position) -> Problem:
+    what = "pipeline" if found.is_pipeline else "machine"
+    message = f"this {what} cannot be known without running the program"
+    fix = "write it as one object, and spread only constants; or check it as a .json file"
+    return Problem("unsupported", message, at, fix)
+
+
+def _is_meant(literals: Literals, found: _Found) -> bool:
+    """A call that only hands a parameter on to `createMachine` is no machine of its own."""
+    if found.syntax.type == "object":
+        return True
+    config = unwrap(_arguments(found.syntax)[0])
+    binding = literals.script.binding(root_of(config))
+    return config.type == "object" or bool(
+        config.type == "call_expression" or (binding and (binding.value or binding.module))
+    )
 
 
 def _arguments(call: Syntax) -> list[Syntax]:
     return parts(call.child_by_field_name("arguments"))
 
 
-def _chart(literals: Literals, call: Syntax, config: Node, hint: str) -> Reading:
+def _chart(literals: Literals, call: Syntax, config: Pairs, hint: str) -> Reading:
     given, version = _arguments(call)[1:2], None
     owner = (call.child_by_field_name("function") or call).child_by_field_name("object")
     made = literals.value(owner) if owner and not owner.has_error else None
@@ -99,13 +130,20 @@ def _chart(literals: Literals, call: Syntax, config: Node, hint: str) -> Reading
         options, version = made.arguments, 5
     elif literals.script.callee(call) == "Machine":
         version = 4
-    if options and isinstance(options[0], Pairs):
-        config = with_implementations(config, options[0])
-    return xstate.machine(config, hint, version)
+    for method, arguments in _chained(call):
+        if method in ("provide", "withConfig"):
+            options += [literals.value(argument) for argument in arguments[:1]]
+        if method == "withContext" or (method == "withConfig" and arguments[1:]):
+            config = Pairs([p for p in config.pairs if p[0].text != "context"], config.position)
+    implemented, variables = with_implementations(config, options)
+    return xstate.machine(implemented, hint, version, variables)
 
 
-def _is_written_out(found: Syntax) -> bool:
-    return found.type == "object" or unwrap(_arguments(found)[0]).type == "object"
+def _chained(call: Syntax) -> Iterator[tuple[str, list[Syntax]]]:
+    """The methods that are called on its result at once, with their arguments."""
+    while (member := call.parent) and member.type == "member_expression" and member.parent:
+        call = member.parent
+        yield source(member.child_by_field_name("property")), _arguments(call)
 
 
 def _config(literals: Literals, found: _Found) -> Node:
@@ -235,4 +273,8 @@ def _is_xstate(script: ScriptSource, call: Syntax) -> bool:
     if config.type != "object":
         return name == "createMachine" or config.type == "identifier"
     keys = _keys(config)
-    return not keys.isdisjoint(("states", "initial")) and "initialState" not in keys
+    marks = ["states", "initial"]
+    if name == "createMachine":  # a machine needs no states
+        marks += ["on", "invoke", "context", "entry"]
+    is_spread = name == "createMachine" and any(p.type == "spread_element" for p in parts(config))
+    return (is_spread or not keys.isdisjoint(marks)) and "initialState" not in keys

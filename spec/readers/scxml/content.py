@@ -3,6 +3,7 @@
 from collections import defaultdict
 
 from ...model.durations import HOW_TO_WRITE, format_duration, parse_duration
+from ...problems import suggest
 from ...tree import Node, tree_of
 from ..common import identifier
 from .data import DataModel
@@ -10,6 +11,8 @@ from .document import Document
 from .ecmascript import translate
 from .xml import XmlElement
 
+COMMUNICATION, EXECUTION = "error.communication", "error.execution"
+_HTTP = "http://www.w3.org/TR/scxml/#BasicHTTPEventProcessor"
 _OWN_TYPES = ("", "scxml", "http://www.w3.org/TR/scxml/#SCXMLEventProcessor")
 
 
@@ -23,6 +26,7 @@ class Content:
         for transition in document.elements["transition"]:
             for descriptor in descriptors(transition):
                 self._handlers[descriptor.removesuffix(".*")].append(transition)
+        self.delivered = ""  # the guard under which a send to somebody else raises no error
         self._sends = {send: self._send(send) for send in document.elements["send"]}
 
     def blocks(self, *holders: XmlElement) -> list[Node]:
@@ -64,7 +68,11 @@ class Content:
         if target not in ("", "#_internal", "_internal") or (
             self._fixed(send, "type") not in _OWN_TYPES
         ):
-            return {"do": identifier(f"send {send.get('event')}")}
+            return self._send_out(send, target)
+        for name in send.get("namelist").split():
+            if name not in self.data.variables and not name.startswith("_"):
+                fix = suggest(name, self.data.variables, "declare it in a <data>")
+                document.error("unknown-name", send, f"there is no variable `{name}`", fix)
         event, delay = self._fixed(send, "event"), self._fixed(send, "delay") or "0s"
         seconds = parse_duration("0" + delay if delay.startswith(".") else delay)
         if send.children or send.get("namelist"):
@@ -79,6 +87,28 @@ class Content:
         else:
             self._deadline(send, event, format_duration(seconds))
         return {}
+
+    def _send_out(self, send: XmlElement, target: str) -> dict[str, object]:
+        """It is an action. If the machine listens for its failure, it may also raise that."""
+        document, kind = self.document, self._fixed(send, "type")
+        block: dict[str, object] = {"do": identifier(f"send {send.get('event')}")}
+        if kind in _OWN_TYPES and not target.startswith("#") and ":" not in target:
+            message = f"`{target}` is no target that SCXML knows, so this raises `{EXECUTION}`"
+            document.error("unsupported", send, message, "write `#_parent`, `#_scxml_ID` or a URI")
+        elif kind not in (*_OWN_TYPES, _HTTP) and self.listens_for(EXECUTION):
+            message = f"only the platform knows whether the type `{kind}` raises `{EXECUTION}`"
+            document.error("unsupported", send, message, "use a type that SCXML defines")
+        elif self.listens_for(COMMUNICATION):
+            self.delivered = self.delivered or self.data.guard("the send is delivered", send)
+            message = f"a send raises `{COMMUNICATION}` unless the guard `{self.delivered}` holds"
+            document.note(send, message, "the rest of its block is taken to run either way")
+            block["raise"] = COMMUNICATION
+        elif "*" in self._handlers:
+            document.note(send, "a send is taken never to fail", f"handle `{COMMUNICATION}`")
+        return block
+
+    def listens_for(self, error: str) -> XmlElement | None:
+        return next((t for key in (error, "error") for t in self._handlers.get(key, ())), None)
 
     def _deadline(self, send: XmlElement, event: str, delay: str) -> None:
         """A deadline dies with its state and a delayed event does not, so that must not matter."""

@@ -57,6 +57,10 @@ class DataModel:
             self.document.note(transition, message, f"for an exact check, {_SUBSET}")
         return named(self.guards[source][0], transition.position)
 
+    def guard(self, description: str, element: XmlElement) -> str:
+        self.guards[description] = (name := self.document.fresh(description)), element
+        return name
+
     def assignment(self, assign: XmlElement) -> dict[str, str]:
         name = assign.get("location")
         if name in self.variables:

@@ -5,10 +5,11 @@ What could change behaviour and cannot be represented is an error, and what is a
 
 import re
 
+from ...dialect import PROGRAM, Excuse
 from ...problems import suggest
 from ...tree import Node, Pairs, Reading, filled, named, tree_of
 from ..common import file_name, in_order
-from .content import Content, descriptors
+from .content import COMMUNICATION, EXECUTION, Content, descriptors
 from .data import DataModel
 from .document import STATES, Document
 from .xml import XmlElement
@@ -25,9 +26,14 @@ def is_definition(text: str) -> bool:
 def read(text: str, file: str) -> list[Reading]:
     document = Document(text, file)
     name = document.root.get("name") or file_name(file)
-    tree = _ScxmlChart(document, name.replace(".", "_")).machine()  # a dot would end it in `send`
+    chart = _ScxmlChart(document, name.replace(".", "_"))  # a dot would end it in `send`
+    tree, dialect = chart.machine(), PROGRAM
+    if handler := chart.content.listens_for(EXECUTION):
+        document.note(handler, f"no expression is taken to raise `{EXECUTION}`")
+        reason = f"but an expression that fails may lead there, by `{EXECUTION}`"
+        dialect = PROGRAM._replace(excuses=(Excuse("unreachable-state", "warning", reason),))
     document.errors.raise_any()
-    return [Reading(tree, in_order(document.notes.values()))]
+    return [Reading(tree, in_order(document.notes.values()), dialect=dialect)]
 
 
 class _ScxmlChart:
@@ -77,6 +83,12 @@ class _ScxmlChart:
                 after[delay] = tree_of(own, send.position)
                 moves = [pair for pair in moves if descriptors(pair[0]) != [event]]
         on = [(named(key, t.position), move) for t, move in moves for key in descriptors(t)]
+        hearing = (
+            key for key, _ in on if key.text.removesuffix(".*") in ("*", "error", COMMUNICATION)
+        )
+        if self.content.delivered and (first := next(hearing, None)):
+            unraised = tree_of({"when": self.content.delivered}, first.position)
+            on.insert(0, (named(COMMUNICATION, first.position), unraised))
         body |= {
             "final": state.tag == "final",
             "entry": self.content.blocks(*state.all("onentry")),

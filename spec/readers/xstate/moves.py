@@ -1,8 +1,10 @@
 """XState's transitions. Versions 4 and 5 differ in which states a transition leaves."""
 
-from ...tree import Node, Pairs, Scalar, filled, tree_of
-from ..code import Code
-from .logic import Logic
+from collections.abc import Iterator
+
+from ...tree import Items, Node, Pairs, Scalar, entries, filled, named, tree_of
+from ..code import Code, Either
+from .logic import CHOSEN, Logic
 from .outline import XStateNode, XStateOutline, each, is_absent
 
 KEPT = "(kept)"  # a history state that puts a region back as it was
@@ -23,8 +25,23 @@ class XStateMoves:
     def each(self, source: XStateNode, node: Node, *, eventless: bool = False) -> list[Node]:
         if is_absent(node):  # a forbidden transition: it takes the event and does nothing
             return [tree_of({}, node.position)]
-        moves = (self._one(source, item, eventless) for item in each(node))
+        written = self._written(node, [])
+        moves = (self._one(source, item, move, eventless) for item, move in written)
         return [move for move in moves if move]
+
+    def _written(self, node: Node, chosen: list[Node]) -> Iterator[tuple[Node, dict[str, Node]]]:
+        """Each transition with its keys. `c ? a : b` gives both, each under its condition."""
+        for item in [node] if is_absent(node) else each(node):
+            if isinstance(item, Either):
+                for condition, branch in ways(item):
+                    yield from self._written(branch, [*chosen, condition])
+                continue
+            move = {"target": item}
+            if isinstance(item, Code) or not isinstance(item, Scalar):
+                move = self.outline.body(item, "a transition", _KEYS)
+            for conditions, target in alternatives(move.get("target", Items([], item.position))):
+                tests = Items([*chosen, *conditions], item.position)
+                yield item, move | {"target": target, CHOSEN: tests}
 
     def start(self, state: XStateNode) -> list[XStateNode]:
         """The states inside `state` that it starts in."""
@@ -41,12 +58,13 @@ class XStateMoves:
             self.outline.note("initial", state.name, message, "XState 5 refuses that: add one")
         return state.regions[:1]
 
-    def _one(self, source: XStateNode, node: Node, eventless: bool) -> Node | None:
-        outline, move = self.outline, {"target": node}
-        if isinstance(node, Code) or not isinstance(node, Scalar):
-            move = outline.body(node, "a transition", _KEYS)
-        named = each(move.get("target"))
-        targets = [state for item in named if (state := outline.target(source, item))]
+    def _one(
+        self, source: XStateNode, node: Node, move: dict[str, Node], eventless: bool
+    ) -> Node | None:
+        outline = self.outline
+        targets = [
+            state for item in each(move["target"]) if (state := outline.target(source, item))
+        ]
         internal = bool(targets) and self._is_internal(source, move, targets)
         blocks = self.logic.blocks(move.get("actions"))
         if eventless and (not targets or (internal and targets == [source])):
@@ -77,8 +95,8 @@ class XStateMoves:
             return False
         if reenter is not None or internal is not None:
             return not reenter if internal is None else internal
-        named = [item for item in each(move["target"]) if isinstance(item, Scalar)]
-        if source is outline.root or any(item.text.startswith(".") for item in named):
+        written = [item for item in each(move["target"]) if isinstance(item, Scalar)]
+        if source is outline.root or any(item.text.startswith(".") for item in written):
             return True
         if not outline.version_known:
             message = f"as in XState 5, this transition does not re-enter `{source.name.text}`"
@@ -129,7 +147,37 @@ class XStateMoves:
         return [f"{region.path}.{KEPT}" for region in others]
 
 
+def ways(choice: Either) -> list[tuple[Node, Node]]:
+    """Its branches, each with its condition."""
+    condition, first, second = choice.arguments
+    text = f"!({condition.text})" if isinstance(condition, Scalar) else ""
+    return [(condition, first), (Code(text, text, condition.position, "not", [condition]), second)]
+
+
+def alternatives(node: Node) -> Iterator[tuple[list[Node], Node]]:
+    if not isinstance(node, Either):
+        yield [], node
+        return
+    for condition, branch in ways(node):
+        yield from (([condition, *more], value) for more, value in alternatives(branch))
+
+
+def when_of(move: Node) -> list[str]:
+    """The condition of a move in our language, if it has one."""
+    when = move.get("when") if isinstance(move, Pairs) else None
+    return [when.text] if isinstance(when, Scalar) else []
+
+
+def amended(move: Node, **keys: object) -> Node:
+    own = (
+        [pair for pair in move.pairs if pair[0].text not in keys] if isinstance(move, Pairs) else []
+    )
+    more = [(named(key, move.position), tree_of(v, move.position)) for key, v in keys.items()]
+    return Pairs([*own, *more], move.position)
+
+
 def work(blocks: list[Node]) -> dict[str, object]:
     """The keys of a transition that run `blocks` in order."""
     names = [block.get("do") for block in blocks if isinstance(block, Pairs)]
-    return {"do": names} if all(names) else {"then": blocks}
+    is_plain = all(names) and all(len(entries(block)) == 1 for block in blocks)
+    return {"do": names} if is_plain else {"then": blocks}

@@ -2,8 +2,9 @@
 
 from collections import defaultdict
 
-from ...tree import Pairs, Scalar, named
+from ...tree import Pairs, named
 from .logic import is_active, joined
+from .moves import when_of
 from .outline import XStateNode, XStateOutline, each
 
 Bodies = dict[XStateNode, dict[str, object]]
@@ -37,7 +38,7 @@ def yield_to_regions(outline: XStateOutline, bodies: Bodies) -> None:
         if not outer:
             continue
         for event, move in _handlers(body):
-            taken = joined("and", [is_active(state), *_when(move)]), _leaves(state, move)
+            taken = joined("and", [is_active(state), *when_of(move)]), _leaves(state, move)
             for around in outer:
                 inner[around][event].append(taken)
     for state, by_event in inner.items():
@@ -47,7 +48,7 @@ def yield_to_regions(outline: XStateOutline, bodies: Bodies) -> None:
             rivals = [r for key in dict.fromkeys((event, *wider)) for r in by_event.get(key, ())]
             tests = [test for test, leaves in rivals if not (leaves and _leaves(state, move))]
             if tests:
-                when = joined("and", [*_when(move), f"not ({' or '.join(dict.fromkeys(tests))})"])
+                when = joined("and", [*when_of(move), f"not ({' or '.join(dict.fromkeys(tests))})"])
                 move.pairs[:] = [pair for pair in move.pairs if pair[0].text != "when"]
                 move.pairs.append((named("when", move.position), named(when, move.position)))
             if event.endswith("*"):
@@ -59,10 +60,6 @@ def _handlers(body: dict[str, object]) -> list[tuple[str, Pairs]]:
     on = body.get("on")
     pairs = on.pairs if isinstance(on, Pairs) else []
     return [(key.text, m) for key, node in pairs for m in each(node) if isinstance(m, Pairs)]
-
-
-def _when(move: Pairs) -> list[str]:
-    return [when.text] if isinstance(when := move.get("when"), Scalar) else []
 
 
 def _leaves(source: XStateNode, move: Pairs) -> bool:

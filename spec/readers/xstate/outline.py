@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import takewhile
 
 from ...problems import Problem, suggest
 from ...tree import Items, Node, Pairs, Scalar, listed, named
@@ -16,6 +17,7 @@ _V4 = {
     "tsTypes", "schema", "strict", "activities", "onEntry", "onExit", "parallel",
 }  # fmt: skip
 _V5 = {"guard", "reenter", "types", "output", "input"}
+_ONLY = {4: {"cond", "internal", "in", "onEntry", "onExit", "parallel"}, 5: {"guard", "reenter"}}
 _STATE_KEYS = {
     "id", "type", "initial", "states", "on", "after", "always", "entry", "exit", "invoke", "onDone",
     "history", "target", "description", "context", "meta", "tags", "data", "version", "order",
@@ -34,6 +36,7 @@ class XStateNode:
     type: str
     id: str = ""
     path: str = ""
+    is_invented: bool = False
     children: dict[str, "XStateNode"] = field(default_factory=dict)
 
     @property
@@ -57,10 +60,28 @@ class XStateOutline:
         self.states: list[XStateNode] = []
         self.ids: dict[str, XStateNode] = {}
         self.root = self._add(named(name_hint, config.position), config, None)
+        if not self.root.children and self.root.type != "history":
+            self.invent(self.root, "(only)", {})
         self._names = Counter(state.name.text for state in self.states[1:])
         keys = {key for state in self.states for key in _keys(state)}
         self.version = 4 if keys & _V4 and not keys & _V5 else 5
         self.version_known = bool(keys & _V4) != bool(keys & _V5)
+
+    def invent(self, parent: XStateNode, name: str, body: dict[str, Node]) -> XStateNode:
+        """A state in which `parent` starts."""
+        at = parent.name.position
+        state = parent.children[name] = self._add(named(name, at), Pairs([], at), parent)
+        state.body, state.is_invented = body, True
+        parent.body["initial"], parent.type = state.name, "compound"
+        return state
+
+    def note_strange_keys(self) -> None:
+        """Those of the other version than the one that the machine is known to be of."""
+        strange = _ONLY[4 if self.version == 5 else 5] if self.version_known else set()
+        for state in self.states:
+            for key in sorted(strange.intersection(_keys(state))):
+                message = f"`{key}` is read as written, but XState {self.version} does not have it"
+                self.note(f"key {key}", state.name, message, "write it as that version does")
 
     def error(self, code: str, node: Node, message: str, fix: str) -> None:
         self.errors.add(Problem(code, message, node.position, fix))
@@ -71,7 +92,7 @@ class XStateOutline:
     def refuse(self, node: Node, what: str, shape: str) -> None:
         if isinstance(node, Code):
             message = f"{what} is known only when the program runs: `{brief(node.text)}`"
-            fix = f"write it as {shape}, in place or in a constant of this file"
+            fix = f"write it as {shape}, in place or in a constant"
             self.error("unsupported", node, message, fix)
         else:
             self.error("syntax", node, f"{what} must be {shape}", f"write {shape}")
@@ -132,7 +153,7 @@ class XStateOutline:
         if text.startswith("#"):
             whole = self.ids.get(text[1:])
             found, steps = (whole, []) if whole else (self.ids.get(steps[0][1:]), steps[1:])
-        for step in steps:
+        for step in takewhile(bool, steps):  # so `.` is the state itself
             found = found.children.get(step) if found else None
         if not found:
             where = f" in `{scope.path}`" if scope.parent and not text.startswith("#") else ""

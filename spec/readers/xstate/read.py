@@ -1,30 +1,28 @@
 """An XState config, of version 4 or 5, as a tree in our language."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Mapping
 
+from ...dialect import PROGRAM, Excuse
 from ...tree import Items, Node, Pairs, Reading, Scalar, filled, named, tree_of
 from .. import json
 from ..code import Code
-from ..common import file_name, in_order
-from .logic import Logic
-from .moves import KEPT, XStateMoves, work
+from ..common import brief, file_name, in_order
+from .logic import Logic, joined
+from .moves import KEPT, XStateMoves, alternatives, amended, when_of, work
 from .nesting import Bodies, soften_finals, yield_to_regions
 from .outline import XStateNode, XStateOutline, each
+from .results import InvokeResults
 
 _TOKEN = re.compile(r'"((?:[^"\\\n]|\\.)*)"?(\s*:\s*\{?)?|[][{}]')
+# Other tools mark the first state in the state itself, and list their moves under `transitions`.
+_FOREIGN = re.compile(r'"initial"\s*:\s*(?:true|false)|"transitions"\s*:\s*\[\s*\{')
 _INVOKE_KEYS = {
     "id", "src", "onDone", "onError", "onSnapshot", "input", "data", "systemId", "autoForward",
     "forward", "meta", "description", "type",
 }  # fmt: skip
-_RESULTS = {
-    4: {"onDone": "done.invoke", "onError": "error.platform", "onSnapshot": "xstate.snapshot"},
-    5: {
-        "onDone": "xstate.done.actor",
-        "onError": "xstate.error.actor",
-        "onSnapshot": "xstate.snapshot",
-    },
-}
+_RESTING = Excuse("dead-end", "note", "in XState that is how a screen or a region rests")
+_ROUTE = "xstate.route"
 _WHOLE = "(machine)"
 
 
@@ -39,31 +37,45 @@ def is_definition(text: str) -> bool:
         has_moves |= key in ("initial", "on", "always", "invoke") or token[1] == "parallel"
         if token[1] is None or key is not None:
             depth += opens - (token[0] in "]}")
-    return has_states and has_moves
+    return has_states and has_moves and ('"on"' in text or not _FOREIGN.search(text))
 
 
 def read(text: str, file: str) -> list[Reading]:
     return [machine(reading.tree, file_name(file)) for reading in json.read(text, file)]
 
 
-def machine(config: Node, name_hint: str, version: int | None = None) -> Reading:
-    """Read a config. Without a `version`, the keys that the config uses decide."""
+def machine(
+    config: Node,
+    name_hint: str,
+    version: int | None = None,
+    variables: Mapping[str, Scalar] | None = None,
+) -> Reading:
+    """Read a config. Without a `version`, the keys that the config uses decide.
+
+    `variables` are the fields of `context` that are followed, with their first values.
+    """
     outline = XStateOutline(config, name_hint or "machine")
     if version:
         outline.version, outline.version_known = version, True
     outline.errors.raise_any()
-    tree = _XStateChart(outline).machine()
+    outline.note_strange_keys()
+    chart = _XStateChart(outline, variables or {})
+    tree = chart.machine()
     outline.errors.raise_any()
-    return Reading(tree, in_order(outline.notes.values()))
+    dialect = PROGRAM._replace(excuses=(_RESTING, *chart.results.excuses))
+    return Reading(tree, in_order(outline.notes.values()), dialect=dialect)
 
 
 class _XStateChart:
-    def __init__(self, outline: XStateOutline) -> None:
-        self.outline, self.logic = outline, Logic(outline)
+    def __init__(self, outline: XStateOutline, variables: Mapping[str, Scalar]) -> None:
+        self.outline, self.logic = outline, Logic(outline, variables)
         self.moves = XStateMoves(outline, self.logic)
+        self.results = InvokeResults(outline, self.logic, self.moves)
 
     def machine(self) -> Node:
         outline, root = self.outline, self.outline.root
+        for state in list(outline.states):
+            self._open_start(state)
         # Only a state can have these, so one is put around all states but those that end it all.
         wrapped = "after" in root.body or "always" in root.body or self._is_transient(root)
         self.moves.wrapped = wrapped
@@ -88,7 +100,7 @@ class _XStateChart:
         else:
             whole["states"] = self._states(root, bodies, but=[])
         name = (root.name.text if root.id == _WHOLE else root.id).replace(".", "_")
-        declared = filled(**self.logic.declared)
+        declared = filled(**self.logic.declared, rules=self.results.rules)
         return tree_of({"machine": name, **declared, **whole}, root.name.position)
 
     def _states(self, parent: XStateNode, bodies: Bodies, but: list[XStateNode]) -> Pairs:
@@ -107,9 +119,11 @@ class _XStateChart:
         at = state.name.position
         if state.type == "history":
             return self._history(state)
-        on, always, after = [], [], []
+        on, always, after = list[tuple[Scalar, Node]](), [], []
         invokes = [self.outline.body(i, "`invoke`", _INVOKE_KEYS) for i in self._invokes(state)]
-        for event, node in (*self._results(state, invokes), *self._handlers(state)):
+        made = [*self.results.of(state, invokes), *(() if state.parent else self._routes())]
+        on += [(event, _listed(moves, event)) for event, moves in made if moves]
+        for event, node in self._handlers(state):
             moves = self.moves.each(state, node, eventless=not event.text)
             if not event.text:
                 always += moves
@@ -124,15 +138,22 @@ class _XStateChart:
         if done and not state.children:
             message = f"the `onDone` of `{state.name.text}` is never taken: it has no states inside"
             self.outline.note("done", done, message, "did you mean to put it in `invoke`?")
+        if state.type == "final" and state.parent is self.outline.root and (on or always or after):
+            message = (
+                f"the moves of `{state.name.text}` are read as written, but XState stops there"
+            )
+            self.outline.note("stopped", state.name, message, "remove them, or `type: 'final'`")
         about = given.get("description")
         body = {
             "description": type(about) is Scalar and about,
             "final": state.type == "final" and state.parent is not None,
+            "synthetic": state.is_invented,
             "parallel": state.type == "parallel",
             "initial": self._initial(state),
             "entry": logic.blocks(given.get("entry") or given.get("onEntry"))
             + [tree_of({"do": name}, at) for name in map(_service, invokes) if name],
-            "exit": logic.blocks(given.get("exit") or given.get("onExit")),
+            "exit": logic.blocks(given.get("exit") or given.get("onExit"))
+            + self.results.on_exit.get(state, []),
             "on": on and Pairs(on, at),
             "after": after and Pairs(after, at),
             "always": always,
@@ -203,20 +224,49 @@ class _XStateChart:
         found = each(state.body.get("invoke"))
         return [i for i in found if not (isinstance(i, Code) and "Machine" in (i.callee or ""))]
 
-    def _results(
-        self, state: XStateNode, invokes: list[dict[str, Node]]
-    ) -> Iterator[tuple[Scalar, Node]]:
-        """The answers of invoked actors, as the events that XState makes of them."""
-        version = self.outline.version
-        for index, invoke in enumerate(invokes):
-            default = f"{index}.{state.id}" if version == 5 else f"{state.id}:invocation[{index}]"
-            name = given.text if type(given := invoke.get("id")) is Scalar else default
-            for key, prefix in _RESULTS[version].items():
-                if key in invoke:
-                    yield named(f"{prefix}.{name}", invoke[key].position), invoke[key]
-            if "onDone" in invoke and "onError" not in invoke:
-                message = f"what `{state.name.text}` invokes is taken never to fail"
-                self.outline.note("failure", invoke["onDone"], message, "give it an `onError`")
+    def _routes(self) -> list[tuple[Scalar, list[Node]]]:
+        """The event `xstate.route` leads from anywhere to the state that its `to` names."""
+        outline, moves, places = self.outline, list[Node](), []
+        for state in outline.states[1:]:
+            if (route := state.body.get("route")) is None:
+                continue
+            if "id" not in state.body:
+                message = f"the `route` of `{state.name.text}` has no effect: it needs an `id`"
+                outline.note("route", route, message, "give the state an `id`")
+                continue
+            places.append(place := f"#{state.id}")
+            at, test = route.position, f"event.to == {place!r}"
+            keys = Pairs(outline.pairs(route, "`route`"), at)
+            made = self.moves.each(outline.root, amended(keys, target=place))
+            moves += (amended(move, when=joined("and", [test, *when_of(move)])) for move in made)
+        if not moves:
+            return []
+        at = moves[0].position
+        self.logic.declared["events"][_ROUTE] = tree_of({"with": {"to": {"values": places}}}, at)
+        return [(named(_ROUTE, at), moves)]
+
+    def _open_start(self, state: XStateNode) -> None:
+        """An `initial` that the program works out becomes a state that chooses."""
+        given = state.body.get("initial")
+        if not isinstance(given, Code) or state.type == "parallel" or not state.regions:
+            return
+        at, options = given.position, list(alternatives(given))
+        if any(type(value) is not Scalar for _, value in options):
+            message = f"`initial` is `{brief(given.text)}`, so any state there may be the first"
+            self.outline.note(
+                "start", given, message, "write it out to have unreachable ones found"
+            )
+            names = [child.name for child in state.regions]
+            options = [([named(f"starts in {name.text}", at)], name) for name in names]
+        options[-1] = [], options[-1][1]
+        moves = [
+            {
+                "target": value,
+                "guard": Code("", "", at, "and", [Items(tests, at)]) if tests else None,
+            }
+            for tests, value in options
+        ]
+        self.outline.invent(state, "(start)", {"always": tree_of(moves, at)})
 
 
 def _service(invoke: dict[str, Node]) -> str | None:

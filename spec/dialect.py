@@ -1,0 +1,40 @@
+"""What a machine from another notation means, beyond what a tree in our language can say."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from .problems import Severity, listing
+
+
+class Excuse(NamedTuple):
+    """Why a finding is less than an error: its author may well have nothing to mend."""
+
+    code: str
+    severity: Severity
+    reason: str
+    subjects: frozenset[str] | None = None  # None: all
+
+    def covers(self, code: str, subject: str) -> bool:
+        return code == self.code and (self.subjects is None or subject in self.subjects)
+
+
+def resting_on(code: str, guards: Iterable[str]) -> Excuse:
+    """For a finding that needs a verdict each from several guards whose code is not known."""
+    names = listing([f"`{name}`" for name in sorted(guards)])
+    return Excuse(code, "warning", f"that is so only if {names} can go that way together")
+
+
+class Dialect(NamedTuple):
+    """The first two are about the states that are taken for ends, where none is marked as one."""
+
+    ends_are_final: bool = True  # such a state completes its parent, and stops the machine's `on`
+    ends_are_owed: bool = True  # a run that can reach none of them `cannot-finish`
+    guards_are_code: bool = False  # so two of them may exclude each other, unknown to us
+    excuses: tuple[Excuse, ...] = ()
+
+    def excuse(self, code: str, subject: str) -> Excuse | None:
+        return next((excuse for excuse in self.excuses if excuse.covers(code, subject)), None)
+
+
+SKETCH = Dialect(ends_are_owed=False)
+PROGRAM = Dialect(ends_are_final=False, ends_are_owed=False, guards_are_code=True)

@@ -1,0 +1,59 @@
+"""`enum.Enum` and its kin, and Django's `TextChoices` and `IntegerChoices`."""
+
+from .values import Called, Const, EnumMember, Imported, PyClass, PyFunction, Value, known
+
+KINDS = (
+    "Enum",
+    "IntEnum",
+    "StrEnum",
+    "Flag",
+    "IntFlag",
+    "Choices",
+    "TextChoices",
+    "IntegerChoices",
+)
+
+
+def make_enum(kind: PyClass, bases: list[str]) -> None:
+    """Turn the constants of a class into members. `bases` are the last names of foreign ones."""
+    kind.members = []
+    names, last = kind.scope.names, 0
+    for name, given in names.items():
+        if name.startswith("_") or isinstance(given, PyFunction):
+            continue
+        value, label = given, name.replace("_", " ").title()
+        if isinstance(given, tuple) and given and any("Choices" in base for base in bases):
+            value, label = given[0], known(given[-1], label) if given[1:] else label
+        at = getattr(value, "at", kind.at)
+        if isinstance(value, Called) and isinstance(value.callee, Imported):
+            if not value.callee.path.endswith(".auto"):
+                continue
+            texts = {"StrEnum": name.lower(), "TextChoices": name}
+            value = Const(next((texts[base] for base in bases if base in texts), last + 1), at)
+        if type(known(value)) is int:
+            last = value.value
+        member = Const(
+            known(value, name), at, f"{kind.name}.{name}", EnumMember(kind, name, value, label)
+        )
+        names[name] = next((other for other in kind.members if other == member), member)
+        if names[name] is member:
+            kind.members.append(member)
+
+
+def of_member(const: Const, name: str) -> Value:
+    member = const.member
+    if member is None:
+        return None
+    if name == "value" and not isinstance(member.value, Const):
+        return member.value
+    values = {"value": const.value, "name": member.name, "label": member.label}
+    return Const(values[name], const.at, const.spelling) if name in values else None
+
+
+def of_enum(kind: PyClass, name: str) -> Value:
+    members = kind.members or []
+    if name == "choices":
+        return [(of_member(each, "value"), of_member(each, "label")) for each in members]
+    if name in ("values", "names", "labels"):
+        return [of_member(each, name[:-1]) for each in members]
+    return None

@@ -1,0 +1,280 @@
+"""The modules of a project, and the calls between them and into libraries."""
+
+import ast
+import posixpath
+import re
+import warnings
+from dataclasses import replace
+from pathlib import PurePath
+
+from ...problems import LoadError, Position, Problem
+from ..project import Project
+from . import builtins, enums, statemachine, transitions
+from .evaluate import place
+from .execute import Statements
+from .values import (
+    BoundMethod,
+    Called,
+    Const,
+    Imported,
+    Modelled,
+    Opaque,
+    PyClass,
+    PyFunction,
+    PyInstance,
+    PyModule,
+    PyScope,
+    Value,
+    known,
+    one_or_many,
+)
+
+LIBRARY = re.compile(
+    r"django_fsm|viewflow|statemachine|(?:from|import)\s+transitions\b|FSM\w*Field"
+)
+_FOREIGN = ("django", "django_fsm", "viewflow", "statemachine", "transitions", "enum", "typing")
+_SEPARATOR = re.compile(r"(?:State|state_cls)\.separator$")
+_ONLOOKERS = ("print", "isinstance", "getattr", "hasattr", "debug", "info", "repr", "str")
+_MAX_IMPORTS = 12  # that are followed into each other
+
+
+class PythonProgram(Statements):
+    def __init__(self, project: Project) -> None:
+        super().__init__()
+        self._project = project
+        self._found: dict[tuple[str, str], tuple[str, list[str]] | None] = {}
+        self._loading = 0
+        self.subject = ""  # the file whose machines are wanted
+        self.home = ""  # the file whose classes are being tried out, which gets their machines
+        self.followed: set[Position] = set()  # the calls that have changed some machine
+        self.separator = "_"  # of the nested states of `transitions`
+
+    def afresh(self, file: str, text: str) -> PyModule:
+        """The module whose machines are wanted. Those that it imports are kept from before."""
+        self.subject, self.steps, self.separator = file, 0, "_"
+        known_already = self.modules.get(file)
+        if known_already and not (known_already.may_hold_machines and known_already.text == text):
+            del self.modules[file]
+        return self.module(file, text)
+
+    def module(self, file: str, text: str) -> PyModule:
+        """Raises LoadError if it cannot be parsed."""
+        if file not in self.modules:
+            tree = parse(text, file)
+            may_hold = file == self.subject or bool(LIBRARY.search(text))
+            self.modules[file] = module = PyModule(PyScope(file), text, tree, may_hold)
+            calls, self._calls = self._calls, []
+            self._loading += 1
+            try:
+                with self.under(None):
+                    self.block(tree.body, module.scope)
+            except (LoadError, RecursionError):
+                del self.modules[file]
+                raise
+            finally:
+                self._loading, self._calls = self._loading - 1, calls
+        return self.modules[file]
+
+    def resolved(self, value: Value) -> Value:
+        for _ in range(_MAX_IMPORTS):
+            if not isinstance(value, Imported) or (found := self._follow(value)) is None:
+                break
+            if isinstance(found, Const):
+                name = value.path.rpartition(".")[2]
+                return replace(found, at=value.at, spelling=found.spelling or name)
+            value = (
+                replace(found, at=value.at, node=value.node)
+                if isinstance(found, Imported)
+                else found
+            )
+        return value
+
+    def _follow(self, name: Imported) -> Value:
+        key = name.path, posixpath.dirname(name.file)
+        if key not in self._found:
+            self._found[key] = self._locate(name)
+        if (located := self._found[key]) is None:
+            return None
+        file, rest = located
+        if file not in self.modules and self._loading >= _MAX_IMPORTS:
+            return None
+        try:
+            found: Value = self.module(file, self._project.text(file) or "")
+        except LoadError:
+            return None
+        for word in rest:
+            found = self.attribute(found, word)
+        return found
+
+    def _locate(self, name: Imported) -> tuple[str, list[str]] | None:
+        """The file of the longest part of a dotted name that is a module, and the rest of it."""
+        words = name.path.lstrip(".").split(".") if name.path.strip(".") else []
+        if level := len(name.path) - len(name.path.lstrip(".")):
+            tops = [posixpath.join(PurePath(name.file).parent.as_posix(), *[".."] * (level - 1))]
+        elif words[0] in _FOREIGN:
+            return None
+        else:
+            tops = self._tops(name.file)
+        for length in range(len(words), -1 if level else 0, -1):
+            for top in tops:
+                stem = posixpath.normpath(posixpath.join(top, *words[:length]))
+                for file in (f"{stem}.py", posixpath.normpath(f"{stem}/__init__.py"))[not length :]:
+                    is_itself = file == name.file and not level and len(words) - length < 2
+                    if self._project.text(file) is not None and not is_itself:
+                        return file, words[length:]
+        return None
+
+    def _tops(self, file: str) -> list[str]:
+        """The folders that may be on the path: those that are no package first."""
+        if ("tops", folder := posixpath.dirname(file)) not in self._project.memo:
+            above = [PurePath(each).as_posix() for each in self._project.folders(file)]
+            text = self._project.text
+            packages = [top for top in above if text(f"{top}/__init__.py") is not None]
+            plain = [top for top in above if top not in packages]
+            tops = [*plain, *(f"{top}/src" for top in plain), *reversed(packages)]
+            self._project.memo["tops", folder] = tops
+        return list(self._project.memo["tops", folder])
+
+    def bind(self, target: ast.expr, value: Value, scope: PyScope) -> None:
+        if isinstance(target, ast.Attribute) and _SEPARATOR.search(ast.unparse(target)):
+            self.separator = str(known(value) or self.separator)
+        super().bind(target, value, scope)
+
+    def foreign_names(self, value: Value) -> list[str]:
+        """The dotted names, outside the project, of what a value is or derives from."""
+        kinds = self.lineage(self.resolved(value))
+        return [kind.path for kind in kinds if isinstance(kind, Imported)]
+
+    def define(self, node: ast.ClassDef, kind: PyClass) -> Value:
+        module = self.modules[kind.at.file]
+        written = " ".join(ast.unparse(base) for base in node.bases)
+        if module.may_hold_machines or re.search("Enum|Choices|Flag|Stat", written):
+            bases = self.foreign_names(kind)
+            words = [base.rpartition(".")[2] for base in bases]
+            if any(word.endswith(enums.KINDS) for word in words):
+                enums.make_enum(kind, words)
+            keywords = {k.arg: self.value(k.value, kind.scope) for k in node.keywords if k.arg}
+            return statemachine.define(kind, bases, self.lineage(kind), keywords, module) or kind
+        return kind
+
+    def call(self, node: ast.Call, scope: PyScope) -> Value:
+        follows = self.modules[scope.file].may_hold_machines or bool(self._calls)
+        owner = self._owner(node, scope, follows)
+        if isinstance(node.func, ast.Attribute):
+            callee = self._method(node.func, owner, scope)
+        else:
+            callee = self.lazily(node.func, scope)
+        callee = self.resolved(callee) if follows else callee
+        call = self._call(node, callee, scope, follows)
+        name = (
+            node.func.attr if isinstance(node.func, ast.Attribute) else getattr(node.func, "id", "")
+        )
+        if isinstance(owner, list | tuple | dict | Const):
+            found = builtins.method(owner, name, call)
+            if found is None and isinstance(owner, list | dict):
+                found = builtins.change(owner, name, call, self.condition is None)
+        else:
+            found = self._apply(callee, name, call, scope)
+            if found is None and isinstance(callee, Opaque) and name not in _ONLOOKERS:
+                given = (*call.args, *call.kwargs.values())
+                for each in (each for arg in given for each in one_or_many(arg)):
+                    if isinstance(each, Modelled):
+                        each.escape(call)
+        return call if found is None else found
+
+    def _owner(self, node: ast.Call, scope: PyScope, follows: bool) -> Value:
+        if not isinstance(node.func, ast.Attribute):
+            return None
+        owner = self.lazily(node.func.value, scope)
+        return self.resolved(owner) if follows else owner
+
+    def _method(self, name: ast.Attribute, owner: Value, scope: PyScope) -> Value:
+        is_super = isinstance(owner, Called) and ast.unparse(name.value).startswith("super(")
+        if not is_super or scope.owner is None:
+            found = self.attribute(owner, name.attr)
+            return replace(found, node=name) if isinstance(found, Imported) else found
+        receiver = next(iter(scope.names.values()), None)
+        if not isinstance(receiver, PyInstance):
+            return None
+        lineage = self.lineage(receiver.kind)
+        later = lineage[lineage.index(scope.owner) + 1 :] if scope.owner in lineage else []
+        return self._of_instance(later, name.attr, receiver)
+
+    def _of_instance(self, lineage: list[Value], name: str, instance: PyInstance) -> Value:
+        if (found := self.inherited(lineage, name, instance)) is not None:
+            return found
+        if name != "__init__":
+            return instance.model and instance.model.attribute(name)
+        paths = (kind.path for kind in lineage if isinstance(kind, Imported))
+        path = next(filter(transitions.is_machine, paths), None)
+        return path and transitions.initialiser(self, path, instance)
+
+    def _call(self, node: ast.Call, callee: Value, scope: PyScope, follows: bool) -> Called:
+        evaluate = self.value if follows else self.lazily
+        call = Called(node, place(node, scope), callee, [], {})
+        if any(isinstance(arg, ast.Starred) for arg in node.args):
+            spread = self.spread(node.args, scope)
+            call.args = [call] if spread is None else spread
+            if spread is None:
+                call.kwargs["**"] = call
+        else:
+            call.args = [evaluate(arg, scope) for arg in node.args]
+        for keyword in node.keywords:
+            value = evaluate(keyword.value, scope)
+            if keyword.arg:
+                call.kwargs[keyword.arg] = value
+            elif isinstance(value, dict) and all(isinstance(known(key), str) for key in value):
+                call.kwargs |= {key.value: each for key, each in value.items()}
+            else:
+                call.kwargs["**"] = value
+        return call
+
+    def _apply(self, callee: Value, name: str, call: Called, scope: PyScope) -> Value:
+        match callee:
+            case Modelled():
+                return callee.call(call)
+            case BoundMethod():
+                return self.run(callee.function, [callee.receiver, *call.args], call.kwargs)
+            case PyFunction():
+                return self.run(callee, call.args, call.kwargs)
+            case PyClass(members=list() as members):
+                return next((each for each in members if [each] == call.args), None)
+            case PyClass():
+                return self.instance(callee, call)
+            case Imported(path=path) if path.startswith("transitions."):
+                return transitions.call(self, path, call, scope)
+            case Imported(path=path) if path.startswith("statemachine."):
+                return statemachine.call(path, call)
+            case Imported(path=path):
+                name = path.rpartition(".")[2]
+            case _ if isinstance(call.node, ast.Call) and not isinstance(call.node.func, ast.Name):
+                return None
+        if not builtins.is_function(name):
+            return None
+        call.args = [self.resolved(arg) for arg in call.args]
+        return builtins.function(name, call)
+
+    def instance(self, kind: PyClass, call: Called) -> Value:
+        """Only that of a class which can have a machine of `transitions` is followed."""
+        lineage = self.lineage(kind)
+        files = {each.at.file for each in lineage if isinstance(each, PyClass)}
+        if not any(transitions.is_used_in(self.modules[file]) for file in files):
+            return None
+        made = PyInstance(kind)
+        if start := self._of_instance(lineage, "__init__", made):
+            self._apply(start, "", call, kind.scope)
+        return made
+
+
+def parse(text: str, file: str) -> ast.Module:
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            return ast.parse(text)
+    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+        at = Position(file, getattr(error, "lineno", 1) or 1, getattr(error, "offset", 1) or 1)
+        message = (
+            f"this Python cannot parse the file: {getattr(error, 'msg', 'it is nested too deeply')}"
+        )
+        fix = "mend it or, if the syntax is newer, run stateward with the project's own Python"
+        raise LoadError(Problem("unsupported", message, at, fix)) from None

@@ -1,0 +1,111 @@
+"""Finds the machines in a Python file."""
+
+import re
+from collections.abc import Iterator
+from functools import partial
+from types import SimpleNamespace
+
+from ...problems import LoadError, Position, Problem
+from ...tree import Reading
+from ..common import file_name
+from ..diagram.drawing import named_apart
+from ..objects.source import WrittenPlaces
+from ..objects.statemachine import StateMachineReader
+from ..project import Project
+from . import fields, tables, transitions, transitions_read
+from .found import FoundMachine
+from .program import PythonProgram
+from .statemachine import DeclaredChart
+from .values import PyClass, PyModule, known
+
+_LIBRARY = re.compile(
+    r"@(?:\w+\.)*transition\(|FSM\w*Field\("
+    r"|(?m:^[ \t]*(?:from|import) +(?:transitions|statemachine)\b)"
+)
+_DICT = re.compile(
+    r"(?m)^[ \t]*+(?:\w+\.)?(\w++)[ \t]*+(?::[^=\n]*+(?:\n[^=\n]*+){0,3}?)?"
+    r"=[\s(]*+(?:[\w.]++\(\s*+)?[{]"
+)
+_BY_KEYWORDS = re.compile(r"(\w++) *= *dict\(")
+_HEIR = re.compile(r"\.(?:to|from_)[.(]|\.add_transitions?\(")  # of a class that has a machine
+
+
+def is_definition(text: str, file: str, project: Project) -> bool:
+    return _may_hold_one(text) and bool(_machines(text, file, project))
+
+
+def read(text: str, file: str, project: Project) -> list[Reading]:
+    if readings := _machines(text, file, project):
+        return readings
+    message = "the file holds no machine that can be found without running it"
+    fix = "call a dict of moves `TRANSITIONS`, or name a live machine as `module:Object`"
+    raise LoadError(Problem("syntax", message, Position(file, 1, 1), fix))
+
+
+def _may_hold_one(text: str) -> bool:
+    if _LIBRARY.search(text) or (
+        re.search(r"class \w+\(.*(?:Machine|Chart|FSM)", text) and _HEIR.search(text)
+    ):
+        return True
+    names = (found[1] for pattern in (_DICT, _BY_KEYWORDS) for found in pattern.finditer(text))
+    return any(map(tables.is_named_so, names))
+
+
+def _machines(text: str, file: str, project: Project) -> list[Reading]:
+    """Those of the last file are kept, since a file is first recognised and then read."""
+    if project.memo.get("last python", (None,))[0] != (file, text):
+        try:
+            readings = [found.finished(project) for found in _find(text, file, project)]
+        except LoadError as error:
+            readings = [Reading.refused(file_name(file), Position(file, 1, 1), *error.problems)]
+        except RecursionError:
+            problem = Problem("unsupported", "the file is nested too deeply", Position(file, 1, 1))
+            readings = [Reading.refused(file_name(file), problem.position, problem)]
+        project.memo["last python"] = (file, text), named_apart(readings)
+    return list(project.memo["last python"][1])
+
+
+def _find(text: str, file: str, project: Project) -> list[FoundMachine]:
+    program: PythonProgram = project.memo.setdefault("python", PythonProgram(project))
+    module = program.afresh(file, text)
+    found = [*fields.machines(program, module, project), *_charts(module)]
+    if any(map(transitions.is_used_in, _with_bases(program, module))):
+        found += transitions_read.machines(program, module)
+    return sorted([*found, *tables.machines(module)], key=lambda machine: machine.at)
+
+
+def _with_bases(program: PythonProgram, module: PyModule) -> Iterator[PyModule]:
+    yield module
+    for kind in (each for own in module.classes for each in program.lineage(own)):
+        if isinstance(kind, PyClass) and kind.at.file in program.modules:
+            yield program.modules[kind.at.file]
+
+
+def _charts(module: PyModule) -> Iterator[FoundMachine]:
+    for chart in module.machines:
+        if isinstance(chart, DeclaredChart) and (chart.states or chart.doubts):
+            found = FoundMachine(chart.kind.name, chart.kind.at)
+            yield found.read(partial(_chart, chart))
+
+
+def _chart(chart: DeclaredChart) -> Reading:
+    states = chart.finished()
+    classes = [kind for kind in chart.lineage if isinstance(kind, PyClass)]
+    names = {name for kind in classes for name in _attributes(kind)}
+    every = [state for top in states for state in top.walk()]
+    live = SimpleNamespace(
+        states=states,
+        states_map={known(state.value, state.id): state for state in every},
+        start_configuration_values=[
+            known(value) for value in chart.kind.scope.names.get("start_configuration_values") or ()
+        ],
+    )
+    places = WrittenPlaces(chart.kind.at)
+    return StateMachineReader(live, chart.kind.name, places, names.__contains__).read()
+
+
+def _attributes(kind: PyClass) -> Iterator[str]:
+    yield from kind.scope.names
+    for value in kind.scope.names.values():
+        if inner := getattr(value, "kind", None):  # the body of a nested state
+            yield from _attributes(inner)

@@ -1,0 +1,152 @@
+"""A dict from each status to those that may follow it, or from a status and an event to the next.
+
+Many dicts have that shape, so one is a machine only if its name says so too.
+"""
+
+import ast
+import re
+from collections.abc import Iterator
+from functools import partial
+
+from ...dialect import PROGRAM, Excuse
+from ...tree import Reading, named
+from ..flat import Flat, FlatMove, reachable
+from .found import FoundMachine, is_called_like_a_start, likely_start
+from .values import Const, Opaque, PyDict, PyModule, Value, constant, elements, is_none, unknowable
+
+_STATUS = r"stat(?:e|us)(?:e?s)?|phases?|stages?"
+_MOVES = r"allowed|valid|legal|permitted|next|moves|flow|workflow|pipeline|graph|changes|successors"
+_SAYS_SO = re.compile(r"\b(?:transitions?|fsm|lifecycle|state ?machine)\b")
+_HINTS = re.compile(rf"(?=.*\b(?:{_STATUS})\b).*\b(?:{_MOVES})\b.*|(?:(?:{_MOVES}|table|map) ?)+")
+_SAYS_NOT = re.compile(
+    r"\b(?:invalid|illegal|forbidden|disallowed|blocked|denied|prohibited|prev|previous|reversed?"
+    r"|inverse|predecessors?|sources?|from|prerequisites?|required?|requires|expected|roles?"
+    r"|permissions?|fields?|actions?|events?|labels?|probs?|probabilit\w+|matrix)\b"
+)
+_Row = tuple[Value, Value, Value]  # from, event or None, to
+
+
+def is_named_so(name: str) -> bool:
+    words = _words(name)
+    return bool(_SAYS_SO.search(words) or _HINTS.fullmatch(words)) and not _SAYS_NOT.search(words)
+
+
+def _words(name: str) -> str:
+    return re.sub(r"(?<=[a-z])(?=[A-Z])|_+", " ", name).lower().strip()
+
+
+def machines(module: PyModule) -> Iterator[FoundMachine]:
+    seen: set[object] = set()
+    for name, names, owner in module.dicts:
+        value = names.get(name)
+        if not isinstance(value, PyDict) or not is_named_so(name):
+            continue
+        if value.at in seen or value.at.file != module.scope.file:
+            continue
+        seen.add(value.at)
+        title = f"{owner.name}_{name.strip('_')}" if owner else name
+        yield from _tables(title, value, bool(_SAYS_SO.search(_words(name))))
+
+
+def _tables(title: str, table: PyDict, says_so: bool) -> Iterator[FoundMachine]:
+    if _is_a_machine(table, says_so):
+        found = FoundMachine(title, table.at)
+        yield found.read(partial(_reading, found, table))
+    elif says_so:  # a table for each kind of thing
+        for key, inner in table.items():
+            if isinstance(key, Const) and isinstance(inner, PyDict) and _is_a_machine(inner, True):
+                yield from _tables(f"{title}_{_name(key)}", inner, True)
+
+
+def _rows(table: PyDict) -> Iterator[_Row]:
+    for key, value in table.items():
+        if isinstance(key, tuple) and len(key) == 2:
+            yield key[0], key[1], value
+        elif isinstance(value, dict):
+            yield from ((key, event, target) for event, target in value.items())
+        elif (targets := elements(value)) is not None:
+            yield from ((key, None, target) for target in targets)
+        elif not is_none(value):
+            yield key, None, value if isinstance(value, Opaque) else [value]
+
+
+def _is_a_machine(table: PyDict, says_so: bool) -> bool:
+    """Its moves must lead on from one another, and so be of one kind at both ends."""
+    rows = list(_rows(table))
+    ends = [end for source, _, target in rows for end in (source, target)]
+    if not rows or not all(isinstance(end, Const | Opaque) for end in ends):
+        return False
+    if any(type(end.value) in (bool, float) for end in ends if isinstance(end, Const)):
+        return False
+    keys = {_sketch(key[0] if isinstance(key, tuple) and key else key) for key in table}
+    targets = {_sketch(target) for _, _, target in rows}
+    owners = {_owner(end) for end in ends if not is_none(end)}
+    is_of_statuses = len(owners) == 1 and bool(re.search(rf"(?i)(?:{_STATUS})", min(owners)))
+    shared = len(keys & targets)
+    if says_so:
+        return len(keys) > 1 and (shared * 3 >= len(targets) or (is_of_statuses and shared > 0))
+    return len(keys) > 2 and shared > 0 and (shared == len(targets) or is_of_statuses)
+
+
+def _sketch(value: Value) -> object:
+    return value.text if isinstance(value, Opaque) else value
+
+
+def _owner(value: Const | Opaque) -> str:
+    """The enum or class that it is a member of."""
+    if isinstance(value, Const):
+        return value.spelling.rpartition(".")[0]
+    return value.text.rpartition(".")[0] if isinstance(value.node, ast.Attribute) else ""
+
+
+def _name(const: Const) -> str:
+    if (
+        isinstance(const.value, str)
+        and const.value
+        and not (const.member and not isinstance(const.member.value, Const))
+    ):
+        return const.value
+    return const.spelling.rpartition(".")[2] or str(const.value)
+
+
+def _reading(found: FoundMachine, table: PyDict) -> Reading:
+    flat, names = Flat(found.name, found.at), dict[Const, str]()
+
+    def state(value: Value) -> str:
+        const = constant(value, "a state", found.at)
+        found.consts.append(const)
+        name = names.setdefault(
+            const, "(none)" if const.value in (None, "") and not const.member else _name(const)
+        )
+        flat.states.setdefault(name, const.at)
+        found.spell(name, const)
+        return name
+
+    for key, value in table.items():
+        if isinstance(value, Opaque) and not isinstance(key, tuple):
+            raise unknowable("what may follow a state", value, found.at)
+        state(key[0] if isinstance(key, tuple) else key)
+    listed = list(flat.states)
+    moves: dict[tuple[str, str], FlatMove] = {}
+    for source, event, target in _rows(table):
+        first, second = state(source), state(target)
+        word = f"to_{second}" if event is None else _name(constant(event, "an event", found.at))
+        moves[first, word] = FlatMove(first, named(word, target.at), second)
+    flat.moves = list(moves.values())
+    found.note_conditions(found.consts[0].condition)
+    found.note_missing_members()
+    start, excuses = _start(found, flat, listed)
+    return flat.reading(start)._replace(dialect=PROGRAM._replace(excuses=excuses))
+
+
+def _start(found: FoundMachine, flat: Flat, listed: list[str]) -> tuple[str, tuple[Excuse, ...]]:
+    if "(none)" in listed:
+        return "(none)", ()
+    edges = [(move.source, move.target) for move in flat.moves if move.target]
+    start = likely_start(edges, listed)
+    found.note(
+        f"a dict marks no start, so it is taken to be `{start}`", "list the first state first"
+    )
+    others = [state for state in listed if is_called_like_a_start(state)]
+    behind = frozenset(reachable(others, edges))
+    return start, (Excuse("unreachable-state", "warning", "but it may be another start", behind),)

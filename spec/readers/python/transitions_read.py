@@ -1,0 +1,158 @@
+"""Finds the machines of `transitions` in a module, most of which some `__init__` builds."""
+
+import ast
+from collections.abc import Iterator
+from pathlib import PurePath
+from types import SimpleNamespace
+
+from ...problems import LoadError, Problem
+from ...tree import Reading
+from ..objects.source import WrittenPlaces
+from ..objects.transitions import TransitionsReader
+from .callbacks import callbacks
+from .found import FoundMachine
+from .program import PythonProgram
+from .transitions import CHANGES, SourceMachine, moves_of
+from .values import (
+    Called,
+    Const,
+    Opaque,
+    PyClass,
+    PyFunction,
+    PyModule,
+    is_none,
+    known,
+    one_or_many,
+    truth,
+)
+
+
+def machines(program: PythonProgram, module: PyModule) -> Iterator[FoundMachine]:
+    program.home = module.scope.file
+    try:
+        _build(program, module)
+    finally:
+        program.home = ""
+    chosen: dict[object, SourceMachine] = {}
+    built = [each for each in module.machines if isinstance(each, SourceMachine)]
+    for machine in sorted(built, key=lambda each: (bool(each.problems), not each.top.events)):
+        chosen.setdefault((machine.at, _kind(machine)), machine)
+    readable = {m.at for m in chosen.values() if not m.problems and m.top.events}
+    calls = (node for node in ast.walk(module.tree) if _is_a_change(node))
+    stray = {node.lineno for node in calls if isinstance(node, ast.Call)}
+    stray -= {at.line for at in program.followed if at.file == module.scope.file}
+    for machine in sorted(chosen.values(), key=lambda each: each.at):
+        if machine.at in readable and (machine.problems or not machine.top.events):
+            continue  # a base class, which its subclasses fill in
+        kind = _kind(machine)
+        found = FoundMachine(_name(machine, module), kind.at if kind else machine.at)
+        found.consts, found.doubt = machine.consts, machine.doubt
+        if stray:
+            found.doubt = f"line {min(stray)} adds to a machine, and is not followed"
+        yield found.read(lambda: _reading(program, machine, found))  # noqa: B023
+
+
+def _is_a_change(node: ast.AST) -> bool:
+    return isinstance(node, ast.Call) and getattr(node.func, "attr", "") in CHANGES
+
+
+def _concerns_a_machine(function: PyFunction) -> bool:
+    calls = (node for node in ast.walk(function.node) if isinstance(node, ast.Call))
+    return any(
+        _is_a_change(call) or "machine" in ast.unparse(call.func).lower().rpartition(".")[2]
+        for call in calls
+    )
+
+
+def _build(program: PythonProgram, module: PyModule) -> None:
+    """Follow each class and function that builds one, with arguments that are not known."""
+    for kind in list(module.classes):
+        own = [each for each in kind.scope.names.values() if isinstance(each, PyFunction)]
+        made = Called(ast.Name(kind.name), kind.at, kind, [], {})
+        is_bare = "__init__" not in kind.scope.names and not any(map(_concerns_a_machine, own))
+        if is_bare and not (
+            kind.scope.names and any(isinstance(b, PyClass) for b in program.lineage(kind)[1:])
+        ):
+            continue
+        instance = program.instance(kind, made)
+        for method in own:
+            if not method.has_run and _concerns_a_machine(method):
+                receiver = kind if method.is_marked("classmethod") else instance
+                program.run(method, [] if method.is_marked("staticmethod") else [receiver], {})
+    for function in list(module.functions):
+        if not function.has_run and _concerns_a_machine(function):
+            program.run(function, [], {})
+
+
+def _kind(machine: SourceMachine) -> PyClass | None:
+    return next(iter(machine.model_classes), machine.owner)
+
+
+def _name(machine: SourceMachine, module: PyModule) -> str:
+    holders = (name for name, value in module.scope.names.items() if value is machine)
+    kind, given = _kind(machine), known(machine.given.get("name"))
+    return str(given or (kind and kind.name) or next(holders, PurePath(machine.at.file).stem))
+
+
+def _reading(program: PythonProgram, machine: SourceMachine, found: FoundMachine) -> Reading:
+    if machine.problems:
+        raise LoadError(*machine.problems)
+    top, given, separator = machine.top, machine.given, machine.separator
+    paths = top.paths(separator)
+    if not any(scope.events for scope in (top, *paths.values())):
+        message = "this machine is given no transitions here"
+        fix = "if other code adds them, check the live machine as `module:Object`"
+        raise LoadError(Problem("unsupported", message, machine.at, fix))
+    initial: str | list[str] | None = None
+    if isinstance(machine.start, Opaque):
+        initial = found.guess_start(
+            _edges(machine), list(top.states), f"`initial` is `{machine.start.text}`"
+        )
+    elif not is_none(machine.start):
+        initial = [machine.name_of(each, top) for each in one_or_many(machine.start)]
+    if initial is None or (initial == ["initial"] and "initial" not in dict(_edges(machine))):
+        found.doubt = found.doubt or "its models may start anywhere"
+    attribute = str(known(given.get("model_attribute"), "state"))
+    is_automatic = truth(given.get("auto_transitions", Const(True, machine.at))) is not False
+    kinds = [
+        each for kind in (*machine.model_classes, machine.owner) for each in program.lineage(kind)
+    ]
+    methods = {name for kind in kinds if isinstance(kind, PyClass) for name in kind.scope.names}
+    for path, state in paths.items():
+        for hook in ("on_enter", "on_exit"):
+            if (name := f"{hook}_{path}") in methods and name not in getattr(state, hook):
+                getattr(state, hook).append(name)
+        if is_automatic:
+            _add_automatic(
+                machine, f"to_{path}" if attribute == "state" else f"to_{attribute}_{path}", path
+            )
+        found.spell(state.name, state.const, path)
+    found.note_conditions(machine.condition)
+    live = SimpleNamespace(
+        states=top.states,
+        events=top.events,
+        initial=initial,
+        models=[],
+        model_attribute=attribute,
+        auto_transitions=is_automatic,
+        state_cls=SimpleNamespace(separator=separator),
+        before_state_change=callbacks(given.get("before_state_change")),
+        after_state_change=callbacks(given.get("after_state_change")),
+    )
+    return TransitionsReader(live, found.name, WrittenPlaces(found.at)).read()
+
+
+def _edges(machine: SourceMachine) -> list[tuple[str, str]]:
+    moves = (
+        t for e in machine.top.events.values() for each in e.transitions.values() for t in each
+    )
+    return [(move.source, move.dest) for move in moves if move.dest]
+
+
+def _add_automatic(machine: SourceMachine, event: str, path: str) -> None:
+    """The library's own move comes first from every state. The reader needs it where ours stand."""
+    written = machine.top.events[event].transitions if event in machine.top.events else {}
+    for source in list(written) or [path]:
+        hooks: dict[str, list[str]] = {"conditions": [], "before": [], "after": []}
+        move = SimpleNamespace(source=source, dest=path, at=machine.at, **hooks)
+        moves_of(machine.top, event, source).insert(0, move)
