@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -65,19 +66,20 @@ def _ignored(rules: list[_Verdict], path: Path, is_folder: bool) -> bool:
 
 def _rules(folder: Path, name: str) -> list[_Verdict]:
     try:
-        lines = (folder / name).read_text(encoding="utf-8-sig", errors="replace").splitlines()
+        ignores = _patterns((folder / name).read_text(encoding="utf-8-sig", errors="replace"))
     except OSError:
         return []
+    top = len(folder.parts)
+    return [lambda path, is_folder: ignores("/".join(path.parts[top:]) + "/" * is_folder)]
+
+
+@lru_cache(256)  # a large repository has many copies of one file
+def _patterns(text: str) -> Callable[[str], bool | None]:
     from pathspec import GitIgnoreSpec
 
     valid: list[Any] = []
-    for line in lines:
+    for line in text.splitlines():
         with suppress(ValueError):  # git passes over a malformed pattern too
             valid += GitIgnoreSpec.from_lines([line], backend="simple").patterns
-    patterns = GitIgnoreSpec(valid, backend="simple")
-
-    def verdict(path: Path, is_folder: bool) -> bool | None:
-        relative = path.relative_to(folder).as_posix()
-        return patterns.check_file(f"{relative}/" if is_folder else relative).include
-
-    return [verdict]
+    spec = GitIgnoreSpec([pattern for pattern in valid if pattern.regex], backend="simple")
+    return lambda path: spec.check_file(path).include

@@ -38,7 +38,7 @@ _SIGNS = (
         r"(?m)^[ \t]*((?:\w+\.)?state_machine\b[^=\n]*(?:=>.*)?(?:\bdo\b|\{|,$))",
     ),
     _Sign("a Ruby machine of Statesman", (".rb",), "Statesman", r"(include Statesman::Machine)"),
-    _Sign("a Ruby machine of Workflow", (".rb",), "Workflow", r"(?m)^[ \t]*(workflow do\b)"),
+    _Sign("a Ruby machine of Workflow", (".rb",), "include Workflow", r"(workflow do\b)"),
     _Sign("a machine of Spring Statemachine", _JVM, "withStates", r"(\.withStates\(\))"),
     _Sign(
         "a machine of Stateless",

@@ -19,7 +19,9 @@ _OUTLINE = re.compile(
 
 
 def is_definition(text: str) -> bool:
-    if not any(word in text for word in ("machine", "system", "pipeline")):
+    if not any(
+        re.search(rf"""{key}["']?\s*:""", text) for key in ("machine", "system", "pipeline")
+    ):
         return False
     depth, keys = 0, set()
     for token in _OUTLINE.finditer(text):

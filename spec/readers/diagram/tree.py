@@ -2,13 +2,13 @@
 
 import re
 
-from ...dialect import SKETCH
+from ...dialect import SKETCH, Excuse
 from ...problems import LoadError, Problem
 from ...tree import Node, Pairs, Reading, filled, named, tree_of
 from ..common import in_order
 from .drawing import Diagram, DrawnBox
 from .forks import together
-from .implicit_allowances import implicit_allowances
+from .implicit_allowances import excuses_of, implicit_allowances
 from .labels import detail, label
 from .moves import DrawnMove, DrawnMoves
 from .shape import settle
@@ -25,17 +25,19 @@ def reading(diagram: Diagram, name: str) -> Reading:
     root.name = _machine_name(root.title) or _machine_name(name) or "machine"
     machines = _restore(diagram) if diagram.ours else [root]
     events: dict[str, dict[str, object]] = {box.name: {} for box in machines}
-    bodies = {}
+    bodies, excuses = {}, list[Excuse]()
     for diagram.root in machines:
         allow = [] if diagram.ours else list(implicit_allowances(diagram))
         settle(diagram)
+        excuses += [] if diagram.ours else excuses_of(diagram)
         bodies[diagram.root.name] = _DiagramMachine(diagram, events).body() | filled(allow=allow)
     for machine, body in bodies.items():
         body.update(filled(events=events[machine]))
     top: dict[str, object] = {"system": root.name, "machines": bodies}
     if len(machines) == 1:
         top = {"machine": machines[0].name, **bodies[machines[0].name]}
-    return Reading(tree_of(top, root.position), in_order(diagram.notes.values()), dialect=SKETCH)
+    dialect = SKETCH._replace(excuses=tuple(excuses))
+    return Reading(tree_of(top, root.position), in_order(diagram.notes.values()), dialect=dialect)
 
 
 def _machine_name(text: str) -> str:

@@ -1,6 +1,17 @@
 """`enum.Enum` and its kin, and Django's `TextChoices` and `IntegerChoices`."""
 
-from .values import Called, Const, EnumMember, Imported, PyClass, PyFunction, Value, known
+from .values import (
+    Called,
+    Const,
+    EnumMember,
+    Imported,
+    PyClass,
+    PyFunction,
+    PyScope,
+    Value,
+    known,
+    one_or_many,
+)
 
 KINDS = (
     "Enum",
@@ -38,6 +49,20 @@ def make_enum(kind: PyClass, bases: list[str]) -> None:
         names[name] = next((other for other in kind.members if other == member), member)
         if names[name] is member:
             kind.members.append(member)
+
+
+def choices_class(call: Called) -> PyClass | None:
+    """`model_utils.Choices`, whose rows are a value, perhaps a name for it, and perhaps a label."""
+    members: list[Const] = []
+    kind = PyClass("Choices", call.at, [], PyScope(call.at.file), members)
+    for row in map(one_or_many, call.args):
+        if not row or not all(isinstance(cell, Const) for cell in row[: max(len(row) - 1, 1)]):
+            return None
+        value, name = row[0], str(row[1 if len(row) > 2 else 0].value)
+        member = EnumMember(kind, name, value, str(known(row[-1], name)))
+        members.append(Const(value.value, value.at, value.spelling or name, member))
+        kind.scope.names[name] = members[-1]
+    return kind
 
 
 def of_member(const: Const, name: str) -> Value:

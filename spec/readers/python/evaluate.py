@@ -23,7 +23,7 @@ from .values import (
     truth,
 )
 
-MAX_STEPS = 1_000_000  # for one file, with all that it imports
+MAX_STEPS = 200_000  # for one file, with all that it imports
 
 
 class Expressions:

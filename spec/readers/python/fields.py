@@ -182,6 +182,12 @@ class _SourceField:
     def _move(self, function: PyFunction, given: dict[str, Value]) -> FieldMove:
         target, on_error = given.get("target"), given.get("on_error")
         targets: list[Value] = [target]
+        if isinstance(target, list | tuple) and target:
+            message = f"the `target` of `{function.name}` is a list, so it may lead to any of them"
+            fix = "the library stores the list itself: write one state, or `RETURN_VALUE(...)`"
+            if not any(note.help == fix for note in self._found.notes):
+                self._found.note(message, fix, function.at)
+            targets = list(target)
         kind = (
             ast.unparse(target.node.func)
             if isinstance(target, Called) and isinstance(target.node, ast.Call)

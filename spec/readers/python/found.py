@@ -103,6 +103,9 @@ class FoundMachine:
                 yield Excuse("unreachable-state", "warning", reason, behind)
         if self.doubt:
             yield Excuse("unreachable-state", "warning", f"but {self.doubt}")
+        elif len(after.keys() & entered) * 2 <= len(after) + 1:  # each has the machine too
+            reason = "but half of its states are like that, so other code must move it too"
+            yield Excuse("unreachable-state", "warning", reason)
 
     def _set_elsewhere(self, state: str, project: Project) -> Position | None:
         if not (spellings := self.spellings.get(state)):

@@ -61,8 +61,10 @@ class PythonProgram(Statements):
         """Raises LoadError if it cannot be parsed."""
         if file not in self.modules:
             tree = parse(text, file)
-            may_hold = file == self.subject or bool(LIBRARY.search(text))
-            self.modules[file] = module = PyModule(PyScope(file), text, tree, may_hold)
+            uses = bool(LIBRARY.search(text))
+            self.modules[file] = module = PyModule(
+                PyScope(file), text, tree, uses or file == self.subject, uses
+            )
             calls, self._calls = self._calls, []
             self._loading += 1
             try:
@@ -235,7 +237,7 @@ class PythonProgram(Statements):
                 return callee.call(call)
             case BoundMethod():
                 return self.run(callee.function, [callee.receiver, *call.args], call.kwargs)
-            case PyFunction():
+            case PyFunction() if callee.at.file == scope.file or self._is_of_a_library(scope):
                 return self.run(callee, call.args, call.kwargs)
             case PyClass(members=list() as members):
                 return next((each for each in members if [each] == call.args), None)
@@ -245,14 +247,23 @@ class PythonProgram(Statements):
                 return transitions.call(self, path, call, scope)
             case Imported(path=path) if path.startswith("statemachine."):
                 return statemachine.call(path, call)
+            case Imported(path="model_utils.Choices" | "model_utils.choices.Choices"):
+                call.args = [self.resolved(arg) for arg in call.args]
+                return enums.choices_class(call)
             case Imported(path=path):
                 name = path.rpartition(".")[2]
+            case PyFunction():
+                return None
             case _ if isinstance(call.node, ast.Call) and not isinstance(call.node.func, ast.Name):
                 return None
         if not builtins.is_function(name):
             return None
         call.args = [self.resolved(arg) for arg in call.args]
         return builtins.function(name, call)
+
+    def _is_of_a_library(self, scope: PyScope) -> bool:
+        """A module that only has a dict is not worth the calls into other modules."""
+        return self.modules[scope.file].uses_a_library or bool(self._calls)
 
     def instance(self, kind: PyClass, call: Called) -> Value:
         """Only that of a class which can have a machine of `transitions` is followed."""

@@ -14,7 +14,7 @@ from ..objects.statemachine import StateMachineReader
 from ..project import Project
 from . import fields, tables, transitions, transitions_read
 from .found import FoundMachine
-from .program import PythonProgram
+from .program import PythonProgram, parse
 from .statemachine import DeclaredChart
 from .values import PyClass, PyModule, known
 
@@ -22,11 +22,8 @@ _LIBRARY = re.compile(
     r"@(?:\w+\.)*transition\(|FSM\w*Field\("
     r"|(?m:^[ \t]*(?:from|import) +(?:transitions|statemachine)\b)"
 )
-_DICT = re.compile(
-    r"(?m)^[ \t]*+(?:\w+\.)?(\w++)[ \t]*+(?::[^=\n]*+(?:\n[^=\n]*+){0,3}?)?"
-    r"=[\s(]*+(?:[\w.]++\(\s*+)?[{]"
-)
-_BY_KEYWORDS = re.compile(r"(\w++) *= *dict\(")
+_DICT = re.compile(r"=[\s(]*+(?:dict\(|defaultdict\(|(?:[\w.]++\(\s*+)?[{])")
+_ITS_NAME = re.compile(r"(?m)^[ \t]*+(?:\w+\.)?(\w++)[ \t]*+(?::[^=]*+)?\Z")
 _HEIR = re.compile(r"\.(?:to|from_)[.(]|\.add_transitions?\(")  # of a class that has a machine
 
 
@@ -37,6 +34,7 @@ def is_definition(text: str, file: str, project: Project) -> bool:
 def read(text: str, file: str, project: Project) -> list[Reading]:
     if readings := _machines(text, file, project):
         return readings
+    parse(text, file)  # which says so if that is the cause
     message = "the file holds no machine that can be found without running it"
     fix = "call a dict of moves `TRANSITIONS`, or name a live machine as `module:Object`"
     raise LoadError(Problem("syntax", message, Position(file, 1, 1), fix))
@@ -47,8 +45,10 @@ def _may_hold_one(text: str) -> bool:
         re.search(r"class \w+\(.*(?:Machine|Chart|FSM)", text) and _HEIR.search(text)
     ):
         return True
-    names = (found[1] for pattern in (_DICT, _BY_KEYWORDS) for found in pattern.finditer(text))
-    return any(map(tables.is_named_so, names))
+    leads = (text[max(found.start() - 200, 0) : found.start()] for found in _DICT.finditer(text))
+    lines = (lead.rsplit("\n", 4 if lead.rstrip().endswith("]") else 1)[-4:] for lead in leads)
+    names = (_ITS_NAME.search("\n".join(last[n:])) for last in lines for n in range(len(last)))
+    return any(name and tables.is_named_so(name[1]) for name in names)
 
 
 def _machines(text: str, file: str, project: Project) -> list[Reading]:
@@ -57,7 +57,9 @@ def _machines(text: str, file: str, project: Project) -> list[Reading]:
         try:
             readings = [found.finished(project) for found in _find(text, file, project)]
         except LoadError as error:
-            readings = [Reading.refused(file_name(file), Position(file, 1, 1), *error.problems)]
+            refused = Reading.refused(file_name(file), Position(file, 1, 1), *error.problems)
+            is_likely = _LIBRARY.search(text) or "transition" in text.lower()
+            readings = [refused] if is_likely else []
         except RecursionError:
             problem = Problem("unsupported", "the file is nested too deeply", Position(file, 1, 1))
             readings = [Reading.refused(file_name(file), problem.position, problem)]

@@ -6,7 +6,7 @@ Many dicts have that shape, so one is a machine only if its name says so too.
 import ast
 import re
 from collections.abc import Iterator
-from functools import partial
+from functools import cache, partial
 
 from ...dialect import PROGRAM, Excuse
 from ...tree import Reading, named
@@ -23,9 +23,11 @@ _SAYS_NOT = re.compile(
     r"|inverse|predecessors?|sources?|from|prerequisites?|required?|requires|expected|roles?"
     r"|permissions?|fields?|actions?|events?|labels?|probs?|probabilit\w+|matrix)\b"
 )
+_PARTIAL = re.compile(r"\b(?:auto|automatic|manual|admin|staff|extra|additional|forced?)\b")
 _Row = tuple[Value, Value, Value]  # from, event or None, to
 
 
+@cache
 def is_named_so(name: str) -> bool:
     words = _words(name)
     return bool(_SAYS_SO.search(words) or _HINTS.fullmatch(words)) and not _SAYS_NOT.search(words)
@@ -39,18 +41,27 @@ def machines(module: PyModule) -> Iterator[FoundMachine]:
     seen: set[object] = set()
     for name, names, owner in module.dicts:
         value = names.get(name)
-        if not isinstance(value, PyDict) or not is_named_so(name):
+        if not isinstance(value, PyDict | Opaque) or not is_named_so(name):
             continue
         if value.at in seen or value.at.file != module.scope.file:
             continue
         seen.add(value.at)
         title = f"{owner.name}_{name.strip('_')}" if owner else name
-        yield from _tables(title, value, bool(_SAYS_SO.search(_words(name))))
+        says_so = bool(_SAYS_SO.search(_words(name)))
+        if isinstance(value, PyDict):
+            yield from _tables(title, value, says_so)
+        elif says_so and any(isinstance(n, ast.Dict | ast.DictComp) for n in ast.walk(value.node)):
+            found = FoundMachine(title, value.at)
+            error = unknowable(f"`{name}`", value, value.at)
+            found.reading = Reading.refused(title, value.at, *error.problems)
+            yield found
 
 
 def _tables(title: str, table: PyDict, says_so: bool) -> Iterator[FoundMachine]:
     if _is_a_machine(table, says_so):
         found = FoundMachine(title, table.at)
+        if _PARTIAL.search(_words(title)):
+            found.doubt = "its name says that it holds only some of the moves"
         yield found.read(partial(_reading, found, table))
     elif says_so:  # a table for each kind of thing
         for key, inner in table.items():

@@ -92,7 +92,8 @@ class PyModule:
     scope: PyScope
     text: str
     tree: ast.Module
-    may_hold_machines: bool  # only there are calls into other modules followed
+    may_hold_machines: bool  # only there are the imports in a call looked up
+    uses_a_library: bool
     classes: list["PyClass"] = field(default_factory=list)
     functions: list["PyFunction"] = field(default_factory=list)
     dicts: list[tuple[str, dict[str, Value], "PyClass | None"]] = field(

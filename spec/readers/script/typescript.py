@@ -18,12 +18,20 @@ from .literals import Literals, is_text
 from .source import ScriptSource, placer, root_of, unwrap
 from .typescript_setup import with_implementations
 
-_HINT = re.compile(r"Machine\s*[(<]|\bcreateMachine\b|\bStateMachine\b|\binitialState\b")
-_PIPELINE_HINTS = (re.compile(r"\bstages\b"), re.compile(r"\bsteps\b"))
+# A file can hold a definition only if it has all of one of these.
+_HINTS = (
+    (r"Machine\s*[(<]",),
+    (r"createMachine\b",),
+    (r"(?::|satisfies|as)\s*StateMachine\b",),
+    (r"initialState\b", r"states\b", r"""\bon['"]?\s*[:,}]"""),
+    (r"""stages['"]?\s*[:,}]""", r"steps\b", r"""function['"]?\s*:"""),
+    (r"(?::|satisfies|as)\s*Pipeline\b", r"stages\b", r"steps\b"),
+)
 # The start of a machine so broken that the parser makes nothing of it.
 _OPENING = re.compile(
     r"\bcreateMachine\s*\(\s*\{|(?::\s*(?:StateMachine|Pipeline)\s*=|=\s*Machine\s*\()\s*\{"
 )
+_BUNDLE = 500  # characters a line, on average, from which a long file is taken to be minified
 _MAKERS = ("createMachine", "Machine")
 
 
@@ -35,7 +43,9 @@ class _Found(NamedTuple):
 
 
 def is_definition(text: str, file: str, project: Project) -> bool:
-    if not _HINT.search(text) and not all(hint.search(text) for hint in _PIPELINE_HINTS):
+    if len(text) > _BUNDLE * (text.count("\n") + 50):
+        return False
+    if not any(all(re.search(hint, text) for hint in hints) for hints in _HINTS):
         return False
     try:
         literals = _literals(text, file, project)

@@ -13,6 +13,10 @@ _KEYS = {
     "target", "actions", "guard", "cond", "in", "reenter", "internal", "description", "meta",
     "event", "delay", "id", "source", "eventType",
 }  # fmt: skip
+_HISTORY_DIFFERS = {
+    4: "XState 4 remembers the state that the move itself leaves",
+    5: "XState 5 may run other entry and exit actions",
+}
 _RUN_ON_ENTRY_OR_EXIT = {"entry", "exit", "after", "invoke"}
 
 
@@ -115,7 +119,7 @@ class XStateMoves:
     def _kept_regions(
         self, source: XStateNode, targets: list[XStateNode], internal: bool, node: Node
     ) -> list[str]:
-        """Further targets, for version 4 leaves alone the regions that a move does not name."""
+        """Further targets, for the regions that XState leaves alone."""
         outline = self.outline
         outer = [*source.lineage()][1:]
         around = (s for s in outer if all(s.holds(t) and s is not t for t in targets))
@@ -123,12 +127,21 @@ class XStateMoves:
         if scope.type == "parallel" and scope.parent and not internal:
             message = f"a move between its regions is taken to re-enter `{scope.name.text}`"
             outline.note("regions", node, message, "XState does not run its entry and exit again")
+        for target in (t for t in targets if t.type == "history" and t.parent in (source, *outer)):
+            message = f"a move to `{target.name.text}` from inside its state is read as in SCXML"
+            outline.note("history", node, message, _HISTORY_DIFFERS[outline.version])
+        is_nested = not internal and scope.parent and scope.parent.type == "parallel"
+        if scope.type == "parallel" and (outline.version == 4 or is_nested):
+            message = "a move that spans regions is taken to displace their own moves"
+            outline.note("spans", node, message, "XState leaves fewer states, and takes those too")
+        beyond = [] if internal else self._regions_beyond(scope)
         if outline.version == 5 or scope in targets:
-            return []
-        for inner in (s for t in targets for s in t.lineage()):
-            if not internal or inner is scope or not scope.holds(inner):
+            return self._keep(beyond)
+        near = (s for s in outline.states if any(s.holds(t) or t.holds(s) for t in targets))
+        for inner in near if internal else ():
+            if inner is scope or not scope.holds(inner):
                 continue
-            if inner.type == "parallel" and inner not in targets:
+            if inner.type == "parallel" and not any(t.holds(inner) for t in targets):
                 message = f"the other regions of `{inner.name.text}` are taken to start afresh"
                 fix = "XState 4 keeps them if they are active: put the transition on that state"
                 outline.note("afresh", node, message, fix)
@@ -138,13 +151,24 @@ class XStateMoves:
         if scope.type != "parallel" or any(
             t.type == "history" and t.parent is scope for t in targets
         ):
-            return []
+            return self._keep(beyond)
         others = [r for r in scope.regions if r.children and not any(map(r.holds, targets))]
         if others:
             message = f"the other regions of `{scope.name.text}` are re-entered where they were"
             outline.note("kept", node, message, "XState 4 does not run their entry and exit again")
-        self.kept.update(others)
-        return [f"{region.path}.{KEPT}" for region in others]
+        return self._keep(others + beyond)
+
+    def _regions_beyond(self, scope: XStateNode) -> list[XStateNode]:
+        """Those that we leave and XState does not: to us a parallel state cannot contain a move."""
+        found = []
+        while scope.type == "parallel" and scope.parent and scope.parent.type == "parallel":
+            found += [r for r in scope.parent.regions if r is not scope and r.children]
+            scope = scope.parent
+        return found
+
+    def _keep(self, regions: list[XStateNode]) -> list[str]:
+        self.kept.update(regions)
+        return [f"{region.path}.{KEPT}" for region in regions]
 
 
 def ways(choice: Either) -> list[tuple[Node, Node]]:

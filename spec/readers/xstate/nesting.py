@@ -56,6 +56,19 @@ def yield_to_regions(outline: XStateOutline, bodies: Bodies) -> None:
                 outline.note("wildcard", move, message, "XState skips it then: name the events")
 
 
+def note_shared_events(outline: XStateOutline, bodies: Bodies) -> None:
+    """Version 4 does not choose between the moves of regions, nor order them as SCXML does."""
+    regions: dict[tuple[XStateNode, str], XStateNode] = {}
+    for state, body in bodies.items() if outline.version == 4 else ():
+        inside = [
+            (r.parent, r) for r in state.lineage() if r.parent and r.parent.type == "parallel"
+        ]
+        for event, move in _handlers(body):
+            if any(regions.setdefault((outer, event), r) is not r for outer, r in inside):
+                message = f"regions that both take `{event}` are taken to act in the order written"
+                outline.note("shared", move, message, "XState 4 may order their actions otherwise")
+
+
 def _handlers(body: dict[str, object]) -> list[tuple[str, Pairs]]:
     on = body.get("on")
     pairs = on.pairs if isinstance(on, Pairs) else []

@@ -10,7 +10,7 @@ from ..code import Code
 from ..common import brief, file_name, in_order
 from .logic import Logic, joined
 from .moves import KEPT, XStateMoves, alternatives, amended, when_of, work
-from .nesting import Bodies, soften_finals, yield_to_regions
+from .nesting import Bodies, note_shared_events, soften_finals, yield_to_regions
 from .outline import XStateNode, XStateOutline, each
 from .results import InvokeResults
 
@@ -86,9 +86,15 @@ class _XStateChart:
         for key in sorted(root.body.keys() & {"exit", "onExit", "onDone"}):
             message = f"the machine's own `{key}` is left out, for it comes after the end"
             outline.note("end", root.body.pop(key), message)
+        last = ends if root.type != "parallel" else outline.states[1:]
+        if any(s.type == "final" for s in last):
+            for work_on_exit in (state.body["exit"] for state in last if "exit" in state.body):
+                message = "an `exit` is not run when the machine ends, for it comes after the end"
+                outline.note("last exit", work_on_exit, message)
         bodies = {state: self._state(state) for state in outline.states}
         soften_finals(outline, bodies)
         yield_to_regions(outline, bodies)
+        note_shared_events(outline, bodies)
         whole = bodies[root]
         if wrapped:
             inside = self._states(root, bodies, but=ends)
