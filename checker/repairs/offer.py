@@ -36,10 +36,9 @@ def with_repairs(world: World, report: Report, budget: Budget, fails: Fails) -> 
     start = Version(Draft.of(world.spec), world, report)
     prover, findings = prover_for(world, report, budget, fails), list(report.findings)
     failing = [n for n, finding in enumerate(findings) if fails(finding)][:_MOST_FINDINGS]
-    if world.spec.foreign:
-        for number in (n for n in failing if findings[n].code in _OF_THE_SOURCE):
-            findings[number] = _for_the_source(findings[number])
-        failing = [n for n in failing if findings[n].code not in _OF_THE_SOURCE]
+    for number in [n for n in failing if _is_of_the_source(findings[n], world.spec)]:
+        findings[number] = _for_the_source(findings[number])
+        failing.remove(number)
     try:
         for done, number in enumerate(failing):
             share = min(1, 2 / (len(failing) - done))
@@ -48,6 +47,13 @@ def with_repairs(world: World, report: Report, budget: Budget, fails: Fails) -> 
     except KeyboardInterrupt:
         report = replace(report, complete=False, stopped=INTERRUPTED)
     return replace(report, findings=tuple(findings))
+
+
+def _is_of_the_source(finding: Finding, spec: Spec) -> bool:
+    """A sketch may be finished in a file that takes it `from`, but a program cannot be."""
+    dialect = spec.machines[finding.machine].dialect if finding.machine else None
+    is_program = bool(dialect and dialect.guards_are_code)
+    return finding.code in _OF_THE_SOURCE and (spec.foreign or is_program)
 
 
 def _for_the_source(finding: Finding) -> Finding:

@@ -5,12 +5,11 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
-from ...problems import LoadError, Problem
+from ...problems import Problem
 from ...tree import Reading
 from ..objects.fields import ANY, FieldMethod, FieldMove, StateField, unlisted
 from ..objects.fields import reading as field_reading
 from ..objects.source import WrittenPlaces
-from ..project import Project
 from .callbacks import callbacks
 from .found import FoundMachine
 from .program import PythonProgram
@@ -36,16 +35,16 @@ _VIEWFLOW = ("field", "source", "target", "label", "conditions")
 _Mark = tuple[PyFunction, dict[str, Value]]  # a method, and the arguments of one `transition` on it
 
 
-def machines(program: PythonProgram, module: PyModule, project: Project) -> Iterator[FoundMachine]:
+def machines(program: PythonProgram, module: PyModule) -> Iterator[FoundMachine]:
     for kind in module.classes:
         found = list(_of_class(program, kind))
-        own = [mark for method in _methods(kind) for mark in _marks(program, method)]
-        if own and not found:
-            found = list(_of_heirs(program, kind, project)) or [_homeless(kind, own[0])]
+        if not found and any(_marks(program, method) for method in _methods(kind)):
+            found = [each for heir in program.heirs(kind) for each in _of_class(program, heir)]
+            found = found or [_homeless(kind)]
         yield from found
 
 
-def _homeless(kind: PyClass, mark: _Mark) -> FoundMachine:
+def _homeless(kind: PyClass) -> FoundMachine:
     message = f"`{kind.name}` has transitions for a field of a class that is not known"
     fix = "check the model that it is mixed into, as `module:Model`"
     found = FoundMachine(kind.name, kind.at)
@@ -53,19 +52,6 @@ def _homeless(kind: PyClass, mark: _Mark) -> FoundMachine:
         kind.name, kind.at, Problem("unsupported", message, kind.at, fix)
     )
     return found
-
-
-def _of_heirs(program: PythonProgram, mixin: PyClass, project: Project) -> Iterator[FoundMachine]:
-    """The models that a class with transitions and no field is mixed into."""
-    naming = re.compile(rf"class \w+\([^)]*\b{mixin.name}\b")
-    for file, text in project.sources(mixin.at.file, ".py"):
-        if mixin.name in text and naming.search(text):
-            try:
-                heirs = program.module(file, text).classes
-            except LoadError:
-                continue
-            for heir in (heir for heir in heirs if mixin in program.lineage(heir)[1:]):
-                yield from _of_class(program, heir)
 
 
 def _of_class(program: PythonProgram, kind: PyClass) -> Iterator[FoundMachine]:

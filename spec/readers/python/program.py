@@ -4,6 +4,8 @@ import ast
 import posixpath
 import re
 import warnings
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import PurePath
 
@@ -142,6 +144,23 @@ class PythonProgram(Statements):
             self.separator = str(known(value) or self.separator)
         super().bind(target, value, scope)
 
+    def try_out(self, function: PyFunction, instance: PyInstance | None = None) -> Value:
+        """Follow a function or a method with arguments that are not known."""
+        kind = function.scope.owner if function.scope.is_class_body else None
+        if kind is None or function.is_marked("staticmethod"):
+            return self.run(function, [], {})
+        receiver = kind if function.is_marked("classmethod") else instance or PyInstance(kind)
+        return self.run(function, [receiver], {})
+
+    def heirs(self, kind: PyClass) -> Iterator[PyClass]:
+        """The classes of the project that name it as a base."""
+        naming = re.compile(rf"class \w+\([^)]*\b{kind.name}\b")
+        for file, text in self._project.sources(kind.at.file, ".py"):
+            if kind.name in text and naming.search(text):
+                with suppress(LoadError):
+                    classes = self.module(file, text).classes
+                    yield from [heir for heir in classes if kind in self.lineage(heir)[1:]]
+
     def foreign_names(self, value: Value) -> list[str]:
         """The dotted names, outside the project, of what a value is or derives from."""
         kinds = self.lineage(self.resolved(value))
@@ -177,7 +196,7 @@ class PythonProgram(Statements):
                 found = builtins.change(owner, name, call, self.condition is None)
         else:
             found = self._apply(callee, name, call, scope)
-            if found is None and isinstance(callee, Opaque) and name not in _ONLOOKERS:
+            if found is None and isinstance(callee, Opaque | None) and name not in _ONLOOKERS:
                 given = (*call.args, *call.kwargs.values())
                 for each in (each for arg in given for each in one_or_many(arg)):
                     if isinstance(each, Modelled):

@@ -24,6 +24,7 @@ _LIBRARY = re.compile(
 )
 _DICT = re.compile(r"=[\s(]*+(?:dict\(|defaultdict\(|(?:[\w.]++\(\s*+)?[{])")
 _ITS_NAME = re.compile(r"(?m)^[ \t]*+(?:\w+\.)?(\w++)[ \t]*+(?::[^=]*+)?\Z")
+_RETURNS = re.compile(r"def (\w*(?:transition|next_stat)\w*)\(")
 _HEIR = re.compile(r"\.(?:to|from_)[.(]|\.add_transitions?\(")  # of a class that has a machine
 
 
@@ -44,6 +45,8 @@ def _may_hold_one(text: str) -> bool:
     if _LIBRARY.search(text) or (
         re.search(r"class \w+\(.*(?:Machine|Chart|FSM)", text) and _HEIR.search(text)
     ):
+        return True
+    if any(tables.is_named_so(name) for name in _RETURNS.findall(text)) and "return {" in text:
         return True
     leads = (text[max(found.start() - 200, 0) : found.start()] for found in _DICT.finditer(text))
     lines = (lead.rsplit("\n", 4 if lead.rstrip().endswith("]") else 1)[-4:] for lead in leads)
@@ -70,10 +73,10 @@ def _machines(text: str, file: str, project: Project) -> list[Reading]:
 def _find(text: str, file: str, project: Project) -> list[FoundMachine]:
     program: PythonProgram = project.memo.setdefault("python", PythonProgram(project))
     module = program.afresh(file, text)
-    found = [*fields.machines(program, module, project), *_charts(module)]
+    found = [*fields.machines(program, module), *_charts(module)]
     if any(map(transitions.is_used_in, _with_bases(program, module))):
         found += transitions_read.machines(program, module)
-    return sorted([*found, *tables.machines(module)], key=lambda machine: machine.at)
+    return sorted([*found, *tables.machines(program, module)], key=lambda machine: machine.at)
 
 
 def _with_bases(program: PythonProgram, module: PyModule) -> Iterator[PyModule]:

@@ -4,15 +4,29 @@ Many dicts have that shape, so one is a machine only if its name says so too.
 """
 
 import ast
+import copy
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cache, partial
 
 from ...dialect import PROGRAM, Excuse
 from ...tree import Reading, named
 from ..flat import Flat, FlatMove, reachable
 from .found import FoundMachine, is_called_like_a_start, likely_start
-from .values import Const, Opaque, PyDict, PyModule, Value, constant, elements, is_none, unknowable
+from .program import PythonProgram
+from .values import (
+    Const,
+    Opaque,
+    PyDict,
+    PyFunction,
+    PyModule,
+    Value,
+    constant,
+    elements,
+    is_none,
+    unknowable,
+)
 
 _STATUS = r"stat(?:e|us)(?:e?s)?|phases?|stages?"
 _MOVES = r"allowed|valid|legal|permitted|next|moves|flow|workflow|pipeline|graph|changes|successors"
@@ -37,7 +51,33 @@ def _words(name: str) -> str:
     return re.sub(r"(?<=[a-z])(?=[A-Z])|_+", " ", name).lower().strip()
 
 
-def machines(module: PyModule) -> Iterator[FoundMachine]:
+def _try_functions(program: PythonProgram, module: PyModule) -> None:
+    """Follow those that keep such a dict in a variable, or are named so and return it."""
+    members = (each for kind in module.classes for each in kind.scope.names.values())
+    for function in [*module.functions, *(m for m in members if isinstance(m, PyFunction))]:
+        nodes = list(ast.walk(function.node))
+        if not any(isinstance(node, ast.Dict | ast.DictComp) for node in nodes):
+            continue
+        stored = (node for node in nodes if isinstance(getattr(node, "ctx", None), ast.Store))
+        if any(is_named_so(getattr(node, "id", getattr(node, "attr", ""))) for node in stored):
+            if not function.has_run:
+                program.try_out(function)
+        elif is_named_so(function.name):
+            returned = {function.name: program.try_out(_without_lookup(function))}
+            module.dicts.append((function.name, returned, function.scope.owner))
+
+
+def _without_lookup(function: PyFunction) -> PyFunction:
+    """`return {...}[self]` and `return {...}.get(self)` become `return {...}`."""
+    node = copy.deepcopy(function.node)
+    for statement in (each for each in ast.walk(node) if isinstance(each, ast.Return)):
+        inner = (each for each in ast.walk(statement) if isinstance(each, ast.Dict))
+        statement.value = next(inner, statement.value)
+    return replace(function, node=node)
+
+
+def machines(program: PythonProgram, module: PyModule) -> Iterator[FoundMachine]:
+    _try_functions(program, module)
     seen: set[object] = set()
     for name, names, owner in module.dicts:
         value = names.get(name)

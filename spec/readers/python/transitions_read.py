@@ -77,11 +77,15 @@ def _build(program: PythonProgram, module: PyModule) -> None:
         instance = program.instance(kind, made)
         for method in own:
             if not method.has_run and _concerns_a_machine(method):
-                receiver = kind if method.is_marked("classmethod") else instance
-                program.run(method, [] if method.is_marked("staticmethod") else [receiver], {})
+                program.try_out(method, instance)
     for function in list(module.functions):
         if not function.has_run and _concerns_a_machine(function):
-            program.run(function, [], {})
+            program.try_out(function)
+    built = [each for each in module.machines if isinstance(each, SourceMachine)]
+    unfinished = (machine.owner for machine in built if machine.problems or not machine.top.events)
+    for base in dict.fromkeys(filter(None, unfinished)):
+        for heir in (heir for heir in program.heirs(base) if heir not in module.classes):
+            program.instance(heir, Called(ast.Name(heir.name), heir.at, heir, [], {}))
 
 
 def _kind(machine: SourceMachine) -> PyClass | None:

@@ -145,7 +145,7 @@ class XStateMoves:
                 message = f"the other regions of `{inner.name.text}` are taken to start afresh"
                 fix = "XState 4 keeps them if they are active: put the transition on that state"
                 outline.note("afresh", node, message, fix)
-            elif inner.type == "history" or inner.body.keys() & _RUN_ON_ENTRY_OR_EXIT:
+            elif inner.type in ("history", "final") or inner.body.keys() & _RUN_ON_ENTRY_OR_EXIT:
                 message = f"this move is taken to enter `{inner.name.text}` even if it is active"
                 outline.note("again", node, message, "XState 5 does so, and XState 4 does not")
         if scope.type != "parallel" or any(

@@ -1,0 +1,94 @@
+"""Findings in a sketch, and comments that accept a finding in any notation."""
+
+import pytest
+
+import stateward
+from stateward.spec.loading.load import load_text
+from stateward.spec.problems import LoadError
+
+ALLOW = "stateward-allow unreachable-state because it is old"
+NAMED = "stateward-allow unreachable-state old because it is old"
+WRITTEN = {
+    "m.yaml": f"machine: m\ninitial: a\nstates:\n  a: {{}}\n  old: {{}}  # {ALLOW}",
+    "m.mmd": f"stateDiagram-v2\n[*] --> a\n%% {ALLOW}\n\nold --> a",
+    "m.md": f"<!-- {NAMED} -->\n```mermaid\nstateDiagram-v2\n[*] --> a\nold --> a\n```",
+    "m.puml": f"@startuml\n[*] --> a\n' {ALLOW}\nold --> a\n@enduml",
+    "m.scxml": f'<scxml><state id="a"/>\n<!-- {ALLOW} -->\n<state id="old"/></scxml>',
+    "m.ts": f"createMachine({{ initial: 'a', states: {{ a: {{}},\n/* {ALLOW} */\nold: {{}} }} }})",
+    "m.py": f"ALLOWED = {{'a': ['b'], 'b': [],\n  # {ALLOW}\n  'old': ['a']}}",
+    "m.csv": f"from,event,to,notes\n[*],,a,\na,go,b,\nold,go,a,{ALLOW}",
+    "m.json": f'{{"Comment": "{NAMED}", "StartAt": "a",\n'
+    '"States": {"a": {"Type": "Succeed"}, "old": {"Type": "Succeed"}}}',
+    "m.tf": 'resource "aws_sfn_state_machine" "m" {\ndefinition = jsonencode({StartAt = "a"\n'
+    f'States = {{\na = {{Type = "Succeed"}}\n# {ALLOW}\nold = {{Type = "Succeed"}}\n}}}})\n}}',
+}
+
+
+@pytest.fixture(autouse=True)
+def empty_project(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def reports(text, name):
+    return [stateward.check(spec) for spec in load_text(text, name)]
+
+
+def findings(text, name="m.mmd"):
+    found = (f for report in reports(text, name) for f in report.findings if f.code != "assumed")
+    return [(f.severity, f.code, f.subject) for f in found]
+
+
+@pytest.mark.parametrize("name", WRITTEN)
+def test_a_comment_accepts_a_finding(name):
+    text = WRITTEN[name]
+    assert findings(text.replace("stateward-", ""), name) == [("error", "unreachable-state", "old")]
+    assert findings(text, name) == []
+    assert reports(text, name)[0].allowed == 1
+
+
+def test_a_comment_accepts_no_other_finding():
+    assert findings(WRITTEN["m.mmd"] + "\nnew --> a") == [("error", "unreachable-state", "new")]
+    assert findings(WRITTEN["m.mmd"].replace("unreachable-state", "dead-end")) == [
+        ("error", "unreachable-state", "old"),
+        ("warning", "unused-allow", "dead-end"),
+    ]
+
+
+def test_a_comment_belongs_to_one_machine_of_a_file():
+    text = WRITTEN["m.yaml"].replace(ALLOW, NAMED) + "\n---\n" + WRITTEN["m.yaml"].partition("#")[0]
+    assert [report.ok for report in reports(text, "m.yaml")] == [True, False]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "said"),
+    [(" because it is old", "", "gives no reason"), ("-state", "", "`unreachable-state`?")],
+)
+def test_a_wrong_comment_is_explained(old, new, said):
+    with pytest.raises(LoadError, match=said):
+        load_text(WRITTEN["m.mmd"].replace(old, new), "m.mmd")
+
+
+def sketch(*lines):
+    return "\n".join(["stateDiagram-v2", "[*] --> a", *lines])
+
+
+def test_an_island_is_one_finding():
+    text = sketch("a --> [*]", "y --> z", "state oven {", "[*] --> x", "x --> w", "}", "v --> y")
+    assert findings(text) == [
+        ("error", "unreachable-state", "oven"),
+        ("error", "unreachable-state", "v"),
+    ]
+    assert reports(text, "m.mmd")[0].findings[1].states == ("v", "y", "z")
+
+
+def test_an_end_that_is_not_drawn_is_not_owed():
+    loop = ("a --> b", "b --> c", "c --> b", "a --> gone")
+    assert findings(sketch(*loop)) == []
+    assert findings(sketch(*loop, "gone --> [*]")) == [("error", "cannot-finish", "m")]
+
+
+def test_a_dead_end_that_is_called_like_an_end_is_a_warning():
+    assert findings(sketch("a --> [*] : ok", "a --> failed", "a --> on_hold")) == [
+        ("error", "dead-end", "on_hold"),
+        ("warning", "dead-end", "failed"),
+    ]

@@ -1,0 +1,257 @@
+"""Python source, read without importing it."""
+
+import subprocess
+import textwrap
+
+import pytest
+from click.testing import CliRunner
+
+import stateward
+from stateward.cli.main import main
+from stateward.spec.loading.discover import PassedOver, discover
+from stateward.spec.problems import LoadError
+from stateward.spec.readers import is_definition
+
+STATUS = """
+    import enum
+    class Status(str, enum.Enum):
+        PACKED = "packed"
+        POSTED = "posted"
+        LOST = "lost"
+"""
+TABLE = "{S.PACKED: {S.POSTED}, S.POSTED: set(), S.LOST: {S.PACKED}}"
+PARCEL = """
+    from django.db import models
+    from django_fsm import FSMField, transition
+    from shop.enums import Status
+
+    class Parcel(models.Model):
+        stage = FSMField(default=Status.PACKED)
+
+        @transition(field=stage, source=Status.PACKED, target=Status.POSTED)
+        def post(self): ...
+
+        @transition(field=stage, source=Status.LOST, target=Status.PACKED)
+        def replace(self): ...
+"""
+SHOP = {"src/shop/__init__.py": "", "src/shop/enums.py": STATUS, "src/shop/models.py": PARCEL}
+LOST = [("error", "unreachable-state", "lost")]
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    """Writes files, and gives the machines of the folder and why others are not read."""
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "pyproject.toml").touch()
+
+    def write(files):
+        for name, text in files.items():
+            (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+            (tmp_path / name).write_text(textwrap.dedent(text))
+        others = PassedOver()
+        found = [specs for _, specs in discover(["."], passed_over=others)]
+        specs = [spec for each in found if isinstance(each, list) for spec in each]
+        return specs, [problem.message for problem in others.unread]
+
+    return write
+
+
+def findings(spec):
+    found = stateward.check(spec).findings
+    return [(f.severity, f.code, f.subject) for f in found if f.severity != "note"]
+
+
+def moves(spec):
+    return sorted(set(stateward.graph(spec).edges()))
+
+
+def test_nothing_is_run(project, tmp_path):
+    trap = "open('ran', 'w').close()\n    import os; os.mkdir('ran')\n"
+    (spec,), _ = project(SHOP | {"src/shop/enums.py": f"{STATUS}    {trap}"})
+    assert findings(spec) == LOST
+    assert not (tmp_path / "ran").exists()
+
+
+def test_a_finding_points_at_the_python_line_and_from_works(project, tmp_path):
+    beside = "from: models.py\nactors: {}\nrules: {kept: {never: posted}}"
+    (spec,), _ = project(SHOP | {"src/shop/parcel.yaml": beside})
+    unreachable, rule = sorted(stateward.check(spec).findings, key=lambda f: f.position)
+    assert (unreachable.position.file, unreachable.line) == ("src/shop/models.py", 12)
+    assert "after" not in unreachable.help
+    assert (rule.code, rule.subject) == ("rule-broken", "kept")
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "from shop.enums import Status as S",
+        "from .enums import Status as S",
+        "from . import enums\nS = enums.Status",
+        "import shop.enums\nS = shop.enums.Status",
+        "from shop.every import *",
+        "from ..shop.every import S",
+    ],
+)
+def test_imports_are_followed(project, line):
+    every = "from .enums import Status as S\nfrom .moves import TRANSITIONS"
+    files = {"src/shop/moves.py": f"{line}\nTRANSITIONS = {TABLE}", "src/shop/every.py": every}
+    (spec,), unread = project(SHOP | files | {"src/shop/models.py": ""})
+    assert (findings(spec), unread) == (LOST, [])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "ALLOWED = {'a': {'b'}, 'b': {'c'}, 'c': set()}",
+        "_valid_transitions: dict[\n  str, list\n] = {'a': ['b'], 'b': ('c',)}",
+        "NEXT_STATUS = dict(a=['b'], b=frozenset({'c'}), c=[])",
+        "TRANSITIONS = MappingProxyType({('a', 'go'): 'b', ('b', 'go'): 'c'})",
+        "class Job:\n  FSM = {'a': {'go': 'b'}, 'b': {'go': 'c'}, 'c': {}}",
+        "def check(old, new):\n  transitions = {'a': ['b'], 'b': ['c']}",
+        "class J:\n  A = 'a'\n  def transitions(s): return {s.A: ['b'], 'b': ['c']}.get(s.state)",
+        "ALL = 'a b c'.split()\nTRANSITIONS = {x: [y] for x, y in zip(ALL, ALL[1:])}",
+        "TRANSITIONS = {'a': {'b', 'x'} - {'x'}, 'b': set()}\nTRANSITIONS['b'] |= {'c'}",
+        "FSM = {'a': [], 'b': []}\nfor x, y in ('a', 'b'), ('b', 'c'):\n  FSM[x].append(y)",
+        "from enum import *\nclass S(Enum): a, b, c = 1, 2, 3\nFSM = {S.a: [S.b], S.b: [S.c]}",
+    ],
+)
+def test_the_forms_of_a_dict(project, text):
+    (spec,), _ = project({"m.py": f"from types import MappingProxyType\n{text}"})
+    assert moves(spec) == [("a", "b"), ("b", "c")]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "DEPENDS = {'a': {'b'}, 'b': {'c'}, 'c': set()}",
+        "ALLOWED_ROLES = {'a': {'b'}, 'b': {'c'}, 'c': set()}",
+        "INVALID_TRANSITIONS = {'a': {'b'}, 'b': {'c'}, 'c': set()}",
+        "ALLOWED = {'a': {'read'}, 'b': {'write'}, 'c': {'a'}}",
+        "TRANSITIONS = {'a': {'b': 0.5}, 'b': {'a': 0.5}}",
+        "TRANSITIONS = {'fade': ['in', 'out'], 'slide': ['left']}",
+        "TRANSITIONS = {'a': 'b', 'b': 'c'}",
+        "ALLOWED = {this is not Python",
+    ],
+)
+def test_other_dicts_are_no_machines(text):
+    assert not is_definition(text, "m.py")
+
+
+@pytest.mark.parametrize(
+    ("use", "severity"),
+    [
+        ("parcel.stage = Status.LOST", "warning"),
+        ("Parcel.objects.filter(id=1).update(stage='lost')", "warning"),
+        ("Parcel.objects.create(\n  id=1,\n  stage=enums.Status.LOST)", "warning"),
+        ("Parcel.objects.filter(id=f(1), stage=Status.LOST)", "error"),
+        ("if parcel.stage == Status.LOST: pass", "error"),
+        ("other.stage = Other.LOST", "error"),
+    ],
+)
+def test_a_state_that_other_code_sets_is_a_warning(project, use, severity):
+    (spec,), _ = project(SHOP | {"src/shop/jobs.py": use, "tests/a.py": "p.stage = 'lost'"})
+    assert findings(spec) == [(severity, "unreachable-state", "lost")]
+
+
+MACHINE = "from transitions import Machine\n"
+STATES = "states=['a', 'b', 'c'], transitions=[['go', 'a', 'b']]"
+
+
+@pytest.mark.parametrize(
+    ("text", "severity"),
+    [
+        (f"m = Machine({STATES}, initial='a')", "error"),
+        (f"m = Machine({STATES}, initial='a')\ndef reset(): m.to_c()", "warning"),
+        (f"def make(row): return Machine({STATES}, initial=row.state)", "warning"),
+        (f"m = Machine({STATES}, initial='a')\nplugins.extend(m)", "warning"),
+        (f"m = Machine({STATES}, initial='a')\nfind().add_transition(*more)", "warning"),
+    ],
+)
+def test_a_machine_that_may_have_more_ways_in_gets_a_warning(project, text, severity):
+    (spec,), _ = project({"m.py": MACHINE + text})
+    assert findings(spec) == [(severity, "unreachable-state", "c")]
+
+
+def test_a_move_under_a_test_is_there_with_a_note(project):
+    text = f"m = Machine({STATES}, initial='a')\nif DEBUG:\n  m.add_transition('on', 'b', 'c')"
+    (spec,), _ = project({"m.py": MACHINE + text})
+    assert moves(spec) == [("a", "b"), ("b", "c")]
+    assert any("under the test on line 3" in note.message for note in spec.notes)
+
+
+def test_a_subclass_in_another_module_fills_a_machine_in(project):
+    base = "class Base:\n  def __init__(self):\n    Machine(self, self.ALL, 'a', self.MOVES)"
+    own = (
+        "from base import Base\nclass Door(Base):\n  ALL = ['a', 'b']\n  MOVES = [['go', 'a', 'b']]"
+    )
+    (spec,), unread = project({"base.py": MACHINE + base, "door.py": own})
+    assert (spec.name, moves(spec), unread) == ("Door", [("a", "b")], [])
+
+
+def test_a_mixin_is_read_with_the_model_that_has_the_field(project):
+    mixin = """
+        from django_fsm import transition
+        class Losable:
+            @transition("stage", "posted", "lost")
+            def lose(self): ...
+    """
+    both = (
+        "from .mixins import Losable\nfrom .models import Parcel\nclass Big(Losable, Parcel): ..."
+    )
+    specs, unread = project(SHOP | {"src/shop/mixins.py": mixin, "src/shop/big.py": both})
+    assert ({s.name: findings(s) for s in specs}["Big"], unread) == ([], [])
+
+
+def test_choices_of_model_utils(project):
+    choices = "from model_utils import Choices\nStatus = Choices(*[(n.lower(), n, n) for n in ALL])"
+    (spec,), _ = project(
+        SHOP | {"src/shop/enums.py": f"ALL = 'PACKED', 'POSTED', 'LOST'\n{choices}"}
+    )
+    assert findings(spec) == LOST
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("from x import S\nTRANSITIONS = " + TABLE.replace("S.", "S.X_"), "`S.X_PACKED`"),
+        ("TRANSITIONS = {'a': ['b'], 'b': ['a']}\nTRANSITIONS.update(load())", "when the program"),
+        ("TRANSITIONS = {'a': ['b'], 'b': ['a'], 'c': load()}", "`load()`"),
+        ("TRANSITIONS = {a: [b] for a, b in load()}", "`TRANSITIONS` is known only"),
+        (f"{MACHINE}m = Machine(**config)", "`config`"),
+        (f"{MACHINE}m = Machine({STATES})\nfor row in rows: m.add_transition(*row)", "`m.add_"),
+        (f"{MACHINE}m = Machine({STATES})\nm.remove_transition('go')", "are left"),
+        (f"{MACHINE}m = Machine({STATES}", "cannot parse"),
+        (f"{MACHINE}a = [1]\n" + "a = a + a\n" * 40, "steps"),
+        (
+            "from statemachine import *\nclass M(StateMachine):\n  a = State()\n  go = x(a)",
+            "`x(a)`",
+        ),
+        (textwrap.dedent(PARCEL), "`Status.POSTED`"),
+    ],
+)
+def test_what_the_text_does_not_tell_is_listed(project, text, cause):
+    specs, (message,) = project({"m.py": text})
+    assert not specs
+    assert cause in message
+    with pytest.raises(LoadError):
+        stateward.load("m.py")
+
+
+def test_no_file_outside_the_project_is_read(project, tmp_path, tmp_path_factory):
+    (outside := tmp_path_factory.mktemp("outside") / "enums.py").write_text(textwrap.dedent(STATUS))
+    (tmp_path / "enums.py").symlink_to(outside)
+    specs, unread = project({"m.py": f"from enums import Status as S\nTRANSITIONS = {TABLE}"})
+    assert (specs, len(unread)) == ([], 1)
+
+
+@pytest.mark.parametrize("path", ["src/shop/models.py", "."])
+def test_diff_reads_the_imports_of_the_old_revision(project, path):
+    project(SHOP)
+    git = ["git", "-c", "user.name=a", "-c", "user.email=a@example.org"]
+    for words in (["init", "-q"], ["add", "."], ["commit", "-qm", "a"]):
+        subprocess.run([*git, *words], check=True)
+    command = ["diff", path, "--against", "HEAD"]
+    assert CliRunner().invoke(main, command).exit_code == 0
+    project({"src/shop/enums.py": STATUS.replace('"posted"', '"sent"')})
+    result = CliRunner().invoke(main, command)
+    assert (result.exit_code, "posted" in result.output) == (1, True)
