@@ -11,8 +11,8 @@ from ..spec.model.definition import FAULTS, Fault, Spec
 from ..spec.model.presets import PRESETS
 from ..spec.problems import StopError, suggest
 from .examination import NO_MEMORY
-from .findings.context import Identity
 from .findings.comments import without_accepted
+from .findings.context import Identity
 from .passes import Passes
 from .report import Fails, Finding, Report, is_error
 from .search.budget import Budget

@@ -63,7 +63,11 @@ class FindingContext:
     def blocked(self, fair: bool) -> Any:
         """The states in which a step is held back, or one that makes an instance would be."""
         open = [p for p in self.world.machines if p.is_made_on_demand]
-        open = [p for p in open if not fair or any(c.outside and c.dependable and _can_make(p, c) for c in p.inbound)]
+        open = [
+            p
+            for p in open
+            if not fair or any(c.outside and c.dependable and _can_make(p, c) for c in p.inbound)
+        ]
         return self.space.blocked | self.where(is_full(open)) if open else self.space.blocked
 
     @property
