@@ -12,7 +12,6 @@ from ..spec.model.presets import PRESETS
 from ..spec.problems import StopError, suggest
 from .examination import NO_MEMORY
 from .findings.comments import without_accepted
-from .findings.context import Identity
 from .passes import Passes
 from .report import Fails, Finding, Report, is_error
 from .search.budget import Budget
@@ -22,7 +21,7 @@ from .world.world import World
 
 INTERRUPTED = "it was interrupted"
 _MORE = 2  # instances of each machine
-_NEVER = (*UNTIMED_CODES, "deadline-never-fires", "vacuous-rule", "unused-allow")
+_NEVER = (*UNTIMED_CODES, "deadline-never-fires", "vacuous-rule")
 _LAST_CALL = 0.5  # seconds after a stop, in which to find the traces of what was reached
 
 
@@ -93,7 +92,16 @@ def parse_faults(names: Iterable[str] | str) -> frozenset[Fault]:
 
 def explore(world: World, budget: Budget, space: UntimedSpace[Any] | None = None) -> Report:
     """With `space`, the report on a search that the caller has made."""
-    passes, stopped, idle = Passes(world, budget), None, world.tick
+    report = _examined(passes := Passes(world, budget), world, budget, space)
+    if report.lacks_instances and report.complete and not space:
+        return _confirmed(report, passes, world, budget)
+    return report
+
+
+def _examined(
+    passes: Passes, world: World, budget: Budget, space: UntimedSpace[Any] | None
+) -> Report:
+    stopped, idle = None, world.tick
     with _no_cycle_collection():
         try:
             if space:
@@ -106,24 +114,35 @@ def explore(world: World, budget: Budget, space: UntimedSpace[Any] | None = None
             passes.judge_what_was_reached()
         finally:
             world.tick = idle
-    report = without_accepted(summary(passes, budget, stopped), world.spec)
-    if report.lacks_instances and report.complete and not world.spare and not space:
-        return _confirmed(report, world, budget)
-    return report
+    return without_accepted(summary(passes, budget, stopped), world.spec)
 
 
-def _confirmed(report: Report, world: World, budget: Budget) -> Report:
+def _confirmed(report: Report, passes: Passes, world: World, budget: Budget) -> Report:
     """What never happens is reported only if it never does with more instances either."""
     doubtful = [finding for finding in report.findings if _is_about_never(finding)]
-    kept: set[Identity] = set()
-    if any(finding.severity != "note" for finding in doubtful):
-        wider = explore(world.varied(0, False, _MORE), budget)
-        kept = {finding.identity for finding in wider.findings if _is_about_never(finding)}
+    kept = {f.identity for f in doubtful if _has_no_way_in(world, f)}
+    if asked := {f.identity for f in doubtful if f.severity != "note"} - kept:
+        assert passes.untimed
+        needs_time = not asked <= passes.untimed.verdicts.findings.keys()
+        more = world.varied(0, False, _MORE)
+        wider = _examined(Passes(more, budget, needs_time), more, budget, None)
+        kept |= {finding.identity for finding in wider.findings if _is_about_never(finding)}
         if wider.stopped:
             stopped = f"with {_MORE} more instances, which some findings depend on, {wider.stopped}"
             report = replace(report, complete=False, stopped=stopped)
     findings = (f for f in report.findings if f not in doubtful or f.identity in kept)
     return replace(report, findings=tuple(findings))
+
+
+def _has_no_way_in(world: World, finding: Finding) -> bool:
+    """Then the table of moves alone shows that a state is unreachable."""
+    if finding.code != "unreachable-state" or not finding.machine:
+        return False
+    from ..spec.analysis.graph import connected_states
+
+    process = world.kin[finding.machine][0]
+    connected = connected_states(process.table, process.chart.start.after)
+    return all(process.machine.states[index].key != finding.subject for index in connected)
 
 
 def _is_about_never(finding: Finding) -> bool:

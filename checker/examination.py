@@ -32,6 +32,7 @@ FAMILIES = (
 )  # fmt: skip
 PROGRESS = (rules.find_progress, progress.find, backlog.find)  # a full queue can put these in doubt
 NO_MEMORY = "the space is too large for the memory that the search allows itself"
+_SECOND_LOOK, _SMALL = 10, 10_000  # times as many states as the first, or so many
 _SLACK = 2  # by which the machines' queues are then made longer, and each `many` higher
 
 
@@ -61,6 +62,7 @@ class Examination:
     """With the portfolio of searches, which know neither clocks nor unknowns."""
 
     context: FindingContext
+    lacks_second_look = False
 
     def __init__(self, world: World, budget: Budget, families: Iterable[Family] = FAMILIES) -> None:
         self.world, self._budget, self._families = world, budget, tuple(families)
@@ -84,7 +86,8 @@ class Examination:
         witnesses.approximations = self._safety.approximations
         self.context = FindingContext(self.world, space, witnesses, stopped)
         self._safety.collect(self._families, self.context)
-        self._progress.collect(PROGRESS, self.context)
+        if not self.world.spare:  # with spare instances, only what never happens is asked
+            self._progress.collect(PROGRESS, self.context)
 
     def finish(self) -> None:
         later = self._look_again() if self.context.is_in_doubt else None
@@ -151,6 +154,18 @@ class ExactExamination(Examination):
                 except GaveUpError:
                     return
 
+    def _look_again(self) -> str | None:
+        """With clocks it is a refinement, so what was found without them can stand in for it."""
+        try:
+            return super()._look_again()
+        except GaveUpError as error:
+            if not self.world.is_timed:
+                raise
+            self.lacks_second_look = True
+            doubt = f"progress past a full queue or `many` was judged without clocks: {error}"
+            self._progress.approximations[doubt] = None
+            return None
+
     def _search(self, world: World, judge: Judge) -> None:
         from .findings.exact_witnesses import ExactWitnesses
         from .search.exact.search import ExactSearch
@@ -163,9 +178,12 @@ class ExactExamination(Examination):
             kind = AmountWitnesses
         if world is self.world:
             self._furthest = lambda: (space, kind(space))
-        space.run(self._most_states * (1 if world is self.world else 4))
+        most = self._most_states
+        if world is not self.world:
+            most = min(most * 4, max(_SECOND_LOOK * self.context.space.count, _SMALL))
+        space.run(most)
         if not space.complete:
-            raise GaveUpError(f"that takes more than {self._most_states:,} states")
+            raise GaveUpError(f"that takes more than {most:,} states")
         judge(space, kind(space))
 
 

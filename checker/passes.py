@@ -39,8 +39,8 @@ _SAMPLED = Effort(25_000, 3_000_000)
 
 
 class Passes:
-    def __init__(self, world: World, budget: Budget) -> None:
-        self._world, self._budget = world, budget
+    def __init__(self, world: World, budget: Budget, needs_time: bool = True) -> None:
+        self._world, self._budget, self._needs_time = world, budget, needs_time
         self.all: list[Examination] = []
         self.untimed: Examination | None = None  # the last of these to cover every run
         self.best: Examination | None = None
@@ -54,7 +54,11 @@ class Passes:
             if cut.context.space.complete and _amounts_matter(cut):
                 self._try_unknowns(cut)
         assert self.untimed
-        if self.untimed.context.explored and _durations_matter(self.untimed.context):
+        if (
+            self._needs_time
+            and self.untimed.context.explored
+            and _durations_matter(self.untimed.context)
+        ):
             self._with_clocks(self.untimed)
         assert self.best
         shown = {key for each in self.all for key in each.verdicts.findings}
@@ -116,6 +120,7 @@ class Passes:
             return ExactExamination(world, self._budget, effort, families)
 
         most = _MOST_TIMED if context.space.count <= MOST_STATES else MOST_STATES
+        most = _WITH_SLACK.states if self._world.spare else most
         if not self._exactly(last := timed(0, Effort(most)), is_needed):
             self.left_abstract["time"] = str(last.shortfall)
             return

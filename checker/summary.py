@@ -65,7 +65,7 @@ def _verdicts(best: Examination, untimed: Examination, judged: Sequence[Examinat
     for other in judged:
         is_later = judged.index(other) > judged.index(best)
         for key, finding in other.verdicts.findings.items():
-            if finding.run and (is_later or key in own.undecided):
+            if finding.run and (is_later or key in own.undecided or best.lacks_second_look):
                 findings.setdefault(key, finding)
     undecided = {key: why for key, why in own.undecided.items() if key not in findings}
     return Judgement(findings, undecided, own.approximations | untimed.context.doubts)

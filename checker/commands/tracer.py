@@ -6,8 +6,9 @@ from types import SimpleNamespace
 from typing import Any, TypeVar, cast
 
 from ...spec.model.definition import Deadline, Term, Value, Variable
+from ...spec.model.terms import AGGREGATES
 from ...spec.semantics.chart import Chart, Message
-from ...spec.semantics.evaluate import NoValueError, Scope, compile_truth
+from ...spec.semantics.evaluate import NoValueError, Ranging, Scope, compile_truth
 from ...spec.semantics.exploration import Assumption
 from ...spec.semantics.step import MachineState, Step
 from ..world.ageing import Age
@@ -15,6 +16,7 @@ from ..world.channels import Buffer
 from ..world.process import ActionCount, Life, Process
 from ..world.tags import Tag
 from ..world.world import World
+from .aggregates import worked_out
 from .broadcasts import broadcast
 from .configuration import PartialConfiguration
 from .expr import Expr, all_of, any_of, constant, negation
@@ -33,7 +35,7 @@ class _GuessError(Exception):
 class Tracer(SymbolicOracle):
     def __init__(self, world: World, layout: Layout, tick: Callable[[], None]) -> None:
         super().__init__(world.values, tick)
-        self.world, self._layout, self._may_guess = world, layout, True
+        self.world, self.layout, self._may_guess = world, layout, True
         self._fields = {
             variable: field
             for process, machine in layout.machines.items()
@@ -58,10 +60,10 @@ class Tracer(SymbolicOracle):
         return self._unknown[process]
 
     def has_life(self, process: Process, lives: Sequence[Life]) -> bool:
-        return self.test(self._layout.machines[process].has_life(lives))
+        return self.test(self.layout.machines[process].has_life(lives))
 
     def _react(self, process: Process, before: MachineState, message: Message) -> Step:
-        shared = self._broadcast(self._layout.machines[process], message.event)
+        shared = self._broadcast(self.layout.machines[process], message.event)
         is_open = isinstance(before.active, PartialConfiguration)
         step = shared.react(self, before, message) if shared and is_open else None
         return step or super()._react(process, before, message)
@@ -72,26 +74,26 @@ class Tracer(SymbolicOracle):
     def is_next(self, process: Process, deadline: Deadline) -> bool:
         active = cast(PartialConfiguration, self.machine(process).active)
         active.split(frozenset([deadline.state]))
-        timers = self._layout.machines[process].timers
+        timers = self.layout.machines[process].timers
         return deadline.state in active and self.test(timers.is_next(deadline, self))
 
     def is_null(self, process: Process, variable: int) -> bool:
         return self.look(self.machine(process).data[variable]) is None
 
     def holds(self, buffer: Buffer, place: int) -> bool:
-        return not self.test(self._layout.buffers[buffer].is_empty(place))
+        return not self.test(self.layout.buffers[buffer].is_empty(place))
 
     def message(self, buffer: Buffer, place: int) -> Message:
-        return self._layout.buffers[buffer].message(place, self)
+        return self.layout.buffers[buffer].message(place, self)
 
     def is_stale(self, buffer: Buffer, place: int) -> bool:
-        return self.test(self._layout.buffers[buffer].has_age(place, Age.STALE))
+        return self.test(self.layout.buffers[buffer].has_age(place, Age.STALE))
 
     def is_edited(self, buffer: Buffer, place: int) -> bool:
-        return self.test(self._layout.buffers[buffer].has_age(place, Age.EDITED))
+        return self.test(self.layout.buffers[buffer].has_age(place, Age.EDITED))
 
     def has_tag(self, buffer: Buffer, place: int, fits: Callable[[Tag], bool]) -> bool:
-        return self.test(self._layout.buffers[buffer].has_tag(place, fits))
+        return self.test(self.layout.buffers[buffer].has_tag(place, fits))
 
     def same_states(self, process: Process, one: MachineState, other: MachineState) -> bool:
         if known := [state.active for state in (one, other) if isinstance(state.active, frozenset)]:
@@ -104,7 +106,7 @@ class Tracer(SymbolicOracle):
         return self.test(any_of(where for where, holds in self.cases(question) if holds))
 
     def count(self, process: Process, count: ActionCount) -> Any:
-        field = self._layout.machines[process].counts[count]
+        field = self.layout.machines[process].counts[count]
         return Whole(self, field, field.low, field.high)
 
     def read(self, field: Field) -> Value:
@@ -146,14 +148,20 @@ class Tracer(SymbolicOracle):
                 return negation(parts[0])
             return all_of(parts) if term.kind == "and" else any_of(parts)
         if term.kind == "life":
-            return self._layout.machines[self.world.processes[term.machine]].has_life(term.value)
+            return self.layout.machines[self.world.processes[term.machine]].has_life(term.value)
         if term.kind in ("state", "among"):
-            active = (scope if term.machine == machine else scope.peer(term.machine)).active
+            owner = scope if term.machine == machine else None
+            if term.is_ranged:
+                owner = cast(Ranging, scope).member
+            active = (owner or scope.peer(term.machine)).active
             states = term.value if term.kind == "among" else frozenset([term.value])
             if isinstance(active, PartialConfiguration):
                 return active.has_any(states)
             return constant(not active.isdisjoint(states))
-        test, self._may_guess = self._truth(term, machine), False
+        test = self._truth(term, machine)
+        if self.world.instances and any(part.kind in AGGREGATES for part in term.walk()):
+            test = compile_truth(worked_out(self, term, scope, machine), machine)
+        self._may_guess = False
         try:
             return any_of(where for where, holds in self.cases(lambda: test(scope)) if holds)
         except (_GuessError, NoValueError):

@@ -43,7 +43,10 @@ def _may_strand_a_fact(context: FindingContext, first: Process, channels: list[C
     facts |= first.machine.error_events
     queues = filter(None, (channel.queue for channel in channels))
     rid = [space.reachable - space.holding(q, 0, lambda event, tag: event in facts) for q in queues]
-    return context.may_miss_some(rid, first.kin)
+    if context.reaches_all_at_once(rid, first.kin):
+        return False
+    context.tell_members_apart()
+    return True
 
 
 def superseded_facts(context: FindingContext) -> tuple[str, ...]:

@@ -81,18 +81,27 @@ class FindingContext:
         open = [process for process in self.world.machines if process.is_made_on_demand]
         return bool(open and self.where(is_full(open)))
 
+    def followed(self, first: Process) -> list[Process]:
+        """For a question about each instance. Of those made on demand, one stands for all."""
+        space, name = self.space, first.machine.name
+        if (
+            len(first.kin) > 1
+            and isinstance(space, SymmetricSearch)
+            and name not in space.symmetry.followed
+        ):
+            raise MembersMatterError(name if first.is_made_on_demand else None)
+        return [first] if first.is_made_on_demand else first.kin
+
     def tell_members_apart(self) -> None:
-        """Before a question about one instance, or one of several senders."""
+        """Before a question about each channel of instances, or of several senders."""
         if isinstance(self.space, SymmetricSearch):
             raise MembersMatterError
 
-    def may_miss_some(self, goals: Sequence[Any], near: Collection[Process]) -> bool:
-        """With a goal for each member. False if guaranteed steps surely reach each."""
-        if len(goals) > 1 and isinstance(self.space, SymmetricSearch):
-            if not self.space.cannot_reach(reduce(and_, goals), True, near):
-                return False
-            self.tell_members_apart()
-        return True
+    def reaches_all_at_once(self, goals: Sequence[Any], near: Collection[Process]) -> bool:
+        """With a goal for each member. It spares a symmetric search from telling them apart."""
+        if len(goals) < 2 or not isinstance(self.space, SymmetricSearch):
+            return False
+        return not self.space.cannot_reach(reduce(and_, goals), True, near)
 
     def is_made(self, moves: Collection[Move]) -> bool:
         """False only if no real run has one of them."""

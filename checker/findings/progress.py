@@ -14,8 +14,8 @@ def find(context: FindingContext) -> Iterator[Finding]:
     for first in context.world.machines:
         if context.explored and has_an_end(first):
             ends = [context.where(_has_ended(process)) for process in first.kin]
-            if context.may_miss_some(ends, first.kin):
-                for process, own in zip(first.kin, ends, strict=True):
+            if not context.reaches_all_at_once(ends, first.kin):
+                for process, own in zip(context.followed(first), ends, strict=False):
                     yield from _progress(context, process, own)
 
 

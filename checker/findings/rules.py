@@ -5,7 +5,7 @@ from itertools import islice
 
 from ...spec.model.definition import Rule
 from ..report import Finding, Mishap, Repair
-from ..world.claims import held_at_rest, judged_as
+from ..world.claims import held_at_rest, judged_as, own_machines_of
 from .context import FindingContext, PendingFinding
 from .violations import concurrent_pairs
 
@@ -71,7 +71,12 @@ def _advice(pending: PendingFinding, is_missed_goal: bool = False) -> Repair:
 def _judge_each(context: FindingContext, rule: Rule) -> Iterator[Finding]:
     """A rule may stand for one about each instance. The first finding speaks for them all."""
     if len(rules := judged_as(context.world, rule)) > 1:
-        context.tell_members_apart()
+        first = next(
+            p
+            for p in context.world.machines
+            if p.is_instance and p.machine.name in own_machines_of(rule)
+        )
+        rules = rules[: len(context.followed(first))]
         rules = [each for each in rules if each.once and context.where(each.once.term)] or rules[:1]
     yield from islice((finding for each in rules for finding in _judge(context, each)), 1)
 

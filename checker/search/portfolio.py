@@ -26,7 +26,9 @@ if TYPE_CHECKING:
 
 _DIRECT_WORK_SIZE = 1_000  # bytes that the direct search may take for a state or a move
 _FIRST_GO = 1_200  # states and moves, for the direct search
-_MOST_ORDER = 200  # times as long, where members are interchangeable
+_MOST_ORDER = 12  # times as long, where members are interchangeable
+_NODES_A_MOVE = 100  # of decision diagrams, in about the time of a move of that search
+_FEW_PERMUTED = 50_000  # states, up to which it then visits every permutation, if it has to
 _GROWTH = 1.2  # of the frontier, as the work doubles: below it, the space is deep, not wide
 _TRACING_HEAD_START = 10_000  # runs of a rule, each of which then buys the direct search a move
 _NARROW = 500_000  # states of a deep space, after which decision diagrams are worth a try
@@ -49,11 +51,20 @@ class Portfolio:
         return (self._rival and self._rival.search) or self._direct
 
     def run(self) -> None:
-        try:
-            self._run()
-        except MembersMatterError:
-            self._direct = DirectSearch(self._world, self._budget)
-            self._run()
+        followed: list[str] = []
+        while True:
+            try:
+                self._run()
+                return
+            except MembersMatterError as error:
+                self._rival, is_small = None, self._direct.count < _FEW_PERMUTED
+                if error.machine:
+                    followed.append(error.machine)
+                    self._direct = SymmetricSearch(self._world, self._budget, followed)
+                else:
+                    self._direct = DirectSearch(self._world, self._budget)
+                if error.machine or is_small:
+                    self._run_direct(math.inf)
 
     def _run(self) -> None:
         direct, is_wide = self._direct, self._first_go()
@@ -103,15 +114,29 @@ class Portfolio:
         finally:
             is_tracing = False
 
+    def _pay_symmetric(self, nodes: int) -> None:
+        """Where there are many permutations, the direct search stays in the race."""
+        direct = self._direct
+        if isinstance(direct, SymmetricSearch) and direct.symmetry.order > _MOST_ORDER:
+            self._owed += nodes
+            if self._owed > 1_000 * _NODES_A_MOVE:
+                self._run_direct(direct.work + self._owed / _NODES_A_MOVE)
+                self._owed = 0
+                if direct.complete:
+                    raise OvertakenError
+
     def _search(self, program: "Program", is_wide: bool) -> None:
         from ..commands.compiler import TooLargeError
 
-        self._rival = rival = ExplicitRival(program, self._budget)
+        self._rival = rival = ExplicitRival(program, self._budget, self._pay_symmetric)
         if is_wide or not rival.run(_NARROW):
             from .symbolic.search import SymbolicSearch
 
             with suppress(OvertakenError, TooLargeError, MemoryError):
                 self._judge(SymbolicSearch(program, self._budget, rival))
                 return
+        if self._direct.complete:
+            self._judge(self._direct)
+            return
         rival.run(math.inf)
         self._judge(self.furthest)

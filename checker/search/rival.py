@@ -1,5 +1,6 @@
 """Keeps the explicit search going beside the symbolic one, so a wrong choice costs little."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from .budget import Budget
@@ -30,8 +31,11 @@ class Rival:
 
 
 class ExplicitRival(Rival):
-    def __init__(self, program: "Program", budget: Budget) -> None:
-        self._program, self._budget = program, budget
+    def __init__(
+        self, program: "Program", budget: Budget, third: Callable[[int], None] | None = None
+    ) -> None:
+        """`third` is told of the nodes too."""
+        self._program, self._budget, self._third = program, budget, third
         self.search: ExplicitSearch | None = None
         self._is_out_of_memory = False
         updates = sum(len(command.updates) for command in program.commands)
@@ -39,6 +43,8 @@ class ExplicitRival(Rival):
         self._needed = 0  # it cannot win with fewer
 
     def match(self, nodes: int) -> None:
+        if self._third:
+            self._third(nodes + 10)
         self._earned += _STATES_A_NODE * (nodes + 10)
         if self._earned > self._needed:
             self._needed = self._earned + 20_000

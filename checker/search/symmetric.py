@@ -1,5 +1,7 @@
 """The direct search, with one state for all that differ only in how members are numbered."""
 
+from collections.abc import Collection
+
 from ..world.symmetry import Symmetry
 from ..world.world import Successors, World, WorldState
 from .budget import Budget
@@ -9,11 +11,14 @@ from .direct import DirectSearch
 class MembersMatterError(Exception):
     """A question is about one instance or one sender, which this search does not follow."""
 
+    def __init__(self, machine: str | None = None) -> None:
+        self.machine = machine  # if it is enough to follow its first instance
+
 
 class SymmetricSearch(DirectSearch):
-    def __init__(self, world: World, budget: Budget) -> None:
+    def __init__(self, world: World, budget: Budget, followed: Collection[str] = ()) -> None:
         super().__init__(world, budget, self._plain_successors)
-        self.symmetry = Symmetry(world)
+        self.symmetry = Symmetry(world, followed)
         self._weighed = self._count = 0
 
     @property

@@ -13,8 +13,7 @@ def judged_as(world: World, rule: Rule) -> list[Rule]:
     """A rule on an instance's own names holds of each. Only with a `once` must it follow one."""
     if not world.instances:
         return [rule]
-    named = (name for each in (rule.goal, rule.once) if each for name in own_machines(each.term))
-    machine = next((name for name in named if world.spec.machines[name].many), None)
+    machine = next((name for name in own_machines_of(rule) if world.spec.machines[name].many), None)
     if machine is None:
         rules = [rule]
     elif rule.once is None and rule.kind != "eventually":
@@ -32,6 +31,10 @@ def judged_as(world: World, rule: Rule) -> list[Rule]:
             for process in world.kin[machine]
         ]
     return [_between_steps(world, each) for each in rules]
+
+
+def own_machines_of(rule: Rule) -> set[str]:
+    return {name for each in (rule.goal, rule.once) if each for name in own_machines(each.term)}
 
 
 def held_at_rest(world: World, term: Term) -> Term:

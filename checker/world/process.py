@@ -8,9 +8,10 @@ from itertools import islice, product
 from typing import NamedTuple
 
 from ...spec.analysis.table import Table
-from ...spec.model.definition import COUNTS, Event, Term, Transition, Value, junction
+from ...spec.model.definition import COUNTS, Event, Term, Transition, Value, Variable, junction
 from ...spec.model.terms import at
 from ...spec.semantics.chart import Chart, Message
+from ...spec.semantics.evaluate import Opaque
 from ...spec.semantics.outcomes import Outcome
 from ...spec.semantics.senders import Senders
 from ...spec.semantics.step import MachineState, Step
@@ -72,10 +73,14 @@ class Process:
 
     def starting_values(self) -> list[list[Value]]:
         """What each variable may be at the start."""
-        return [
-            self._values.of_variable(v) if v.is_input and not self.is_instance else [v.initial]
-            for v in self.machine.variables
-        ]
+        return [self._inputs(v) if v.is_input else [v.initial] for v in self.machine.variables]
+
+    def _inputs(self, variable: Variable) -> list[Value]:
+        """An instance gets them from its `spawn`. Until then, its place holds a plain value."""
+        every = self._values.of_variable(variable)
+        if not self.is_instance:
+            return every
+        return [next((value for value in every if not isinstance(value, Opaque)), None)]
 
     def unstarted(self) -> list[ProcessState]:
         """One for each combination of inputs. Others already see it in its first states."""

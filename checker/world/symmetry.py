@@ -5,7 +5,7 @@ each group stand in the order of what they hold.
 """
 
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Collection, Hashable, Sequence
 from functools import cache
 from math import factorial, inf, prod
 from typing import NamedTuple
@@ -16,6 +16,7 @@ from .process import Life, Process
 from .world import Queue, World, WorldState
 
 Member = tuple[str, int]  # a machine or an actor, and a number from 0
+_FIRST = (-inf,)
 _LAST = (inf,)  # `spawn` takes the first free place, so the free ones stay behind
 
 
@@ -39,8 +40,9 @@ def has_symmetry(world: World) -> bool:
 
 
 class Symmetry:
-    def __init__(self, world: World) -> None:
-        self._world = world
+    def __init__(self, world: World, followed: Collection[str] = ()) -> None:
+        """The first instance of each `followed` machine keeps its number."""
+        self._world, self.followed = world, followed
         self._ends = {
             c: self._ends_of(c) for c in dict.fromkeys((*world.channels, *world.buffers.values()))
         }
@@ -73,7 +75,10 @@ class Symmetry:
         """How many states it stands for."""
         if self._world.starting(state):
             return 1
-        tallies = (Counter(m for m in self._marks(g, state) if m != _LAST) for g in self._groups)
+        tallies = (
+            Counter(m for m in self._marks(g, state) if m not in (_FIRST, _LAST))
+            for g in self._groups
+        )
         return prod(factorial(t.total()) // prod(map(factorial, t.values())) for t in tallies)
 
     def _marks(self, group: _Group, state: WorldState) -> list[tuple[float, ...]]:
@@ -101,7 +106,7 @@ class Symmetry:
                     )
                 )
             marks.append(tuple(mark))
-        return marks
+        return [_FIRST, *marks[1:]] if group.name in self.followed else marks
 
     def _rank(self, held: Hashable) -> int:
         return self._ranks.setdefault(held, len(self._ranks))

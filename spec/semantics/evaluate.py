@@ -97,7 +97,7 @@ def compile_value(term: Term, machine: str) -> Evaluator:
         return _aggregate(term, machine)
     if term.is_ranged:
         read = compile_value(term._replace(is_ranged=False), owner)
-        return lambda scope: read(cast(_Ranging, scope).member)
+        return lambda scope: read(cast(Ranging, scope).member)
     parts = [compile_value(part, machine) for part in term.parts]
     if kind in COMPARISONS:
         return _comparison(term, *parts)
@@ -124,7 +124,7 @@ def compile_value(term: Term, machine: str) -> Evaluator:
     return leaves[kind]
 
 
-class _Ranging:
+class Ranging:
     """The scope inside an aggregate, for one instance."""
 
     def __init__(self, outer: Scope, member: Any) -> None:
@@ -144,7 +144,7 @@ def _aggregate(term: Term, machine: str) -> Evaluator:
 
     combine: Any = {"any": any, "all": all, "how_many": sum, "sum": total}[term.kind]
     return lambda scope: combine(
-        inner(cast(Scope, _Ranging(scope, member))) for member in scope.members(term.machine)
+        inner(cast(Scope, Ranging(scope, member))) for member in scope.members(term.machine)
     )
 
 

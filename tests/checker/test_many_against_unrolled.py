@@ -21,10 +21,10 @@ fewer = settings(quick, max_examples=quick.max_examples // 3)
 randoms = st.randoms(use_true_random=True)
 
 
-def searched(kind, definition):
+def searched(kind, definition, *more):
     """The report of one search, which has no clocks and tries no further instances."""
     world = world_of(definition)
-    (search := kind(world, Budget())).run(math.inf, 3000)
+    (search := kind(world, Budget(), *more)).run(math.inf, 3000)
     if not search.complete:
         reject()
     return explore(world, Budget(), search)
@@ -74,8 +74,9 @@ def test_symmetry_changes_no_finding_and_each_trace_replays(making, rng):
     plain = searched(DirectSearch, definition)
     for finding in (f for f in plain.findings if f.run):
         assert_replays(world_of(definition).spec, finding)
+    followed = ["item"] * (making == "on demand" and rng.random() < 0.5)
     try:
-        reduced = searched(SymmetricSearch, definition)
+        reduced = searched(SymmetricSearch, definition, followed)
     except MembersMatterError:
         return
     assert summary(reduced) == summary(plain)
