@@ -24,7 +24,7 @@ def resting_on(code: str, guards: Iterable[str]) -> Excuse:
     return Excuse(code, "warning", f"that is so only if {names} can go that way together")
 
 
-class Dialect(NamedTuple):
+class NotationRules(NamedTuple):
     """The first two are about the states that are taken for ends, where none is marked as one."""
 
     ends_are_final: bool = True  # such a state completes its parent, and stops the machine's `on`
@@ -36,5 +36,5 @@ class Dialect(NamedTuple):
         return next((excuse for excuse in self.excuses if excuse.covers(code, subject)), None)
 
 
-SKETCH = Dialect(ends_are_owed=False)
-PROGRAM = Dialect(ends_are_final=False, ends_are_owed=False, guards_are_code=True)
+SKETCH = NotationRules(ends_are_owed=False)
+PROGRAM = NotationRules(ends_are_final=False, ends_are_owed=False, guards_are_code=True)

@@ -10,7 +10,7 @@ from decimal import Decimal
 from enum import Enum
 from typing import Any, NamedTuple
 
-from .dialect import Dialect
+from .dialect import NotationRules
 from .problems import LoadError, Position, Problem
 
 MAX_BYTES = 16 * 2**20
@@ -63,7 +63,7 @@ class Reading(NamedTuple):
     tree: Node
     notes: tuple[Problem, ...] = ()
     foreign: bool = False  # the file is not in our language, so our repairs do not fit into it
-    dialect: Dialect | None = None
+    dialect: NotationRules | None = None
     comments: tuple[AllowComment, ...] = ()
     is_live: bool = False  # it comes from an object, and no file need hold it
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from ..dialect import Dialect
+from ..dialect import NotationRules
 from ..problems import LoadError, Position, Problem, suggest
 from ..tree import AllowComment, Node, Pairs, Reading, Scalar, named
 from .fields import Fields
@@ -17,7 +17,7 @@ class Parts:
         self._fields, self._include = fields, include
         self.included: list[tuple[str, str]] = []  # file and name
         self.comments: list[AllowComment] = []
-        self.dialects: dict[Position, Dialect] = {}  # by the place of a machine's `states`
+        self.dialects: dict[Position, NotationRules] = {}  # by the place of a machine's `states`
         self.readings: dict[tuple[str, str], list[Reading]] = {}
 
     def whole(self, reading: Reading, depth: int = 0, name: str = "") -> Node:

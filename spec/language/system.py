@@ -5,7 +5,7 @@ from copy import deepcopy
 from dataclasses import replace
 
 from ..analysis.table import Table
-from ..dialect import Dialect
+from ..dialect import NotationRules
 from ..model.definition import ANYONE, ROOT, Actor, Machine, Rule, Spec, State
 from ..problems import LoadError, Position, Problem, suggest
 from ..semantics.nesting import start_plan
@@ -53,7 +53,7 @@ def build(reading: Reading, include: Include) -> Spec:
     )
 
 
-def _system(fields: Fields, tree: Pairs, dialects: Mapping[Position, Dialect]) -> Spec:
+def _system(fields: Fields, tree: Pairs, dialects: Mapping[Position, NotationRules]) -> Spec:
     is_system = tree.get("system") is not None or tree.get("machines") is not None
     kind, keys = ("system", SYSTEM_KEYS) if is_system else ("machine", TOP_KEYS)
     top = fields.body(tree, f"a {kind}", keys)

@@ -12,7 +12,7 @@ from functools import cached_property
 from importlib import import_module
 from typing import TYPE_CHECKING, Literal, NamedTuple, TypeVar, dataclass_transform
 
-from ..dialect import Dialect
+from ..dialect import NotationRules
 from ..problems import Position, Problem
 from ..tree import AllowComment, Origin
 from .addresses import parts_of
@@ -285,7 +285,7 @@ class Machine(Named):
     match_prefix: bool = False  # as in SCXML, a handler for `a` also takes `a.b`
     finals_implied: bool = False
     many: int | None = None  # it has any number of instances, of which the check tries so many
-    dialect: Dialect | None = None  # if its states are written in another notation
+    dialect: NotationRules | None = None  # if its states are written in another notation
 
     @cached_property
     def transitions(self) -> tuple[Transition, ...]:

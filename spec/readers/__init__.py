@@ -10,7 +10,7 @@ import unicodedata
 from importlib import import_module
 from typing import NamedTuple, Protocol, cast
 
-from ..dialect import Dialect
+from ..dialect import NotationRules
 from ..problems import LoadError, Position, Problem, suggest
 from ..tree import Reading
 from .project import Project
@@ -105,7 +105,7 @@ def read_each(text: str, file: str, format: str | None, project: Project) -> lis
         readings = with_comments(readings, text, file)
     if format in OWN_FORMATS:
         return readings
-    return [one._replace(foreign=True, dialect=one.dialect or Dialect()) for one in readings]
+    return [one._replace(foreign=True, dialect=one.dialect or NotationRules()) for one in readings]
 
 
 def is_definition(text: str, file: str, project: Project | None = None) -> bool:

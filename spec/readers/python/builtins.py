@@ -7,7 +7,7 @@ from .values import (
     Called,
     Const,
     Modelled,
-    Opaque,
+    NotKnown,
     PyClass,
     PyDict,
     PySet,
@@ -32,7 +32,7 @@ def as_set(items: Iterable[Value]) -> PySet:
     return PySet({(id(i) if isinstance(i, list | dict) else i): i for i in items}.values())
 
 
-def as_dict(pairs: Iterable[Value], call: Opaque) -> PyDict | None:
+def as_dict(pairs: Iterable[Value], call: NotKnown) -> PyDict | None:
     made = PyDict()
     made.at = call.at
     for pair in pairs:
@@ -44,13 +44,13 @@ def as_dict(pairs: Iterable[Value], call: Opaque) -> PyDict | None:
 
 def is_key(value: Value) -> bool:
     if isinstance(value, tuple):
-        return all(isinstance(part, Const | Opaque) for part in value)
+        return all(isinstance(part, Const | NotKnown) for part in value)
     return not isinstance(value, list | dict)
 
 
 def is_whole(values: Iterable[Value]) -> bool:
     """Whether none of them is unknown, so that places and membership can be told."""
-    return not any(isinstance(value, Opaque) for value in values)
+    return not any(isinstance(value, NotKnown) for value in values)
 
 
 def is_function(name: str) -> bool:
@@ -171,7 +171,7 @@ def change(
     return nothing
 
 
-def operation(left: Value, sign: ast.operator, right: Value, whole: Opaque) -> Value:
+def operation(left: Value, sign: ast.operator, right: Value, whole: NotKnown) -> Value:
     match left, sign, right:
         case Modelled(), ast.BitOr(), _:
             return left.union(right)

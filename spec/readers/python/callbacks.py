@@ -4,7 +4,7 @@ import ast
 import re
 
 from ..objects.source import WrittenCallback
-from .values import BoundMethod, Const, Opaque, PyFunction, Value, is_none, one_or_many
+from .values import BoundMethod, Const, NotKnown, PyFunction, Value, is_none, one_or_many
 
 
 def callbacks(value: Value) -> list[str | WrittenCallback]:
@@ -18,6 +18,6 @@ def callback(value: Value) -> str | WrittenCallback:
         value = value.function
     if isinstance(value, PyFunction):
         return WrittenCallback(value.name, value.name or ast.unparse(value.node), value.at)
-    text = value.text if isinstance(value, Opaque) else "callback"
+    text = value.text if isinstance(value, NotKnown) else "callback"
     name = re.match(r"(?:\w+\.)*(\w*)", text)
     return WrittenCallback(name[1] if name else "", text, None)

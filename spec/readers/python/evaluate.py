@@ -11,7 +11,7 @@ from .values import (
     Const,
     Imported,
     Modelled,
-    Opaque,
+    NotKnown,
     PyClass,
     PyFunction,
     PyInstance,
@@ -57,7 +57,7 @@ class Expressions:
 
     def lazily(self, node: ast.expr, scope: PyScope) -> Value:
         """An import is left as it is, so that a module is parsed only if it matters."""
-        whole = Opaque(node, at := place(node, scope))
+        whole = NotKnown(node, at := place(node, scope))
         found = self._evaluate(node, scope, whole)
         is_built = isinstance(found, list | tuple | dict) and not isinstance(node, ast.Name)
         self.spend(1 + (len(found) // 4 if is_built else 0), at)
@@ -65,7 +65,7 @@ class Expressions:
             return replace(found, condition=self.condition)
         return whole if found is None else found
 
-    def _evaluate(self, node: ast.expr, scope: PyScope, whole: Opaque) -> Value:
+    def _evaluate(self, node: ast.expr, scope: PyScope, whole: NotKnown) -> Value:
         match node:
             case ast.Constant(value=str() | int() | float() | None as value):
                 return Const(value, whole.at)
@@ -94,7 +94,7 @@ class Expressions:
                 found = self.value(owner, scope)
                 return (
                     None
-                    if isinstance(found, Opaque)
+                    if isinstance(found, NotKnown)
                     else builtins.item(found, self._key(key, scope))
                 )
             case ast.ListComp() | ast.SetComp() | ast.GeneratorExp() | ast.DictComp():
@@ -194,7 +194,7 @@ class Expressions:
                 items += more
         return items
 
-    def _dict(self, node: ast.Dict, scope: PyScope, whole: Opaque) -> Value:
+    def _dict(self, node: ast.Dict, scope: PyScope, whole: NotKnown) -> Value:
         pairs: list[Value] = []
         for key, part in zip(node.keys, node.values, strict=True):
             value = self.value(part, scope)
@@ -222,7 +222,7 @@ class Expressions:
         self,
         node: ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp,
         scope: PyScope,
-        whole: Opaque,
+        whole: NotKnown,
     ) -> Value:
         inner = PyScope(scope.file, scope.outer, dict(scope.names), scope.stars, scope.owner)
         self.spend(len(scope.names) // 20, whole.at)

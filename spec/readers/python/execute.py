@@ -16,7 +16,7 @@ from .values import (
     Const,
     Imported,
     Modelled,
-    Opaque,
+    NotKnown,
     PyClass,
     PyDict,
     PyFunction,
@@ -92,7 +92,7 @@ class Statements(Expressions):
             scope.names[given.vararg.arg] = tuple(args[len(ordered) :])
         if given.kwarg and "**" not in kwargs:
             pairs = ((Const(key, function.at), value) for key, value in kwargs.items())
-            scope.names[given.kwarg.arg] = builtins.as_dict(pairs, Opaque(given, function.at))
+            scope.names[given.kwarg.arg] = builtins.as_dict(pairs, NotKnown(given, function.at))
 
     def block(self, statements: Sequence[ast.stmt], scope: PyScope) -> _Jump | None:
         for statement in statements:
@@ -140,7 +140,7 @@ class Statements(Expressions):
             case ast.For(target=target, iter=source, body=body):
                 if (items := elements(found := self.value(source, scope))) is None:
                     self._forget(target, scope)
-                    self.bind(target, found if isinstance(found, Opaque) else None, scope)
+                    self.bind(target, found if isinstance(found, NotKnown) else None, scope)
                     self._perhaps([body], scope, at)
                 for each in items or ():
                     self._forget(target, scope)
@@ -178,7 +178,7 @@ class Statements(Expressions):
                 scope.names.pop(node.id, None)
 
     def bind(self, target: ast.expr, value: Value, scope: PyScope) -> None:
-        whole = Opaque(target, place(target, scope))
+        whole = NotKnown(target, place(target, scope))
         value = whole if value is None else value
         match target:
             case ast.Name(id=name):
@@ -207,19 +207,19 @@ class Statements(Expressions):
                     found.append(whole)
 
     def _store(
-        self, names: dict[str, Value], name: str, value: Value, whole: Opaque, scope: PyScope
+        self, names: dict[str, Value], name: str, value: Value, whole: NotKnown, scope: PyScope
     ) -> None:
         old = names.get(name)
         is_taken = (
             not is_none(old) and old is not value and not (isinstance(old, Const) and old == value)
         )
         names[name] = whole if self.condition and is_taken else value
-        if isinstance(value, PyDict) or (isinstance(value, Opaque) and name.isupper()):
+        if isinstance(value, PyDict) or (isinstance(value, NotKnown) and name.isupper()):
             self.modules[scope.file].dicts.append((name, names, scope.owner))
 
     def _augment(self, node: ast.AugAssign, scope: PyScope) -> None:
         old, more = self.value(node.target, scope), self.value(node.value, scope)
-        whole = Opaque(node.value, place(node.value, scope))
+        whole = NotKnown(node.value, place(node.value, scope))
         new = builtins.operation(old, node.op, more, whole)
         self.spend(len(new) // 4 if isinstance(new, list | tuple | dict) else 0, whole.at)
         if isinstance(old, list) and (

@@ -17,7 +17,7 @@ from .values import (
     Called,
     Const,
     Imported,
-    Opaque,
+    NotKnown,
     PyClass,
     PyFunction,
     PyModule,
@@ -144,8 +144,8 @@ class _SourceField:
                 raise unknowable("an argument of `transition`", given["**"], function.at)
             move = self._move(function, given)
             for source in one_or_many(given.get("source", Const(ANY, function.at))):
-                is_any = isinstance(source, Opaque) and source.text.endswith(("ANY", "ANY_STATE"))
-                is_other = isinstance(source, Opaque) and source.text.endswith("ANY_OTHER_STATE")
+                is_any = isinstance(source, NotKnown) and source.text.endswith(("ANY", "ANY_STATE"))
+                is_other = isinstance(source, NotKnown) and source.text.endswith("ANY_OTHER_STATE")
                 name = ANY if is_any else "+" if is_other else self._name(source, "a `source`")
                 method.moves[name] = move
         default = (

@@ -20,7 +20,7 @@ from .values import (
     Const,
     Imported,
     Modelled,
-    Opaque,
+    NotKnown,
     PyClass,
     PyFunction,
     PyInstance,
@@ -196,7 +196,7 @@ class PythonProgram(Statements):
                 found = builtins.change(owner, name, call, self.condition is None)
         else:
             found = self._apply(callee, name, call, scope)
-            if found is None and isinstance(callee, Opaque | None) and name not in _ONLOOKERS:
+            if found is None and isinstance(callee, NotKnown | None) and name not in _ONLOOKERS:
                 given = (*call.args, *call.kwargs.values())
                 for each in (each for arg in given for each in one_or_many(arg)):
                     if isinstance(each, Modelled):

@@ -14,7 +14,7 @@ from .values import (
     Const,
     Modelled,
     ModelledMethod,
-    Opaque,
+    NotKnown,
     PyClass,
     PyFunction,
     PyModule,
@@ -103,7 +103,7 @@ class DeclaredState(Modelled):
         self.doubts = [
             given[key]
             for key in ("initial", "final", "parallel", "**")
-            if isinstance(given.get(key), Opaque)
+            if isinstance(given.get(key), NotKnown)
         ]
         self.initial, self.final, self.parallel = (
             bool(truth(given.get(key, ()))) for key in ("initial", "final", "parallel")
@@ -233,13 +233,13 @@ def call(path: str, made: Called) -> Value:
         return DeclaredState(made.at, dict(zip(_STATE, made.args, strict=False)) | made.kwargs)
     if name == "HistoryState":
         state, depth = DeclaredState(made.at, {}), made.argument(2, "type")
-        text = depth.text if isinstance(depth, Opaque) else str(known(depth))
+        text = depth.text if isinstance(depth, NotKnown) else str(known(depth))
         state.is_history, state.type.value = True, "deep" if "deep" in text.lower() else "shallow"
         return state
     if name == "Event":
         first = made.argument(0, "transitions")
         moves = first if isinstance(first, DeclaredMoves) else DeclaredMoves([])
-        doubts = [first] if isinstance(first, Opaque) else moves.doubts
+        doubts = [first] if isinstance(first, NotKnown) else moves.doubts
         given = known(first) or known(made.argument(1, "id"))
         return DeclaredMoves(moves.moves, given, doubts, is_event=True)
     if name == "timeout" and isinstance(
@@ -255,7 +255,7 @@ def call(path: str, made: Called) -> Value:
 def _from_enum(made: Called) -> DeclaredStates | None:
     members, start = elements(made.argument(0, "enum_type")), made.argument(1, "initial")
     ends = one_or_many(made.argument(2, "final"))
-    if members is None or any(isinstance(each, Opaque) for each in (start, *ends)):
+    if members is None or any(isinstance(each, NotKnown) for each in (start, *ends)):
         return None
     states = {}
     for each in members:
@@ -307,11 +307,11 @@ def _take(kind: PyClass, owner: DeclaredState | DeclaredChart) -> None:
             name = value.id or _event_id(key)
             value.id = name if value.is_event else None
             _name_event(value, name, owner.states)
-        elif isinstance(value, Opaque) and _may_be_a_part(value):
+        elif isinstance(value, NotKnown) and _may_be_a_part(value):
             owner.doubts.append(value)
 
 
-def _may_be_a_part(value: Opaque) -> bool:
+def _may_be_a_part(value: NotKnown) -> bool:
     return any(
         word in value.text for word in ("State(", "States", ".to(", ".to.", ".from_", "Event(")
     )

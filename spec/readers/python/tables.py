@@ -17,7 +17,7 @@ from .found import FoundMachine, is_called_like_a_start, likely_start
 from .program import PythonProgram
 from .values import (
     Const,
-    Opaque,
+    NotKnown,
     PyDict,
     PyFunction,
     PyModule,
@@ -81,7 +81,7 @@ def machines(program: PythonProgram, module: PyModule) -> Iterator[FoundMachine]
     seen: set[object] = set()
     for name, names, owner in module.dicts:
         value = names.get(name)
-        if not isinstance(value, PyDict | Opaque) or not is_named_so(name):
+        if not isinstance(value, PyDict | NotKnown) or not is_named_so(name):
             continue
         if value.at in seen or value.at.file != module.scope.file:
             continue
@@ -118,14 +118,14 @@ def _rows(table: PyDict) -> Iterator[_Row]:
         elif (targets := elements(value)) is not None:
             yield from ((key, None, target) for target in targets)
         elif not is_none(value):
-            yield key, None, value if isinstance(value, Opaque) else [value]
+            yield key, None, value if isinstance(value, NotKnown) else [value]
 
 
 def _is_a_machine(table: PyDict, says_so: bool) -> bool:
     """Its moves must lead on from one another, and so be of one kind at both ends."""
     rows = list(_rows(table))
     ends = [end for source, _, target in rows for end in (source, target)]
-    if not rows or not all(isinstance(end, Const | Opaque) for end in ends):
+    if not rows or not all(isinstance(end, Const | NotKnown) for end in ends):
         return False
     if any(type(end.value) in (bool, float) for end in ends if isinstance(end, Const)):
         return False
@@ -140,10 +140,10 @@ def _is_a_machine(table: PyDict, says_so: bool) -> bool:
 
 
 def _sketch(value: Value) -> object:
-    return value.text if isinstance(value, Opaque) else value
+    return value.text if isinstance(value, NotKnown) else value
 
 
-def _owner(value: Const | Opaque) -> str:
+def _owner(value: Const | NotKnown) -> str:
     """The enum or class that it is a member of."""
     if isinstance(value, Const):
         return value.spelling.rpartition(".")[0]
@@ -174,7 +174,7 @@ def _reading(found: FoundMachine, table: PyDict) -> Reading:
         return name
 
     for key, value in table.items():
-        if isinstance(value, Opaque) and not isinstance(key, tuple):
+        if isinstance(value, NotKnown) and not isinstance(key, tuple):
             raise unknowable("what may follow a state", value, found.at)
         state(key[0] if isinstance(key, tuple) else key)
     listed = list(flat.states)

@@ -13,7 +13,7 @@ from .values import (
     Imported,
     Modelled,
     ModelledMethod,
-    Opaque,
+    NotKnown,
     PyClass,
     PyInstance,
     PyModule,
@@ -308,7 +308,7 @@ class SourceMachine(Modelled):
             )
 
     def _remove(self, made: Called) -> None:
-        raise unknowable("which transitions are left", Opaque(made.node, made.at), made.at)
+        raise unknowable("which transitions are left", NotKnown(made.node, made.at), made.at)
 
 
 def moves_of(scope: SourceState, event: str, source: str) -> list[Any]:

@@ -16,7 +16,7 @@ from .transitions import CHANGES, SourceMachine, moves_of
 from .values import (
     Called,
     Const,
-    Opaque,
+    NotKnown,
     PyClass,
     PyFunction,
     PyModule,
@@ -108,7 +108,7 @@ def _reading(program: PythonProgram, machine: SourceMachine, found: FoundMachine
         fix = "if other code adds them, check the live machine as `module:Object`"
         raise LoadError(Problem("unsupported", message, machine.at, fix))
     initial: str | list[str] | None = None
-    if isinstance(machine.start, Opaque):
+    if isinstance(machine.start, NotKnown):
         initial = found.guess_start(
             _edges(machine), list(top.states), f"`initial` is `{machine.start.text}`"
         )

@@ -42,7 +42,7 @@ class PyDict(dict[Value, Value]):
 
 
 @dataclass(eq=False)
-class Opaque:
+class NotKnown:
     node: ast.AST
     at: Position
 
@@ -52,7 +52,7 @@ class Opaque:
 
 
 @dataclass(eq=False)
-class Called(Opaque):
+class Called(NotKnown):
     """The result of a call that is not followed."""
 
     callee: Value
@@ -64,7 +64,7 @@ class Called(Opaque):
 
 
 @dataclass(eq=False)
-class Imported(Opaque):
+class Imported(NotKnown):
     """A dotted name. It is looked for in the project only when its value is needed."""
 
     path: str  # with a dot in front for each level of a relative import
@@ -192,12 +192,12 @@ def truth(value: Value) -> bool | None:
         return bool(value.value)
     if isinstance(value, list | tuple | dict):
         return bool(value)
-    return None if isinstance(value, Opaque) else True
+    return None if isinstance(value, NotKnown) else True
 
 
 def unknowable(what: str, value: Value, otherwise: Position) -> LoadError:
     at, shown = otherwise, ""
-    if isinstance(value, Opaque):
+    if isinstance(value, NotKnown):
         at, shown = value.at, f": `{brief(value.text)}`"
     fix = "write it with constants of the project, or check the live machine as `module:Object`"
     message = f"{what} is known only when the program runs{shown}"
