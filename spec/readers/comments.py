@@ -10,7 +10,7 @@ from .text import position_at
 
 MARK = "stateward-allow"
 _COMMENT = re.compile(rf"(?i)(?<![`\w-]){MARK}(?![\w-]):?[ \t]*(.*)")
-_PARTS = re.compile(r"(?i)([\w-]*)[ \t]*(.*?)[ \t]*(?:\bbecause\b:?[ \t]*(.*))?")
+_PARTS = re.compile(r"(?i)([\w-]*) ?(.*?) ?(?:\bbecause\b:? ?(.*))?")
 _CLOSER = re.compile(r"""[ \t]*(?:-->|\*/|'/|"[ \t]*(?:[,}|]|$)).*""")
 
 
@@ -36,7 +36,7 @@ def _comments(text: str, file: str) -> Iterator[AllowComment]:
     rows = text.split("\n")
     for found in _COMMENT.finditer(text):
         at = position_at(text, found.start(), file)
-        parts = _PARTS.fullmatch(_CLOSER.sub("", found[1][:1000]).strip())
+        parts = _PARTS.fullmatch(" ".join(_CLOSER.sub("", found[1][:1000]).split()))
         code, subject, reason = parts.groups("") if parts else ("", "", "")
         later = range(at.line, len(rows))
         row = next((n for n in later if rows[n].strip() and MARK not in rows[n].lower()), 0)

@@ -37,8 +37,10 @@ def is_definition(text: str) -> bool:
     if first is None or first[2] == "{":
         return json.is_definition(text)
 
+    lines = f"\n{text}"  # a pattern that starts with a character is far quicker to look for
+
     def has(keys: str, value: str = "") -> bool:
-        return bool(re.search(rf"""(?m)^{first[1]}(["']?)(?:{keys})\1[ \t]*:{value}""", text))
+        return bool(re.search(rf"""\n{first[1]}(["']?)(?:{keys})\1[ \t]*:{value}""", lines))
 
     # Other tools have a `machine:` or `system:` section; ours is followed by a name.
     return (

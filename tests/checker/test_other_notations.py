@@ -43,7 +43,7 @@ def test_a_comment_accepts_a_finding(name):
     text = WRITTEN[name]
     assert findings(text.replace("stateward-", ""), name) == [("error", "unreachable-state", "old")]
     assert findings(text, name) == []
-    assert reports(text, name)[0].allowed == 1
+    assert reports(text.replace(" because", "\xa0because"), name)[0].allowed == 1
 
 
 def test_a_comment_accepts_no_other_finding():

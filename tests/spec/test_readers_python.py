@@ -188,6 +188,14 @@ def test_a_subclass_in_another_module_fills_a_machine_in(project):
     assert (spec.name, moves(spec), unread) == ("Door", [("a", "b")], [])
 
 
+def test_a_wrapper_is_read_with_what_each_caller_gives_it(project):
+    wrapper = "class BotMachine:\n  def __init__(self, **given):\n    Machine(self, **given)"
+    call = "BotMachine(states=['a', '{0}'], initial='a', transitions=[['go', 'a', '{0}']])"
+    app = f"from fsm import BotMachine\nm = {call.format('b')}\ndef make(): {call.format('c')}"
+    specs, unread = project({"fsm.py": MACHINE + wrapper, "app.py": app})
+    assert (sorted(map(moves, specs)), unread) == ([[("a", "b")], [("a", "c")]], [])
+
+
 def test_a_mixin_is_read_with_the_model_that_has_the_field(project):
     mixin = """
         from django_fsm import transition

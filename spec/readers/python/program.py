@@ -32,7 +32,7 @@ from .values import (
 )
 
 LIBRARY = re.compile(
-    r"django_fsm|viewflow|statemachine|(?:from|import)\s+transitions\b|FSM\w*Field"
+    r"django_fsm|viewflow|statemachine|(?:from|import)\s+transitions\b|Machine\(|FSM\w*Field"
 )
 _FOREIGN = ("django", "django_fsm", "viewflow", "statemachine", "transitions", "enum", "typing")
 _SEPARATOR = re.compile(r"(?:State|state_cls)\.separator$")
@@ -152,14 +152,17 @@ class PythonProgram(Statements):
         receiver = kind if function.is_marked("classmethod") else instance or PyInstance(kind)
         return self.run(function, [receiver], {})
 
-    def heirs(self, kind: PyClass) -> Iterator[PyClass]:
-        """The classes of the project that name it as a base."""
-        naming = re.compile(rf"class \w+\([^)]*\b{kind.name}\b")
+    def users(self, kind: PyClass) -> Iterator[PyModule]:
+        """The modules of the project that derive from it or call it."""
+        naming = re.compile(rf"class \w+\([^)]*\b{kind.name}\b|\b{kind.name}\(")
         for file, text in self._project.sources(kind.at.file, ".py"):
             if kind.name in text and naming.search(text):
                 with suppress(LoadError):
-                    classes = self.module(file, text).classes
-                    yield from [heir for heir in classes if kind in self.lineage(heir)[1:]]
+                    yield self.module(file, text)
+
+    def heirs(self, kind: PyClass) -> list[PyClass]:
+        classes = (each for module in self.users(kind) for each in list(module.classes))
+        return [heir for heir in classes if kind in self.lineage(heir)[1:]]
 
     def foreign_names(self, value: Value) -> list[str]:
         """The dotted names, outside the project, of what a value is or derives from."""

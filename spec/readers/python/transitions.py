@@ -129,7 +129,8 @@ class SourceMachine(Modelled):
         self.model_classes = [
             m.kind for m in one_or_many(self.given.get("model")) if isinstance(m, PyInstance)
         ]
-        program.modules[program.home or made.at.file].machines.append(self)
+        for file in {program.home or made.at.file, made.at.file}:
+            program.modules[file].machines.append(self)
         self._guarded(self._construct, made)
 
     def attribute(self, name: str) -> Value:

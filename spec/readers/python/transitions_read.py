@@ -36,7 +36,8 @@ def machines(program: PythonProgram, module: PyModule) -> Iterator[FoundMachine]
     chosen: dict[object, SourceMachine] = {}
     built = [each for each in module.machines if isinstance(each, SourceMachine)]
     for machine in sorted(built, key=lambda each: (bool(each.problems), not each.top.events)):
-        chosen.setdefault((machine.at, _kind(machine)), machine)
+        named_at = () if machine.problems else tuple(const.at for const in machine.consts[:50])
+        chosen.setdefault((machine.at, _kind(machine), named_at), machine)
     readable = {m.at for m in chosen.values() if not m.problems and m.top.events}
     calls = (node for node in ast.walk(module.tree) if _is_a_change(node))
     stray = {node.lineno for node in calls if isinstance(node, ast.Call)}
@@ -78,14 +79,20 @@ def _build(program: PythonProgram, module: PyModule) -> None:
         for method in own:
             if not method.has_run and _concerns_a_machine(method):
                 program.try_out(method, instance)
-    for function in list(module.functions):
-        if not function.has_run and _concerns_a_machine(function):
-            program.try_out(function)
+    _try_functions(program, module)
     built = [each for each in module.machines if isinstance(each, SourceMachine)]
     unfinished = (machine.owner for machine in built if machine.problems or not machine.top.events)
     for base in dict.fromkeys(filter(None, unfinished)):
+        for user in program.users(base):
+            _try_functions(program, user)
         for heir in (heir for heir in program.heirs(base) if heir not in module.classes):
             program.instance(heir, Called(ast.Name(heir.name), heir.at, heir, [], {}))
+
+
+def _try_functions(program: PythonProgram, module: PyModule) -> None:
+    for function in list(module.functions):
+        if not function.has_run and _concerns_a_machine(function):
+            program.try_out(function)
 
 
 def _kind(machine: SourceMachine) -> PyClass | None:
