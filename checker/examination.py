@@ -160,7 +160,7 @@ class ExactExamination(Examination):
             return super()._look_again()
         except GaveUpError as error:
             if not self.world.is_timed:
-                raise
+                return f"progress depends on longer queues or more instances, and {error}"
             self.lacks_second_look = True
             doubt = f"progress past a full queue or `many` was judged without clocks: {error}"
             self._progress.approximations[doubt] = None
@@ -180,7 +180,9 @@ class ExactExamination(Examination):
             self._furthest = lambda: (space, kind(space))
         most = self._most_states
         if world is not self.world:
-            most = min(most * 4, max(_SECOND_LOOK * self.context.space.count, _SMALL))
+            most *= 4
+            if world.is_timed:
+                most = min(most, max(_SECOND_LOOK * self.context.space.count, _SMALL))
         space.run(most)
         if not space.complete:
             raise GaveUpError(f"that takes more than {most:,} states")

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from ..checker.report import TraceStep
+from ..checker.world.channels import FAILURES
 from ..spec.model.definition import Spec
 
 
@@ -28,7 +29,7 @@ def flights(spec: Spec, steps: tuple[TraceStep, ...]) -> list[Flight]:
     for number, step in enumerate(steps, 1):
         name = step.machine
         if step.by is not None:
-            sender = step.by if step.by in spec.machines else step.sender or step.by
+            sender = name if step.sender == FAILURES else step.sender or step.by
             sent = number if step.sent_at is None else step.sent_at + 1
             flight = Flight(sender, name, step.event or "", sent)
             if step.kind == "send":
@@ -38,9 +39,11 @@ def flights(spec: Spec, steps: tuple[TraceStep, ...]) -> list[Flight]:
             if not copy and flight in flying:
                 flying.remove(flight)
             ended.append(flight._replace(ended=number, copy=copy, lost=step.kind == "lose"))
+        ended += (Flight(name, address, "spawn", number, number) for address in step.spawns)
         for send in step.sends:
-            target = max((m for m in spec.machines if send.startswith(f"{m}.")), key=len)
+            named = (machine for machine in spec.machines if send.startswith(f"{machine}."))
+            target = max(named, key=len, default=send.partition("].")[0] + "]")
             flying.append(Flight(name, target, send[len(target) + 1 :], number))
-        actions = spec.machines[name].actions
+        actions = spec.machine_at(name).actions
         flying += [Flight(name, name, actions[a].on_error or "", number) for a in step.failed]
     return ended + flying

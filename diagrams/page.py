@@ -128,8 +128,9 @@ def _trace(scene: Scene, spec: Spec, finding: Finding) -> str:
     panels = {panel.machine.name: panel for panel in scene.panels if panel.spec is spec}
 
     def active(name: str, keys: tuple[str, ...]) -> dict[str, object]:
-        nodes = panels[name].nodes.values() if name in panels else ()
-        inner = [s.index for s in spec.machines[name].states[1:] if s.key in keys]
+        machine = spec.machine_at(name)
+        nodes = panels[machine.name].nodes.values() if machine.name in panels else ()
+        inner = [s.index for s in machine.states[1:] if s.key in keys]
         ids = [n.id for n in nodes if n.state.index and any(map(n.state.holds, inner))]
         return {"machine": visible(name), "states": visible(", ".join(keys)), "ids": ids}
 

@@ -150,7 +150,8 @@ def _work(blocks: Sequence[Block]) -> str:
     parts = []
     for block in blocks:
         parts += [f"{variable.name} = {value.text}" for variable, value in block.sets]
-        parts += [*block.actions, *(f"send {send.machine}.{send.event}" for send in block.sends)]
+        parts += [*(f"spawn {spawn.machine}" for spawn in block.spawns), *block.actions]
+        parts += [f"send {send.text}" for send in block.written_sends]
         parts += [f"raise {event}" for event in block.raises]
     return DEFER_ACTION if parts == ["defer"] else ", ".join(parts)
 
@@ -185,6 +186,7 @@ def _panel(prefix: str, table: Table, shown: set[int], terse: bool) -> Panel:
     nodes: dict[int, SceneNode] = {}
     for state in (table.states[index] for index in sorted(shown)):
         title = visible((state if state.index else machine).label or state.name)
+        title += " (many)" if machine.many and state.index == ROOT else ""
         nodes[state.index] = SceneNode(
             f"{prefix}s{state.index}", state, title, _kind(state), _notes(state, terse)
         )
@@ -248,5 +250,7 @@ def _sends(panels: Sequence[Panel]) -> Iterator[SceneEdge]:
         if receiver.spec is sender.spec:
             sends = (send for block in sender.machine.blocks for send in block.sends)
             events = dict.fromkeys(s.event for s in sends if s.machine == receiver.machine.name)
-            if labels := [Label(visible(event)) for event in events]:
+            spawned = {spawn.machine for block in sender.machine.blocks for spawn in block.spawns}
+            making = ["spawn"] * (receiver.machine.name in spawned)
+            if labels := [Label(visible(event)) for event in (*making, *events)]:
                 yield SceneEdge(sender.root, receiver.root, "send", labels)

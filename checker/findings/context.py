@@ -68,7 +68,10 @@ class FindingContext:
             for p in open
             if not fair or any(c.outside and c.dependable and _can_make(p, c) for c in p.inbound)
         ]
-        return self.space.blocked | self.where(is_full(open)) if open else self.space.blocked
+        held = self.space.blocked
+        if fair and not any(move.fair for move in self.space.held):
+            held = held - held
+        return held | self.where(is_full(open)) if open else held
 
     @property
     def is_bounded(self) -> bool:

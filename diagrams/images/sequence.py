@@ -2,8 +2,10 @@
 
 from ...checker.report import Finding, TraceStep
 from ...checker.traces.phrases import assumed, cause_of, count, time_of, times_of, work
+from ...spec.model.addresses import parts_of
 from ...spec.model.definition import Spec
 from ...spec.printing import show_value
+from ...spec.semantics.nesting import start_plan
 from ..flights import Flight, flights
 from ..theme import Theme
 from .canvas import Canvas, Point, TextRow, between, extent, rows
@@ -19,6 +21,21 @@ def write(spec: Spec, finding: Finding, theme: Theme) -> str:
 def _padded(text: list[TextRow]) -> Point:
     width, height = extent(text)
     return max(width + 16, 54), height + 10
+
+
+def _first_states(spec: Spec, address: str) -> str:
+    states = spec.machine_at(address).states
+    return ", ".join(sorted(states[s].key for s in start_plan(states).after if states[s].is_leaf))
+
+
+def _lifelines(spec: Spec, finding: Finding, flights: list[Flight]) -> list[str]:
+    """One for each machine, and then one for each instance that has a part in the trace."""
+    started = (name for name, _ in finding.run.start) if finding.run else ()
+    named = {*started, *(s.machine for s in finding.trace), *(f.machine for f in flights)}
+    single = [name for name, machine in spec.machines.items() if not machine.many]
+    return single + sorted(
+        named.difference(single), key=lambda name: (parts_of(name)[0], len(name), name)
+    )
 
 
 class _Sequence:
@@ -40,6 +57,10 @@ class _Sequence:
         self._boxes = {(0, name): rows(", ".join(keys), theme.ink, 12) for name, keys in start}
         self._boxes |= {(n, s.machine): self._state(s) for n, s in self._steps.items() if s.source}
         self._times = times_of(finding.trace)
+        for number, step in self._steps.items():
+            for address in step.spawns:
+                self._boxes[number, address] = rows(_first_states(spec, address), theme.ink, 12)
+        self._machines = _lifelines(spec, finding, self._flights)
         self._words = {n: self._cause(n, step) for n, step in self._steps.items()}
         self._words[0] = rows("start", theme.faint)
         if hidden := last - len(self._steps):
@@ -63,9 +84,17 @@ class _Sequence:
         return text + (rows(time, self._theme.deadline, 10) if time else [])
 
     def _state(self, step: TraceStep) -> list[TextRow]:
-        stays = f"{step.outcome or 'stays'} in " if step.source == step.target else ""
+        stays = (
+            f"{step.outcome or 'stays'} in "
+            if step.source == step.target and step.kind != "start"
+            else ""
+        )
         notes = [f"the deferred {offer.event} is {offer.outcome}" for offer in step.recalled]
-        notes += [note for note in (*work(step), assumed(step)) if not note.startswith("sends ")]
+        notes += [
+            note
+            for note in (*work(step), assumed(step))
+            if not note.startswith(("sends ", "spawns "))
+        ]
         text = rows(stays + ", ".join(step.target), self._theme.ink, 12)
         return text + [row for note in notes for row in rows(note, self._theme.faint, 10)]
 
@@ -74,7 +103,7 @@ class _Sequence:
 
     def _columns(self) -> dict[str, float]:
         """Slow senders stand next to the machines, so whatever overtakes a message crosses it."""
-        machines = self._spec.machines
+        machines = self._machines
         slow = {f.sender for f in self._flights if f.ended != f.sent}
         lanes = [*dict.fromkeys(f.sender for f in self._flights if f.sender not in machines)]
         if any(step.kind == "deadline" for step in self._steps.values()):
@@ -108,7 +137,7 @@ class _Sequence:
             foot = x, self._y[self._last + 1]
             canvas.line([(x, 0), foot], color=theme.faint, penwidth="0.6")
             title = self._title(lane)
-            fill = theme.end if lane in self._spec.machines else theme.paper
+            fill = theme.end if lane in self._machines else theme.paper
             look = {"style": "filled", "fillcolor": fill, "color": theme.ink}
             canvas.box((x, 0), _padded(title), title, **look)
         for number, text in self._words.items():

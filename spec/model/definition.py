@@ -176,6 +176,10 @@ class Send(NamedTuple):
     # For `sender.EVENT`, its number. It is sent only if a message of `machine` is being handled.
     reply: int | None = None
 
+    @property
+    def text(self) -> str:
+        return f"{'sender' if self.reply else self.machine}.{self.event}"
+
 
 class Spawn(NamedTuple):
     machine: str
@@ -189,6 +193,11 @@ class Block(NamedTuple):
     sends: tuple[Send, ...] = ()
     raises: tuple[str, ...] = ()
     spawns: tuple[Spawn, ...] = ()
+
+    @property
+    def written_sends(self) -> list[Send]:
+        """A reply stands once, whoever can be its sender."""
+        return list({send.reply or -n: send for n, send in enumerate(self.sends)}.values())
 
     def expressions(self) -> Iterator[Expression]:
         yield from (e for _, e in self.sets)

@@ -260,17 +260,13 @@ class _MachineWriter:
         def entries(named: Iterable[tuple[str, Data]]) -> Value:
             return short([{name: inner} if inner else name for name, inner in named])
 
-        written = {send.reply or -n: send for n, send in enumerate(block.sends)}.values()
         return filled(
             set=values((variable.name, value) for variable, value in block.sets),
             spawn=entries(
                 (s.machine, values((v.name, e) for v, e in s.sets)) for s in block.spawns
             ),
             do=short(block.actions),
-            send=entries(
-                (f"{'sender' if s.reply else s.machine}.{s.event}", values(s.fields))
-                for s in written
-            ),
+            send=entries((send.text, values(send.fields)) for send in block.written_sends),
             **{"raise": short(block.raises)},
         )
 

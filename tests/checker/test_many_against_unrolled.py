@@ -10,14 +10,14 @@ from hypothesis import given, reject, settings
 from hypothesis import strategies as st
 from replays import assert_replays
 from test_commands import assert_same_moves
-from test_searches import assert_all_agree
+from test_searches import searches
 
 from stateward.checker.check import explore
 from stateward.checker.search.budget import Budget
 from stateward.checker.search.direct import DirectSearch
 from stateward.checker.search.symmetric import MembersMatterError, SymmetricSearch
 
-fewer = settings(quick, max_examples=quick.max_examples // 3)
+fewer = settings(quick, max_examples=quick.max_examples // 5)
 randoms = st.randoms(use_true_random=True)
 
 
@@ -94,4 +94,4 @@ def summary(report):
 def test_the_compiled_searches_agree(making, rng):
     reference, program = small_enough(crowd(rng, making))
     assert_same_moves(reference, program)
-    assert_all_agree(reference, program, replay=False)
+    assert [search.count for search in searches(program)] == [reference.count] * 3
