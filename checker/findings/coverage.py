@@ -22,7 +22,8 @@ def find(context: FindingContext) -> Iterator[Finding]:
             if isinstance(step.error, EndlessLoopError):  # the loop is the finding
                 used.update(step.chosen, step.error.transitions)
                 for t in step.error.transitions:
-                    entered.update((t.source, *states[t.source].ancestors))
+                    for index in (t.source, *process.table.landing(t)):
+                        entered.update((index, *states[index].ancestors))
         if not context.exhaustive:
             from ...spec.analysis.graph import connected_states
 

@@ -9,7 +9,7 @@ from ..report import Finding
 
 
 def excused(finding: Finding, excuse: Excuse | None) -> Finding:
-    if excuse is None:
+    if excuse is None or finding.severity != "error":
         return finding
     return replace(finding, severity=excuse.severity, message=f"{finding.message}; {excuse.reason}")
 

@@ -31,8 +31,11 @@ def has_an_end(process: Process) -> bool:
     return any(_is_end(process, state) for state in process.machine.states)
 
 
-def _owes_an_end(machine: Machine) -> bool:
-    return not (machine.finals_implied and machine.dialect) or machine.dialect.ends_are_owed
+def _owes_an_end(machine: Machine, is_ever_reached: bool) -> bool:
+    """In a sketch or a program, an end that no run enters has a finding of its own."""
+    if machine.dialect is None or machine.dialect.ends_are_owed:
+        return True
+    return is_ever_reached and not machine.finals_implied
 
 
 def _is_end(process: Process, state: State) -> bool:
@@ -50,7 +53,7 @@ def _progress(context: FindingContext, process: Process, ends: Any) -> Iterator[
     if not (unsure := context.cannot_reach(ends, True, [process], claim)):
         return
     stuck = context.cannot_reach(space.reachable - unsure, False, [process], claim)
-    if _owes_an_end(process.machine):
+    if _owes_an_end(process.machine, bool(ends)):
         yield from _stuck(context, process, stuck)
     waiting = context.cannot_reach(ends | stuck, True, [process]) if stuck else unsure
     pending = context.pending("waits-forever", process, name)

@@ -13,7 +13,7 @@ from .text import half_character, is_whole, position_at
 _STEP = re.compile(r'[ \t\n]*+([,:]?)[ \t\n]*+("[^"\\\x00-\x1f]*+"|[-+.\w]+|.|)', re.DOTALL)
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*)((?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?)")
 _OUTLINE = re.compile(
-    r"""(["']?)\b(machine|system|stages|from|pipeline(?=\1\s*+:\s*+["'\w]))\1\s*:"""
+    r"""(["']?)\b(machines?|system|states|initial|stages|from|pipeline(?=\1\s*+:\s*+["'\w]))\1\s*:"""
     r"""|"(?:[^"\\\n]|\\.)*"?|[][{}]"""
 )
 
@@ -26,10 +26,10 @@ def is_definition(text: str) -> bool:
     depth, keys = 0, set()
     for token in _OUTLINE.finditer(text):
         if token[2] and depth == 1:
-            if token[2] in ("machine", "system"):
-                return True
             keys.add(token[2])
         depth += (token[0] in "[{") - (token[0] in "]}")
+    if keys & {"machine", "system"}:  # other programs' data has those keys too
+        return bool(keys & {"machines", "states", "initial", "from"})
     return "pipeline" in keys and ("from" in keys or has_steps(text, "stages" in keys))
 
 

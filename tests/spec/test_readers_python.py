@@ -109,6 +109,7 @@ def test_imports_are_followed(project, line):
         "class Job:\n  FSM = {'a': {'go': 'b'}, 'b': {'go': 'c'}, 'c': {}}",
         "def check(old, new):\n  transitions = {'a': ['b'], 'b': ['c']}",
         "class J:\n  A = 'a'\n  def transitions(s): return {s.A: ['b'], 'b': ['c']}.get(s.state)",
+        "config = Config(\n  transitions={'a': ['b'], 'b': ['c']})",
         "ALL = 'a b c'.split()\nTRANSITIONS = {x: [y] for x, y in zip(ALL, ALL[1:])}",
         "TRANSITIONS = {'a': {'b', 'x'} - {'x'}, 'b': set()}\nTRANSITIONS['b'] |= {'c'}",
         "FSM = {'a': [], 'b': []}\nfor x, y in ('a', 'b'), ('b', 'c'):\n  FSM[x].append(y)",
@@ -210,6 +211,22 @@ def test_a_mixin_is_read_with_the_model_that_has_the_field(project):
     assert ({s.name: findings(s) for s in specs}["Big"], unread) == ([], [])
 
 
+@pytest.mark.parametrize("is_ours", [True, False])
+def test_a_decorator_that_wraps_transition(project, is_ours):
+    wrapper = """
+        from django_fsm import transition
+        def locking(field, **given):
+            def wrap(method):
+                return guarded(transition(field, **given)(method))
+            return wrap
+    """
+    model = PARCEL.replace("@transition", "@locking").replace(
+        ", transition", "\n    from w import locking"
+    )
+    specs, unread = project(SHOP | {"src/shop/models.py": model, "w.py": wrapper * is_ours})
+    assert (list(map(findings, specs)), len(unread)) == (([LOST], 0) if is_ours else ([], 1))
+
+
 def test_choices_of_model_utils(project):
     choices = "from model_utils import Choices\nStatus = Choices(*[(n.lower(), n, n) for n in ALL])"
     (spec,), _ = project(
@@ -233,6 +250,10 @@ def test_choices_of_model_utils(project):
         (
             "from statemachine import *\nclass M(StateMachine):\n  a = State()\n  go = x(a)",
             "`x(a)`",
+        ),
+        (
+            "from django_fsm import *\nclass A:\n  @transition('x', 'a', 'b')\n  def go(s): ...",
+            "a class that is not known",
         ),
         (textwrap.dedent(PARCEL), "`Status.POSTED`"),
     ],

@@ -98,6 +98,7 @@ def test_an_empty_file_says_so(text):
         ("docker-compose.yml", "services:\n  web:\n    machine: big\n", False),
         ("circle.yml", "machine:\n  python: {version: 3}\n", False),
         ("package.json", '{"name": "machine", "x": "system: 1", "a": {"system": 1}}', False),
+        ("report.json", '{"system": {"cores": 2}, "machine": "big"}', False),
         ("pom.xml", "<!-- <scxml> --><project><scxml/></project>", False),
         ("empty.yaml", "", False),
     ],

@@ -67,6 +67,18 @@ def test_imports_are_followed(tmp_path):
     assert moves(stateward.load(tmp_path / "m.ts")) == [("a", "b")]
 
 
+def test_require_is_followed(tmp_path):
+    (tmp_path / "a.js").write_text("const a = { on: { GO: 'b' } }\nmodule.exports = a")
+    text = "const a = require('./a')\nMachine({ initial: 'a', states: { a, b: {} } })"
+    (tmp_path / "m.js").write_text(text)
+    assert moves(stateward.load(tmp_path / "m.js")) == [("a", "b")]
+
+
+def test_an_end_that_nothing_leads_to_is_one_finding():
+    spec = machine(f"a: {{ on: {{ GO: 'b' }} }}, b: {{ on: {{ GO: 'a' }} }}, c: {END}")
+    assert findings(spec) == [("error", "unreachable-state", "c")]
+
+
 def test_a_machine_needs_no_states_and_a_broken_one_hides_no_other(tmp_path):
     text = "const tally = createMachine({ on: { BUMP: { actions: 'bump' } } })\n"
     (tmp_path / "m.ts").write_text(text + "createMachine({ initial: 'x', states: { a: {} } })")

@@ -242,9 +242,11 @@ class Statements(Expressions):
             if not scope.is_class_body:
                 module.functions.append(function)
         made = function
-        for mark in reversed(function.decorators):
+        for mark in function.decorators[::-1]:
             if isinstance(mark, Modelled):
                 made = mark.decorate(function) or made
+            elif isinstance(mark, PyFunction):  # it may hand the function to a library's decorator
+                self.run(mark, [function], {})
         if not function.is_marked("setter", "deleter"):
             scope.names[node.name] = made
 

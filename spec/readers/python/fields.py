@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
-from ...problems import Problem
+from ...problems import LoadError, Problem
 from ...tree import Reading
 from ..objects.fields import ANY, FieldMethod, FieldMove, StateField, unlisted
 from ..objects.fields import reading as field_reading
@@ -47,11 +47,8 @@ def machines(program: PythonProgram, module: PyModule) -> Iterator[FoundMachine]
 def _homeless(kind: PyClass) -> FoundMachine:
     message = f"`{kind.name}` has transitions for a field of a class that is not known"
     fix = "check the model that it is mixed into, as `module:Model`"
-    found = FoundMachine(kind.name, kind.at)
-    found.reading = Reading.refused(
-        kind.name, kind.at, Problem("unsupported", message, kind.at, fix)
-    )
-    return found
+    error = LoadError(Problem("unsupported", message, kind.at, fix))
+    return FoundMachine(kind.name, kind.at).refused(error)
 
 
 def _of_class(program: PythonProgram, kind: PyClass) -> Iterator[FoundMachine]:
@@ -75,10 +72,23 @@ def _of_class(program: PythonProgram, kind: PyClass) -> Iterator[FoundMachine]:
             and any(name in each.scope.names for each in classes if each in base)
             for base in bases
         )
-        if marks[name] and not is_as_its_base:
-            title = f"{kind.name}_{name}" if len(fields) > 1 else kind.name
-            found = FoundMachine(title, declared.at if name in kind.scope.names else kind.at, name)
+        title = f"{kind.name}_{name}" if len(fields) > 1 else kind.name
+        found = FoundMachine(title, declared.at if name in kind.scope.names else kind.at, name)
+        if strange := next(_strange_marks(program, kind, declared, name), None):
+            yield found.refused(unknowable("what this decorator does", strange, found.at))
+        elif marks[name] and not is_as_its_base:
             yield found.read(partial(_SourceField(program, found, declared).read, marks[name]))
+
+
+def _strange_marks(
+    program: PythonProgram, kind: PyClass, field: Called, name: str
+) -> Iterator[Called]:
+    """Decorators that are given the field and a target, and are not seen to make a transition."""
+    for method in (method for method in _methods(kind) if not _marks(program, method)):
+        for mark in (mark for mark in method.decorators if isinstance(mark, Called)):
+            given = mark.argument(0, "field")
+            if (given is field or known(given) == name) and mark.argument(2, "target"):
+                yield mark
 
 
 def _library(program: PythonProgram, value: Value) -> str | None:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 from ...dialect import PROGRAM, Excuse
-from ...problems import Position, Problem, listing
+from ...problems import LoadError, Position, Problem, listing
 from ...tree import Node, Pairs, Reading, Scalar, entries, listed, walk
 from ..common import apart, reach
 from ..flat import reachable
@@ -44,6 +44,10 @@ class FoundMachine:
 
     def read(self, make: Callable[[], Reading]) -> "FoundMachine":
         (self.reading,) = apart(self.name, self.at, lambda: [make()])
+        return self
+
+    def refused(self, error: LoadError) -> "FoundMachine":
+        self.reading = Reading.refused(self.name, self.at, *error.problems)
         return self
 
     def note(self, message: str, fix: str, at: Position | None = None) -> None:

@@ -22,6 +22,7 @@ from .values import (
     Modelled,
     NotKnown,
     PyClass,
+    PyDict,
     PyFunction,
     PyInstance,
     PyModule,
@@ -247,6 +248,8 @@ class PythonProgram(Statements):
             value = evaluate(keyword.value, scope)
             if keyword.arg:
                 call.kwargs[keyword.arg] = value
+                if isinstance(value, PyDict):
+                    self.modules[scope.file].dicts.append((keyword.arg, call.kwargs, scope.owner))
             elif isinstance(value, dict) and all(isinstance(known(key), str) for key in value):
                 call.kwargs |= {key.value: each for key, each in value.items()}
             else:
@@ -257,6 +260,9 @@ class PythonProgram(Statements):
         match callee:
             case Modelled():
                 return callee.call(call)
+            case Called(callee=Imported()) if [*map(type, call.args)] == [PyFunction]:
+                call.args[0].decorators.insert(0, callee)  # `transition(...)(method)`
+                return call.args[0]
             case BoundMethod():
                 return self.run(callee.function, [callee.receiver, *call.args], call.kwargs)
             case PyFunction() if callee.at.file == scope.file or self._is_of_a_library(scope):

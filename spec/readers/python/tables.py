@@ -91,10 +91,7 @@ def machines(program: PythonProgram, module: PyModule) -> Iterator[FoundMachine]
         if isinstance(value, PyDict):
             yield from _tables(title, value, says_so)
         elif says_so and any(isinstance(n, ast.Dict | ast.DictComp) for n in ast.walk(value.node)):
-            found = FoundMachine(title, value.at)
-            error = unknowable(f"`{name}`", value, value.at)
-            found.reading = Reading.refused(title, value.at, *error.problems)
-            yield found
+            yield FoundMachine(title, value.at).refused(unknowable(f"`{name}`", value, value.at))
 
 
 def _tables(title: str, table: PyDict, says_so: bool) -> Iterator[FoundMachine]:

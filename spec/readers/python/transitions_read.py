@@ -66,30 +66,27 @@ def _concerns_a_machine(function: PyFunction) -> bool:
 
 
 def _build(program: PythonProgram, module: PyModule) -> None:
-    """Follow each class and function that builds one, with arguments that are not known."""
-    for kind in list(module.classes):
-        own = [each for each in kind.scope.names.values() if isinstance(each, PyFunction)]
-        made = Called(ast.Name(kind.name), kind.at, kind, [], {})
-        is_bare = "__init__" not in kind.scope.names and not any(map(_concerns_a_machine, own))
-        if is_bare and not (
-            kind.scope.names and any(isinstance(b, PyClass) for b in program.lineage(kind)[1:])
-        ):
-            continue
-        instance = program.instance(kind, made)
-        for method in own:
-            if not method.has_run and _concerns_a_machine(method):
-                program.try_out(method, instance)
-    _try_functions(program, module)
+    """A machine that the module leaves unfinished may be filled in by those that use its class."""
+    _try_all(program, module)
     built = [each for each in module.machines if isinstance(each, SourceMachine)]
     unfinished = (machine.owner for machine in built if machine.problems or not machine.top.events)
     for base in dict.fromkeys(filter(None, unfinished)):
         for user in program.users(base):
-            _try_functions(program, user)
-        for heir in (heir for heir in program.heirs(base) if heir not in module.classes):
-            program.instance(heir, Called(ast.Name(heir.name), heir.at, heir, [], {}))
+            if user is not module:
+                _try_all(program, user)
 
 
-def _try_functions(program: PythonProgram, module: PyModule) -> None:
+def _try_all(program: PythonProgram, module: PyModule) -> None:
+    """Follow each class and function that builds one, with arguments that are not known."""
+    for kind in list(module.classes):
+        own = [each for each in kind.scope.names.values() if isinstance(each, PyFunction)]
+        has_a_base = any(isinstance(base, PyClass) for base in program.lineage(kind)[1:])
+        if not (has_a_base or "__init__" in kind.scope.names or any(map(_concerns_a_machine, own))):
+            continue
+        instance = program.instance(kind, Called(ast.Name(kind.name), kind.at, kind, [], {}))
+        for method in own:
+            if not method.has_run and _concerns_a_machine(method):
+                program.try_out(method, instance)
     for function in list(module.functions):
         if not function.has_run and _concerns_a_machine(function):
             program.try_out(function)

@@ -10,6 +10,7 @@ from ..project import Project
 from ..syntax import Syntax, parts, source
 from .source import ScriptSource
 
+WHOLE = "module.exports"  # what `require` gives
 _ALIAS = re.compile(r"[@~#]/|(?=src/)")  # the usual names of a project's own top folder
 
 
@@ -31,6 +32,12 @@ def imported_file(module: str, file: str, project: Project) -> str | None:
 
 def exports(script: ScriptSource, name: str) -> Iterator[Syntax | tuple[str, str]]:
     """What may stand behind the export `name`: an expression, or a module and a name in it."""
+    if name == WHOLE:
+        written = [node for node in script.nodes if node.type == "assignment_expression"]
+        ours = [node for node in written if re.match(r"(?:module\.)?exports\b", source(node))]
+        if len(ours) == 1 and source(parts(ours[0])[0]) == "module.exports":
+            yield parts(ours[0])[-1]
+        return
     for statement in (node for node in parts(script.root) if node.type == "export_statement"):
         module = source(statement.child_by_field_name("source"))[1:-1]
         declaration = statement.child_by_field_name("declaration")

@@ -11,13 +11,13 @@ from dataclasses import dataclass, replace
 from itertools import chain, repeat
 
 from ...problems import LoadError, Position, Problem
-from ...tree import MAX_DEPTH, MAX_NODES, WORDS, Items, Node, Pairs, Scalar, named
+from ...tree import MAX_DEPTH, MAX_NODES, WORDS, Items, Node, Pairs, Scalar, named, plain
 from ..code import Code, Either
 from ..common import MAX_DIGITS, VALUE_LENGTH, duplicate, too_deep, too_many
 from ..project import Project
 from ..syntax import Syntax, parts, source
 from .helpers import bound, parameters, result_of, truth
-from .imports import exports, imported_file
+from .imports import WHOLE, exports, imported_file
 from .source import FUNCTIONS, Binding, ScriptSource, placer, root_of, unwrap
 
 _ARITHMETIC = {
@@ -136,6 +136,8 @@ class Literals:
                 arguments = self._list(node.child_by_field_name("arguments"), depth) or []
                 if arguments and callee.endswith(("Object.freeze", ".createStateConfig")):
                     return arguments[0]
+                if callee == "require" and [*map(type, arguments)] == [Scalar]:
+                    return self._from(str(plain(arguments[0])), WHOLE, depth)
                 if callee.endswith(".extend"):  # `setup(a).extend(b)` is `setup(a, b)`
                     base = self._value(parts(parts(node)[0])[0], depth)
                     if isinstance(base, Code) and base.function == "setup":

@@ -22,6 +22,7 @@ _INVOKE_KEYS = {
     "forward", "meta", "description", "type",
 }  # fmt: skip
 _RESTING = Excuse("dead-end", "note", "in XState that is how a screen or a region rests")
+_REENTRY = Excuse("endless-loop", "warning", "but XState enters fewer states again: see the notes")
 _ROUTE = "xstate.route"
 _WHOLE = "(machine)"
 
@@ -62,7 +63,8 @@ def machine(
     chart = _XStateChart(outline, variables or {})
     tree = chart.machine()
     outline.errors.raise_any()
-    dialect = PROGRAM._replace(excuses=(_RESTING, *chart.results.excuses))
+    doubts = [_REENTRY] if outline.notes.keys() & {"regions", "spans", "kept", "again"} else []
+    dialect = PROGRAM._replace(excuses=(_RESTING, *doubts, *chart.results.excuses))
     return Reading(tree, in_order(outline.notes.values()), dialect=dialect)
 
 

@@ -55,7 +55,7 @@ class InvokeResults:
         at = handlers[0][0].position
         if state.parent is None or any(self._is_heard_again(state, e.text) for e, _ in handlers):
             message = f"what `{state.name.text}` invokes is taken to be able to answer again"
-            self._outline.note("again", handlers[0][0], message, "XState has it answer once")
+            self._outline.note("answers", handlers[0][0], message, "XState has it answer once")
             return handlers
         body = tree_of({"type": "bool", "initial": False}, at)
         wish = f"{state.name.text}_settled"
