@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     )
     from stateward.executor.stores.schema import metadata
     from stateward.executor.workers import Inbox, TerminalWorker, Worker
+    from stateward.fuzzer.adapters.app import app_target
     from stateward.fuzzer.adapters.http import http_target
     from stateward.fuzzer.adapters.objects import object_target
     from stateward.fuzzer.failure import FuzzError
@@ -67,6 +68,7 @@ __all__ = [
     "TerminalWorker",
     "UnknownInstanceError",
     "Worker",
+    "app_target",
     "check",
     "draw",
     "fuzz",
@@ -106,6 +108,7 @@ _HOMES = {
     "TerminalWorker": "executor.workers",
     "UnknownInstanceError": "executor.errors",
     "Worker": "executor.workers",
+    "app_target": "fuzzer.adapters.app",
     "check": "checker.check",
     "draw": "diagrams.draw",
     "fuzz": "fuzzer.fuzz",

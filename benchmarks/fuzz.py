@@ -16,8 +16,9 @@ from hypothesis import Phase, settings
 
 import stateward
 from stateward.fuzzer.generate.vocabulary import Vocabulary
-from stateward.fuzzer.run.compare import Comparator
-from stateward.fuzzer.run.target import Caller
+from stateward.fuzzer.options import Options
+from stateward.fuzzer.run.bench import Bench
+from stateward.fuzzer.run.trial import Trial
 from stateward.spec.semantics.instance import Charts
 
 sys.path.append(str(Path(__file__).parent.parent / "tests"))
@@ -34,8 +35,8 @@ def guided(spec, target, seed):
 
 
 def plain(vocabulary, target, scripts):
-    judge = Comparator(vocabulary, target, Caller(5))
-    return judge.steps if any(map(judge, scripts)) else math.inf
+    bench = Bench(vocabulary, target, Options())
+    return bench.steps if any(Trial(bench, script).run() for script in scripts) else math.inf
 
 
 def measure(name, code, seeds, peer):

@@ -14,6 +14,7 @@ from ..spec.model.script import Script, parse_script
 from ..spec.printing import json_value
 from ..spec.readers import read_file
 from .failure import FuzzError, FuzzReport
+from .generate.kinds import parse_kinds
 from .options import Options
 from .run import against_executor, against_target
 
@@ -31,6 +32,10 @@ def fuzz(
     assume: Iterable[str] | str | None = None,
     store: Any = None,
     timeout: float = 5.0,
+    crashes: bool = False,
+    skip: Iterable[str] | str = (),
+    keep_going: bool = False,
+    only_rules: bool = False,
 ) -> FuzzReport:
     """Try generated histories against `target`, or with none against the executor.
 
@@ -39,7 +44,19 @@ def fuzz(
     """
     __tracebackhide__ = True
     spec, faults = load(spec), None if assume is None else parse_faults(assume)
-    options = Options(seed, examples, concurrent, _script(replay, spec), faults, store, timeout)
+    options = Options(
+        seed=seed,
+        examples=examples,
+        concurrent=concurrent,
+        crashes=crashes,
+        skip=parse_kinds(skip),
+        keep_going=keep_going,
+        only_rules=only_rules,
+        replay=_script(replay, spec),
+        assume=faults,
+        store=store,
+        timeout=timeout,
+    )
     if running_loop():  # an async target needs a loop that we can run ourselves
         with ThreadPoolExecutor(1) as pool:
             report = pool.submit(run, spec, target, options).result()
@@ -55,8 +72,16 @@ def run(spec: Spec, target: Callable[..., Any] | None, options: Options) -> Fuzz
     """Raises ValueError or TypeError where the options, the target or the script do not fit."""
     if options.examples is not None and options.examples < 1:
         raise ValueError("at least one example is needed")
-    if target is None and options.concurrent:
-        raise ValueError("two requests at once are for a target; name one")
+    for_a_target = {
+        "two requests at once are": options.concurrent,
+        "crashes are": options.crashes,
+        "kinds of request to skip are": options.skip,
+        "keeping going is": options.keep_going,
+        "judging only by the rules is": options.only_rules,
+    }
+    for what, is_asked in for_a_target.items():
+        if target is None and is_asked:
+            raise ValueError(f"{what} for a target; name one")
     if target is not None and options.store is not None:
         raise ValueError("a store is for the executor; a target keeps its own data")
     if target:

@@ -33,6 +33,7 @@ class Reference:
         self.charts, self.at, self._relay = charts, 0.0, script.relay
         self.actions: tuple[str, ...] = ()
         self.taken: tuple[Transition, ...] = ()  # by the last line
+        self.answer: Answer | None = None  # to it
         self._receipts: Mapping[str | None, Receipt] = {}
         self.instance = Instance(charts, {}, _verdicts(script.guards), script.relay)
         self.instance.create(script.data, 0.0)
@@ -56,6 +57,7 @@ class Reference:
         self._note_changes()
         if request and answer and answer.outcome is Outcome.DEFERRED and not answer.replayed:
             self.taken += self._deferrals(request)
+        self.answer = answer
         return answer
 
     @property

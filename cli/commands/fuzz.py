@@ -6,7 +6,7 @@ import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import redirect_stdout
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -20,16 +20,18 @@ from ..progress import progress_bar
 from ..reports.junit import JunitCase, junit_suites
 
 if TYPE_CHECKING:
-    from ...fuzzer.failure import Failure, FuzzReport
+    from ...fuzzer.failure import FuzzReport
 
 _MOST_UNTRIED = 8
 _TARGET = """\
 A target is a small class around your code, made anew for each history:
 
   class Target:
-      def __init__(self, clock): ...  # take all time from clock.now()
+      def __init__(self, clock): ...  # without `clock`, time.time() itself is set
       def send(self, request): ...    # .event, .by, .key, .payload; return False to refuse
-      def state(self): ...            # the name of the current state"""
+      def state(self): ...            # the name of the current state
+
+`stateward init --target FILE` writes one for the definition in FILE."""
 
 
 @click.command()
@@ -43,7 +45,18 @@ A target is a small class around your code, made anew for each history:
     metavar="FAULT,..",
     help="With no target: as for `check`.  [default: twice,late]",
 )
-@click.option("--concurrent", is_flag=True, help="End each history with two requests at once.")
+@click.option("--concurrent", is_flag=True, help="Send two requests at once in each history.")
+@click.option("--crashes", is_flag=True, help="Kill requests part of the way, and resend them.")
+@click.option(
+    "--skip",
+    multiple=True,
+    metavar="KIND,..",
+    help="Kinds of request that your code does not handle, such as wrong-sender or reused-key.",
+)
+@click.option("--keep-going", is_flag=True, help="Report each distinct failure, the worst first.")
+@click.option(
+    "--only-rules", is_flag=True, help="Judge only by rules, final states and illegal pairs."
+)
 @click.option("--replay", metavar="SCRIPT", help="Run this script in place of generated ones.")
 @store_option("With no target: the database that the executor uses.")
 @click.option(
@@ -62,16 +75,13 @@ def fuzz(
     file: str,
     target: str | None,
     seed: int | None,
-    examples: int | None,
     assume: Sequence[str],
-    concurrent: bool,
+    skip: Sequence[str],
     replay: str | None,
-    store: str | None,
-    timeout: float,
-    strict: bool,
     output: str,
     name: str | None,
     from_format: str | None,
+    **flags: Any,
 ) -> None:
     """Try histories with repeated, late and illegal events against your code or the executor.
 
@@ -81,8 +91,9 @@ def fuzz(
 
     from ...checker.check import parse_faults
     from ...fuzzer.fuzz import run
+    from ...fuzzer.generate.kinds import parse_kinds
     from ...fuzzer.options import Options
-    from ...fuzzer.run.target import UnfitTargetError
+    from ...fuzzer.run.calls import UnfitTargetError
 
     spec = load(file, format=from_format, name=name)
     script = parse_script(read_file(replay), replay, spec) if replay else None
@@ -97,8 +108,9 @@ def fuzz(
         factory = import_object(target) if target else None
         try:
             faults = parse_faults(assume) if assume else None
+            kinds = parse_kinds(skip)
             options = Options(
-                seed, examples, concurrent, script, faults, store, timeout, strict, show
+                seed=seed, replay=script, assume=faults, skip=kinds, progress=show, **flags
             )
             report = run(spec, factory, options)
         except UnfitTargetError as error:
@@ -118,8 +130,10 @@ def fuzz(
         click.echo(junit_suites([(f"stateward fuzz {spec.name}", [case])]))
     else:
         lines = [*_lines(spec, target, report)]
-        if report.failure:
-            lines += _hints(report.failure, by_default=not (target or replay or assume))
+        if report.failure and not (target or replay or assume):
+            lines += [
+                "  senders with no `delivery` were given twice,late; --assume none trusts them"
+            ]
         click.echo("\n".join(map(plain, lines)))
     raise SystemExit(0 if report.ok else 1)
 
@@ -137,19 +151,17 @@ def _lines(spec: Spec, target: str | None, report: "FuzzReport") -> Iterator[str
     verdict, against = "ok" if report.ok else "failed", target or "the executor"
     effort = f"{histories}, {report.steps:,} steps, seed {report.seed}"
     yield f"{verdict}: {spec.name} against {against}: {effort}"
+    if len(report.failures) > 1:
+        for number, failure in enumerate(report.failures, 1):
+            yield f"  {number}. {failure.kind}: {failure.message}"
     if report.ok:
         coverage = report.coverage
         cells = [f"{event} in {state} ({fault})" for state, event, fault in coverage.untried]
         tried, untried = coverage.transitions(True), coverage.transitions(False)
         yield from _covered("transitions", len(tried), untried)
         yield from _covered("(state, event, fault) cells", len(coverage.tried), cells)
-
-
-def _hints(failure: "Failure", by_default: bool) -> Iterator[str]:
-    if by_default:
-        yield "  senders with no `delivery` were given twice,late; --assume none trusts them"
-    if failure.kind == "acceptance" and failure.message.endswith("should be forbidden"):
-        yield "  if senders are checked before your code runs, check `request.by` in the target"
+    if report.ok or report.options.keep_going:
+        yield from (f"  {note}" for note in report.notes)
 
 
 def _covered(what: str, tried: int, untried: Sequence[str]) -> Iterator[str]:

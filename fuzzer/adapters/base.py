@@ -5,14 +5,15 @@ from collections.abc import Iterable
 from typing import Any, NoReturn
 
 from ...spec.model.definition import Spec
-from ..run.target import UnfitTargetError
+from ..options import Options
+from ..run.calls import UnfitTargetError
 
 
 class Adapter(ABC):
     """Settings, which become a target class once the definition is known."""
 
     @abstractmethod
-    def fit(self, spec: Spec, concurrent: bool) -> type:
+    def fit(self, spec: Spec, options: Options) -> type:
         """Raises UnfitTargetError if a run with these settings could only give false alarms."""
 
     def __call__(self, *args: Any, **named: Any) -> NoReturn:

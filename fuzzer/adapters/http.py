@@ -10,9 +10,11 @@ from urllib.parse import quote, urljoin, urlsplit
 
 from ...executor.clock import Clock
 from ...spec.model.definition import Spec
+from ..options import Options
+from ..run.calls import UnfitTargetError
 from ..run.target import TargetRequest
 from .base import Adapter, flat, require
-from .wire import HttpReply, ServiceError, Wire
+from .wire import HttpReply, ServiceError, SocketWire, Wire
 
 Field = str | Callable[[Any], Any]  # a dotted path in a JSON answer, or a function of that answer
 
@@ -38,6 +40,7 @@ class HttpTarget(Adapter):
     state: Field = "state"
     version: Field | None = None
     actions: Field | None = None
+    data: Field | None = None
     headers: Mapping[str, str] = field(default_factory=dict)
     actor: Callable[[str], Mapping[str, str]] = lambda by: {"Authorization": f"Bearer {by}-token"}
     owner: str | None = None
@@ -60,29 +63,34 @@ class HttpTarget(Adapter):
             if route is not None and not re.fullmatch(r"[A-Z]+( (?!\w*:?//)\S+)?", route):
                 raise ValueError(f"`{route}` must be a method and a path, such as `GET {{id}}`")
 
-    def fit(self, spec: Spec, concurrent: bool) -> type:
+    def fit(self, spec: Spec, options: Options) -> type:
+        if options.crashes:
+            raise UnfitTargetError(
+                "a service in another process cannot be killed at a statement; "
+                "if it is written in Python, give its application to `app_target`"
+            )
         time = "name a `clock_header`, from which the service takes the time while it is tested"
+        require(spec, time=None if self.clock_header else time, guards=None)
+        return self.target_class(spec, "http_target", HttpInstance)
+
+    def target_class(self, spec: Spec, name: str, base: type) -> type:
         guards = "name a `guards_header`, from which the service takes their verdicts"
-        require(
-            spec,
-            time=None if self.clock_header else time,
-            guards=None if self.guards_header else guards,
-        )
+        require(spec, time=None, guards=None if self.guards_header else guards)
         how = replace(self, owner=self.owner or next(iter(spec.actors), None))
-        absent = {"tick": self.tick, "actions": self.actions or self.read_actions}
-        members = {name: None for name, given in absent.items() if not given}
-        return type("http_target", (_HttpInstance,), {"how": how, **members})
+        given = {"tick": self.tick, "actions": self.actions or self.read_actions, "data": self.data}
+        absent = {member: None for member, option in given.items() if not option}
+        return type(name, (base,), {"how": how, **absent})
 
 
 http_target = HttpTarget
 
 
-class _HttpInstance:
+class HttpInstance:
     how: HttpTarget
 
     def __init__(self, clock: Clock, data: dict[str, Any] | None = None) -> None:
         how = self.how
-        self._clock, self._wire, self._id = clock, Wire(how.url, how.timeout), uuid.uuid4().hex
+        self._clock, self._wire, self._id = clock, self.connect(), uuid.uuid4().hex
         self._guards: Mapping[str, bool] = {}  # the last verdicts: a read may fire a deadline
         self._last: HttpReply | None = None
         try:
@@ -94,6 +102,9 @@ class _HttpInstance:
             self._wire.close()
             raise
         self.version = self._version if has_version else None
+
+    def connect(self) -> Wire:
+        return SocketWire(self.how.url, self.how.timeout)
 
     def send(self, request: TargetRequest) -> bool:
         how, seen = self.how, request.seen
@@ -117,6 +128,10 @@ class _HttpInstance:
         how = self.how
         reply = self._ask(how.read_actions) if how.read_actions else self._read()
         return _pick(reply, how.actions, "actions") if how.actions else reply.json()
+
+    def data(self) -> Any:
+        assert self.how.data
+        return _pick(self._read(), self.how.data, "data")
 
     def close(self) -> None:
         try:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any, Protocol
 
-from ..run.target import UnfitTargetError
+from ..run.calls import UnfitTargetError
 from .base import flat
 
 Wait = Callable[[Any], Any]  # gives a result, awaited if need be

@@ -17,8 +17,10 @@ from ...spec.model.script import Line, Script
 from ...spec.semantics.deadlines import TOLERANCE
 from ...spec.semantics.instance import Answer, Charts
 from ...spec.semantics.outcomes import Outcome
+from ..options import Options
 from ..reference import Reference
-from ..run.target import TargetRequest, UnfitTargetError, accepts
+from ..run.calls import UnfitTargetError
+from ..run.target import TargetRequest, accepts
 from .base import Adapter, flat, require
 from .libraries import recognise
 
@@ -54,11 +56,11 @@ class ObjectTarget(Adapter):
         for duty in set(flat(self.handles)).difference(DUTIES):
             raise ValueError(f"`handles` takes {', '.join(DUTIES)}; not `{duty}`")
 
-    def fit(self, spec: Spec, concurrent: bool) -> type:
-        if concurrent:
+    def fit(self, spec: Spec, options: Options) -> type:
+        if options.has_pairs or options.crashes:
             raise UnfitTargetError(
-                "a race lies in the code that loads and saves the object; to send two requests "
-                "at once, put that code in a target class or behind `http_target`"
+                "a race lies in the code that loads and saves the object, and so does a crash; "
+                "to try them, put that code in a target class or behind `app_target`"
             )
         has_deadlines = any(s.deadlines for m in spec.machines.values() for s in m.states)
         timed = self.tick if has_deadlines else accepts(self.make, "clock")

@@ -11,6 +11,7 @@ from hypothesis.database import ExampleDatabase
 
 from ...spec.loading.load import Source, load
 from ...spec.model.script import Script
+from ..options import Options
 from .histories import Author
 from .plausibility import plausible
 
@@ -24,7 +25,7 @@ def histories(spec: Source) -> st.SearchStrategy[Script]:
 
     They shrink by losing lines.
     """
-    author = Author(load(spec))
+    author = Author(load(spec), Options())
 
     @st.composite
     def history(draw: st.DrawFn) -> Script:

@@ -13,8 +13,11 @@ from ...spec.model.definition import Fault, HandlerKind, Transition, Value
 from ...spec.model.script import Line
 from ...spec.semantics.requests import NOTHING
 from ..coverage import Probe
+from ..options import Options
 from ..reference import Node, Reference
+from .kinds import is_skipped
 from .numbering import Numbering
+from .plausibility import plausible
 from .state_graph import GraphEdge, LegalMove, StateGraph
 from .vocabulary import RequestTemplate
 
@@ -32,10 +35,10 @@ def _with(line: Line, fields: Mapping[str, Value]) -> Line:
 
 
 class HistoryGenerator:
-    def __init__(self, graph: StateGraph, rng: Random, concurrent: bool) -> None:
+    def __init__(self, graph: StateGraph, rng: Random, options: Options) -> None:
         self.lines: list[Line] = []
         self.faults: list[Probe] = []
-        self._graph, self._rng = graph, rng
+        self._graph, self._rng, self._skip = graph, rng, options.skip
         self._vocabulary, self._unit = graph.vocabulary, graph.vocabulary.unit
         self._reference = graph.origin.fork()  # as the last line left it
         self._view = self._reference  # as it is by now, with the deadlines that are due
@@ -54,25 +57,29 @@ class HistoryGenerator:
             *self._ways_of_senders(),
         ]  # fmt: skip
         self._noise = [f for f in faults if rng.random() < 0.6] or faults
-        self._level = rng.choice((0, 0.2) if concurrent else (0, 0.2, 0.4, 0.6, 0.75))
+        is_short = options.concurrent or options.crashes  # for it is played many times
+        self._level = rng.choice((0, 0.2) if is_short else (0, 0.2, 0.4, 0.6, 0.75))
         self._careful = rng.random() < 0.7  # noise must not bar the way to the goal
         self._pace = rng.choice((0, 0, 0.3, 0.8))  # how often time passes before a request
-        self._linger = 0 if concurrent else rng.choice((0, 0, 0.15, 0.5))
-        legs = rng.randint(0, 2) if concurrent else rng.randint(1, 5)
+        self._linger = 0 if is_short else rng.choice((0, 0, 0.15, 0.5))
+        legs = rng.randint(0, 2) if is_short else rng.randint(1, 5)
         for leg in range(legs):
-            goal = self._choose_goal(stay_alive=concurrent or leg < legs - 1)
-            for _ in range(rng.choice((1, 1, 1, 2, 3, 4, 6, 11))):
+            goal = self._choose_goal(stay_alive=is_short or leg < legs - 1)
+            for _ in range(rng.choice((1, 1, 1, 2) if is_short else (1, 1, 1, 2, 3, 4, 6, 11))):
                 self._travel(goal)
-            if not concurrent:
+            if not is_short:
                 for _ in range(rng.choice((0, 0, 2, 6))):
                     rng.choice(faults)()
             if not graph.moves_on(self._view.node) and rng.random() < 0.7:
                 break
-        if concurrent:
+        if options.concurrent:
             self._race()
-        else:
-            for _ in range(rng.choice((2, 4, 8, 16))):
-                rng.choice(rng.choice((faults, self._noise)))()
+        if is_short:  # damage may show only later
+            for _ in range(rng.choice((1, 1, 2, 3))):
+                if edge := self._pick(self._edges()):
+                    self._take(edge.move)
+        for _ in range(rng.choice((1, 2, 4) if is_short else (2, 4, 8, 16))):
+            rng.choice(rng.choice((faults, self._noise)))()
 
     def _pick(self, options: Sequence[T]) -> T | None:
         return self._rng.choice(options) if options else None
@@ -131,9 +138,7 @@ class HistoryGenerator:
         if move.template:
             if self._rng.random() < 0.25:
                 self._leave_it_late()
-            line = self._line(move.template)
-            payload = {**line.payload, **move.payload}
-            self._send(line._replace(payload=payload, guards=move.guards), "first")
+            self._send(self._line_for(move), "first")
             if self._refused and self._rng.random() < 0.4:
                 self._insist()
             return
@@ -160,13 +165,28 @@ class HistoryGenerator:
             return _with(line, {template.number: self._numbering.next(template.sender)})
         return line
 
+    def _line_for(self, move: LegalMove) -> Line:
+        assert move.template
+        return _with(self._line(move.template), move.payload)._replace(guards=move.guards)
+
     def _send(self, line: Line, fault: Probe, quietly: bool = False) -> None:
-        line, after = line._replace(at=self._at), self._reference.fork()
-        answer = after.play(line)
+        line = line._replace(at=self._at)
+        after = self._after(line)
         if after.node != self._view.node and (quietly or self._bars_the_way(after)):
             return
-        if after.kept > _MOST_KEPT:
+        if after.kept > _MOST_KEPT or is_skipped(
+            line, self._reference, self._vocabulary, self._skip
+        ):
             return
+        self._add(line, fault, after)
+
+    def _after(self, line: Line) -> Reference:
+        after = self._reference.fork()
+        after.play(line)
+        return after
+
+    def _add(self, line: Line, fault: Probe, after: Reference) -> None:
+        answer = after.answer
         if answer and not answer.outcome.ok and self._vocabulary.template_of(line).sender.until_ok:
             self._refused.append(line)
         self._reference = self._view = after
@@ -332,19 +352,23 @@ class HistoryGenerator:
 
     def _race(self) -> None:
         """Two requests at once: a copy, a rival, or the scheduler at a deadline."""
-        rng, handled = self._rng, self._handled()
-        moves = [edge.move.template for edge in self._edges() if edge.move.template]
-        if not (template := self._pick(moves or handled or self._vocabulary.proper)):
+        rng, moves = self._rng, [edge.move for edge in self._edges() if edge.move.template]
+        if not (template := self._likely_template()):
             return
-        first = self._line(template)
-        again, rival = self._line(template), self._line(rng.choice(handled or [template]))
-        second = rng.choice((first, again, rival))
-        if self._view.due < math.inf and rng.random() < 0.25:
+        other, move = self._line(template), self._pick(moves)
+        first = self._line_for(move) if move else self._line(template)
+        rivals = [self._line_for(each) for each in (move, rng.choice(moves))] if move else []
+        pair = [first, rng.choice((first, other, *rivals))]
+        if self._view.due < math.inf and rng.random() < 0.3:
             self._move_clock(self._view.due)
-            second = rng.choice((second, Line()))
-        first, second = rng.sample((first, second), 2)
-        self.lines += [first._replace(at=self._at), second._replace(at=self._at, concurrent=True)]
-        self.faults += ["first", "first"]
+            pair = rng.choice((pair, [first, Line()], [first, Line()], [Line(), Line()]))
+        first, second = (line._replace(at=self._at) for line in rng.sample(pair, 2))
+        pair = [first, second._replace(concurrent=True)]
+        origin, vocabulary = self._graph.origin, self._vocabulary
+        kept = list(plausible([*self.lines, *pair], vocabulary, origin, self._skip))
+        if kept[len(self.lines) :] == pair:
+            for line in pair:
+                self._add(line, "first", self._after(line))
 
     # The clock
 

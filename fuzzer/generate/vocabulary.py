@@ -66,6 +66,7 @@ class Vocabulary:
             name: self._samples(v.domain, partial(self._values.of_variable, v))
             for name, v in inputs(spec).items()
         }
+        self.domains = {spec.qualified(m, v.name): v.domain for m in machines for v in m.variables}
         actors = outside_actors(spec)
         self._senders = {name: Senders(spec, chart.machine) for name, chart in charts.items()}
         self.template = cache(self._template)
@@ -91,6 +92,14 @@ class Vocabulary:
             for chart, at in zip(self.charts.values(), node, strict=True)
             for template in self._handled(chart, at.active)
         ]
+
+    def is_intruder(self, line: Line) -> bool:
+        """Whether its sender may send its event in no state."""
+        intruders, proper = (
+            {(template.event, template.by) for template in each}
+            for each in (self.intruders, self.proper)
+        )
+        return (line.event, line.by) in intruders - proper
 
     def template_of(self, line: Line) -> RequestTemplate:
         """Of a request that was generated."""

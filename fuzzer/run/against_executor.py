@@ -70,7 +70,8 @@ class _ExecutorFuzzRun:
                 failure = Failure(
                     finding.code, finding.message, script, _moments(self._play(script))
                 )
-        return FuzzReport(options.seed, self._done, steps, self._coverage, failure, findings)
+        failures = (failure,) if failure else ()
+        return FuzzReport(options, self._done, steps, self._coverage, failures, findings)
 
     def _attempt(self, seed: bytes) -> Failure | None:
         start, walk = self._walker.walk(Random(seed))

@@ -4,14 +4,14 @@ Deleting a line changes what later lines mean: their `seen`, what they echo and 
 a deadline. So each deletion is tried with those kept as they were, and with them moved along.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import combinations, groupby, islice, product
 
 from ...spec.model.definition import Value
 from ...spec.model.script import Line, Script, write_script
 from ...spec.semantics.requests import NOTHING
 from ..failure import Failure
-from ..generate.plausibility import plausible
+from ..generate.plausibility import plausible, tidy
 from ..generate.state_graph import LegalMove, StateGraph
 from ..generate.vocabulary import RequestTemplate, Vocabulary
 from ..reference import Reference
@@ -22,19 +22,22 @@ _MOST_ENDINGS = 400
 
 
 def shrink(
-    failure: Failure, comparator: Callable[[Script], Failure | None], graph: StateGraph
+    failure: Failure,
+    still_fails: Callable[[Script], Failure | None],
+    graph: StateGraph,
+    skip: frozenset[str],
 ) -> Failure:
     tried: set[str] = set()
     while True:
         lines = failure.history.lines
         size = _size(lines, graph.vocabulary)
         for candidate in _candidates(lines, graph):
-            real = plausible(candidate, graph.vocabulary, graph.origin)
-            script = failure.history._replace(lines=tuple(_tidy(real)))
+            real = plausible(candidate, graph.vocabulary, graph.origin, skip)
+            script = failure.history._replace(lines=tuple(tidy(real)))
             is_smaller = _size(script.lines, graph.vocabulary) < size
             if is_smaller and (text := write_script(script)) not in tried:
                 tried.add(text)
-                if smaller := comparator(script):
+                if smaller := still_fails(script):
                     failure = smaller
                     break
         else:
@@ -61,16 +64,6 @@ def _renumbered(lines: Lines, vocabulary: Vocabulary) -> Iterator[Line]:
     for line, field in numbered:
         rank = {field: numbers.index(line.payload[field]) + 1} if field else {}
         yield line._replace(payload={**line.payload, **rank})
-
-
-def _tidy(lines: Iterable[Line]) -> Iterator[Line]:
-    """Number the keys from 1, and keep the clock from going back."""
-    keys: dict[str, str] = {}
-    at = 0.0
-    for number, line in enumerate(lines):
-        at = max(at, round(line.at or 0.0, 6))
-        key = line.key and keys.setdefault(line.key, f"k{len(keys) + 1}")
-        yield line._replace(at=at, key=key, concurrent=line.concurrent and number > 0)
 
 
 def _candidates(lines: Lines, graph: StateGraph) -> Iterator[Lines]:

@@ -1,24 +1,18 @@
-"""Calls the application's code, so that nothing it does can take the fuzzer down with it."""
+"""The application's class, and what each of its members may return."""
 
-import asyncio
 import inspect
-import signal
-import threading
-import time
-import traceback
-from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from dataclasses import dataclass
+from datetime import datetime
 from enum import Enum
-from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from ...executor.clock import FakeClock
-from ...spec.model.definition import Value
+from ...spec.model.definition import Domain, Value
 from ...spec.model.script import Script
-
-_OURS = {str(path) for path in Path(__file__).parents[1].rglob("*.py")}
-_PLUMBING = {"asyncio", "threading.py", "selectors.py"}
+from ...spec.problems import suggest
+from ..generate.vocabulary import Vocabulary
+from .calls import Caller, UnfitTargetError
 
 
 @dataclass(frozen=True)
@@ -31,95 +25,6 @@ class TargetRequest:
     guards: dict[str, bool]
 
 
-class TargetError(Exception):
-    """The target crashed or hung."""
-
-    def __init__(self, kind: Literal["crash", "hang"], message: str, where: str = "") -> None:
-        super().__init__(message)
-        self.kind, self.where = kind, where
-
-
-class UnfitTargetError(TypeError):
-    """The class cannot be used as a target for this definition or script."""
-
-
-class _TimeUp(BaseException):  # not an Exception, which the target might catch
-    pass
-
-
-class Caller:
-    """Makes each call, awaits it if need be, and cuts it off after `timeout` seconds."""
-
-    def __init__(self, timeout: float) -> None:
-        self.timeout, self.slowest = timeout, 0.0
-        self._runner = asyncio.Runner(loop_factory=asyncio.new_event_loop)
-        self._alarm = False
-
-    @contextmanager
-    def watching(self) -> Iterator[None]:
-        """Only a signal can interrupt a call that is stuck, and only the main thread gets one."""
-
-        def time_up(*_: object) -> None:
-            raise _TimeUp
-
-        is_main = threading.current_thread() is threading.main_thread()
-        self._alarm = is_main and hasattr(signal, "setitimer")
-        if self._alarm:
-            handler = signal.signal(signal.SIGALRM, time_up)
-            left, every = signal.setitimer(signal.ITIMER_REAL, 0)
-        try:
-            yield
-        finally:
-            self._runner.close()
-            if self._alarm:
-                signal.signal(signal.SIGALRM, handler or signal.SIG_DFL)
-                signal.setitimer(signal.ITIMER_REAL, left, every)
-
-    def __call__(self, what: str, function: Callable[[], Any]) -> Any:
-        started = time.monotonic()
-        try:
-            try:
-                if self._alarm:
-                    signal.setitimer(signal.ITIMER_REAL, self.timeout, 1)
-                result = function()
-                if inspect.isawaitable(result):
-                    result = self._await(result)
-            finally:
-                if self._alarm:
-                    signal.setitimer(signal.ITIMER_REAL, 0)
-        except _TimeUp as error:
-            raise TargetError("hang", f"{what} did not return", _frames(error)) from None
-        except (Exception, SystemExit, asyncio.CancelledError) as error:
-            if isinstance(error, UnfitTargetError):
-                raise
-            cause = "".join(traceback.format_exception_only(error)).strip()
-            raise TargetError("crash", f"{what} raised {cause}", _frames(error)) from None
-        self.slowest = max(self.slowest, time.monotonic() - started)
-        return result
-
-    def _await(self, pending: Awaitable[Any]) -> Any:
-        loop = self._runner.get_loop()
-        task = asyncio.ensure_future(pending, loop=loop)
-        timer = loop.call_later(self.timeout, task.cancel)
-        try:
-            return loop.run_until_complete(task)
-        except asyncio.CancelledError:
-            if loop.time() < timer.when() - 0.01:
-                raise
-            raise _TimeUp from None
-        finally:
-            timer.cancel()
-            task.cancel()
-
-
-def _frames(error: BaseException) -> str:
-    """The traceback, as far as it lies in the target's own code."""
-    stack = traceback.extract_tb(error.__traceback__)
-    frames = [f for f in stack if _PLUMBING.isdisjoint(Path(f.filename).parts)]
-    theirs = [f for f in frames if f.filename not in _OURS]
-    return "".join(traceback.format_list(theirs[-6:])).rstrip()
-
-
 def accepts(function: Any, name: str) -> bool:
     try:
         return name in inspect.signature(function).parameters
@@ -127,29 +32,49 @@ def accepts(function: Any, name: str) -> bool:
         return False
 
 
+class SystemTime:
+    """Sets what `time.time`, `datetime.now` and all that is built on them say, until `stop`."""
+
+    def __init__(self, now: float) -> None:
+        import time_machine
+
+        self._travel = time_machine.travel(now, tick=False)
+        self.move_to, self.stop = self._travel.start().move_to, self._travel.stop
+
+
 class Target:
     """One instance of the application's class, for one history."""
 
     def __init__(
-        self, factory: Callable[..., Any], script: Script, start: float, call: Caller
+        self, factory: Callable[..., Any], script: Script, vocabulary: Vocabulary, call: Caller
     ) -> None:
-        self._start, self.call, self._clock = start, call, FakeClock(start)
+        self._start, self.call, self._clock = vocabulary.start, call, FakeClock(vocabulary.start)
+        self._domains, self._repeats = vocabulary.domains, 0
+        self._system_time: SystemTime | None = None
         extra: dict[str, Any] = {"data": dict(script.data)} if script.data else {}
         if not script.relay:
             extra["relay"] = False
-        name = getattr(factory, "__name__", "the target")
+        name, clock = getattr(factory, "__name__", "the target"), _clock_for(factory, self._clock)
         try:
-            inspect.signature(factory).bind(self._clock, **extra)
+            inspect.signature(factory).bind(*clock, **extra)
         except TypeError as error:
-            needed = ", ".join(("clock", *(f"{key}=..." for key in extra)))
+            needed = ", ".join((*["clock"] * len(clock), *(f"{key}=..." for key in extra)))
             message = f"`{name}` must be callable as {name}({needed}): {error}"
             raise UnfitTargetError(message) from None
         except ValueError:  # it has no signature to look at
             pass
-        self.object = call(f"{name}(clock)", lambda: factory(self._clock, **extra))
-        for method in ("send", "state"):
-            if not callable(getattr(self.object, method, None)):
-                raise UnfitTargetError(f"`{name}` needs a method `{method}`")
+        if not clock:
+            self._system_time = SystemTime(self._start)
+        try:
+            made = f"{name}({'clock' if clock else ''})"
+            self.object = call(made, lambda: factory(*clock, **extra))
+            for method in ("send", "state"):
+                if not callable(getattr(self.object, method, None)):
+                    raise UnfitTargetError(f"`{name}` needs a method `{method}`")
+        except BaseException:
+            self._free_time()
+            raise
+        self.is_async = inspect.iscoroutinefunction(self.object.send)
         refusals = getattr(self.object, "refusals", None) or ()
         self._refusals = (refusals,) if isinstance(refusals, type) else tuple(refusals)
 
@@ -158,6 +83,8 @@ class Target:
 
     def move_clock(self, at: float) -> None:
         self._clock.advance(max(self._start + at - self._clock.now(), 0))
+        if self._system_time:
+            self._system_time.move_to(self._clock.now())
 
     def attempt(self, request: TargetRequest | None, guards: Mapping[str, bool]) -> Any:
         """Send a request or tick, unwatched. Whether it was ok, or an awaitable of that."""
@@ -178,18 +105,51 @@ class Target:
             return [_name(state) for state in found]
         return [_name(found)]
 
-    def actions(self) -> list[str] | None:
+    def actions(self) -> tuple[list[str] | None, tuple[str, ...]]:
+        """All that count, and those that have run again under an old key since the last look."""
         if not self.has("actions"):
-            return None
-        found = self._read("actions")
-        return [_name(action) for action in self.call("actions()", lambda: list(found))]
+            return None, ()
+        found, names, repeats, keys = self._read("actions"), list[str](), list[str](), set()
+        for action in self.call("actions()", lambda: list(found)):
+            is_pair = isinstance(action, tuple | list) and len(action) == 2
+            name, key = (_name(action[0]), action[1]) if is_pair else (_name(action), None)
+            is_repeat = key is not None and (name, repr(key)) in keys
+            (repeats if is_repeat else names).append(name)
+            keys.add((name, repr(key)))
+        fresh, self._repeats = repeats[self._repeats :], len(repeats)
+        return names, tuple(dict.fromkeys(fresh))
+
+    def data(self) -> dict[str, Value]:
+        """Only a method counts: many a target keeps its inputs under this name."""
+        if not callable(getattr(self.object, "data", None)):
+            return {}
+        found = self.call("data()", self.object.data)
+        if not isinstance(found, Mapping):
+            kind = type(found).__name__
+            raise UnfitTargetError(f"data() must give a dict of variables, and gave a `{kind}`")
+        for name in found.keys() - self._domains.keys():
+            near = suggest(str(name), self._domains, "" if self._domains else "it has none")
+            message = f"data() gave `{name}`, which is no variable of the definition; {near}"
+            raise UnfitTargetError(message)
+        return {name: _value(value, self._domains[name]) for name, value in found.items()}
+
+    def restart(self) -> None:
+        if self.has("restart"):
+            self.call("restart()", self.object.restart)
 
     def version(self) -> Any:
         return self._read("version")
 
     def close(self) -> None:
-        if self.has("close"):
-            self.call("close()", self.object.close)
+        try:
+            if self.has("close"):
+                self.call("close()", self.object.close)
+        finally:
+            self._free_time()
+
+    def _free_time(self) -> None:
+        if self._system_time:
+            self._system_time.stop()
 
     def _read(self, member: str) -> Any:
         found = getattr(self.object, member)
@@ -200,6 +160,26 @@ class Target:
             return _is_ok(await pending)
         except self._refusals:
             return False
+
+
+def _clock_for(factory: Callable[..., Any], clock: FakeClock) -> tuple[FakeClock, ...]:
+    """No argument, for a target that has no place for one: it reads the system's clock."""
+    try:
+        parameters = inspect.signature(factory).parameters.values()
+    except ValueError:
+        return (clock,)
+    places = [p.name for p in parameters if p.kind not in (p.KEYWORD_ONLY, p.VAR_KEYWORD)]
+    return () if places in ([], ["data"]) and not accepts(factory, "clock") else (clock,)
+
+
+def _value(value: Any, domain: Domain) -> Value:
+    """As the definition would hold it."""
+    if isinstance(value, Enum):
+        return value.value if value.value in domain else value.name
+    if isinstance(value, datetime):
+        return value.timestamp()
+    is_inexact = domain.kind == "decimal" and isinstance(value, float)
+    return domain.taken(repr(value) if is_inexact else value)
 
 
 def _is_ok(result: object) -> bool:

@@ -7,6 +7,7 @@ from transitions import Machine
 
 import stateward
 from stateward.fuzzer.generate.histories import Author
+from stateward.fuzzer.options import Options
 
 RIGHT = [
     (w.ACCESS, w.Access, "out-of-date"),
@@ -82,7 +83,7 @@ def test_an_echo_is_a_value_that_the_variable_has_had(script):
 
 @pytest.mark.parametrize(("definition", "ties"), [(w.ACCESS, False), (w.TIED_ACCESS, True)])
 def test_two_messages_share_a_number_only_with_ties(definition, ties):
-    author, shared = Author(stateward.load(definition)), False
+    author, shared = Author(stateward.load(definition), Options()), False
     for seed in range(20):
         lines = author.write(seed).script.lines
         messages = {(line.payload["created"], line.event) for line in lines if line.payload}
