@@ -6,11 +6,14 @@ the median of a side's rounds, and a ratio the median of the rounds' ratios.
 
 import itertools
 import json
+import os
 import sqlite3
+import subprocess
 import sys
 import tempfile
 import time
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 from statistics import median
 
@@ -22,9 +25,18 @@ from stateward import Executor, FakeClock
 sys.path.append(str(Path(__file__).parent.parent / "tests"))
 import postgres
 
-ROUNDS, IDLE, LONG = 21, 100_000, 20_000
+ROUNDS, IDLE, LONG, DUE = 21, 100_000, 20_000, 20_000
 MOVES = {"start": ("idle", "busy"), "finish": ("busy", "done"), "reset": ("done", "idle")}
 KEYS = map(str, itertools.count())
+HOLD = {
+    "machine": "hold",
+    "initial": "held",
+    "states": {"held": {"after": {"1s": "expired"}}, "expired": {"entry": "free"}},
+}
+HOLDS = f"""
+import os, stateward
+holds = stateward.Executor({HOLD}, os.environ["STORE"], actions={{"free": lambda _: None}})
+"""
 
 
 def ring(do=()):
@@ -141,17 +153,22 @@ def rates(folder, server):
                 row(case, "SQL by hand", sender(executor, case, keyed), peer)
 
 
+def copy_instance(connection, id, count):
+    """To save time. The copies have a number after the id, and no history."""
+    connection.execute(f"""
+        WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < {count})
+        INSERT INTO stateward_instances
+        SELECT definition, id || i, revision, state, body, wake, pending, incarnation, reviewed
+        FROM n, stateward_instances WHERE id = '{id}'""")
+
+
 def add_idle(executor, connection):
     """Instances that wait for a deadline. In a database they are copies of one, to save time."""
     for number in range(1 if connection else IDLE):
         executor.create(f"idle{number}")
     if connection:
         with connection:
-            connection.execute(f"""
-                WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < {IDLE - 1})
-                INSERT INTO stateward_instances
-                SELECT definition, 'idle' || i, revision, state, body, wake, pending, 0, reviewed
-                FROM n, stateward_instances WHERE id = 'idle0'""")
+            copy_instance(connection, "idle0", IDLE - 1)
         connection.close()
 
 
@@ -198,10 +215,73 @@ def growth(folder, server):
                 print(f"| {name} | {call} | {costs} | {ratio:.2f} |", flush=True)
 
 
+def drain_by_hand(url):
+    """One transaction for each deadline, and one for the end of its action."""
+    mine = "definition = 'hold' AND id = %s"
+    with psycopg.connect(url, autocommit=True) as connection:
+        due = "SELECT id FROM stateward_instances WHERE definition = 'hold' AND wake <= %s"
+        for (id,) in connection.execute(due, [time.time()]).fetchall():
+            with connection.transaction():
+                load = f"SELECT body FROM stateward_instances WHERE {mine} FOR UPDATE"
+                body = json.dumps(json.loads(connection.execute(load, [id]).fetchone()[0]))
+                connection.execute(
+                    "UPDATE stateward_instances SET state = 'expired', body = %s, revision = 1,"
+                    f" wake = 0, pending = 1 WHERE {mine}",
+                    [body, id],
+                )
+                connection.execute(
+                    "INSERT INTO stateward_history VALUES ('hold', %s, 1, 0, 'hold', 'held',"
+                    " 'expired', 'after 1s', 'clock', 1, NULL, NULL, 1, '{}', '[]')",
+                    [id],
+                )
+            done = f"UPDATE stateward_instances SET wake = NULL, pending = 0 WHERE {mine}"
+            connection.execute(done, [id])
+
+
+def drain(folder, server):
+    print(
+        f"\n| {DUE:,} due deadlines, each with an action | seconds | of CPU | CPU by hand | ratio |"
+    )
+    print("| --- | ---: | ---: | ---: | ---: |")
+    (folder / "holds.py").write_text(HOLDS)
+
+    def timed(work):
+        url = server.fresh()
+        with Executor(HOLD, url, clock=FakeClock(1)) as holds, psycopg.connect(url) as connection:
+            holds.create("h")
+            copy_instance(connection, "h", DUE - 1)
+        started, used = time.perf_counter(), sum(os.times()[:4])
+        work(url)
+        took = time.perf_counter() - started, sum(os.times()[:4]) - used
+        with psycopg.connect(url) as connection:
+            left = "SELECT count(*) FROM stateward_instances WHERE state = 'held' OR pending > 0"
+            assert connection.execute(left).fetchone() == (0,)
+        return took
+
+    def workers(count, url):
+        command = [sys.executable, "-m", "stateward", "worker", "holds:holds", "--once"]
+        options = {"cwd": folder, "env": os.environ | {"STORE": url}, "stderr": subprocess.DEVNULL}
+        for process in [subprocess.Popen(command, **options) for _ in range(count)]:
+            assert process.wait() == 0
+
+    def tick(url):
+        with Executor(HOLD, url, actions={"free": lambda _: None}) as holds:
+            holds.tick()
+
+    _, peer = timed(drain_by_hand)
+    cases = {"`tick`": tick, "one worker": partial(workers, 1), "two workers": partial(workers, 2)}
+    for case, work in cases.items():
+        seconds, used = timed(work)
+        print(
+            f"| {case} | {seconds:.1f} | {used:.1f} | {peer:.1f} | {peer / used:.2f} |", flush=True
+        )
+
+
 def main():
     with tempfile.TemporaryDirectory() as folder, postgres.Server(fsync=True) as server:
         rates(Path(folder), server)
         growth(Path(folder), server)
+        drain(Path(folder), server)
 
 
 if __name__ == "__main__":

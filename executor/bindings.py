@@ -29,7 +29,7 @@ class Bindings:
                 raise TypeError(
                     f"`{what}` must map names to functions, not be a {type(given).__name__}"
                 )
-        self._actions = _bind(spec, "action", actions, lambda machine: machine.actions)
+        self.actions = _bind(spec, "action", actions, lambda machine: machine.actions)
         self._routes = _bind(spec, "action", routes or {}, lambda machine: machine.actions)
         self._workers = {name: _doer(name, worker) for name, worker in (workers or {}).items()}
         self._tasks = {
@@ -42,7 +42,7 @@ class Bindings:
         if absent := dict.fromkeys(who for who in unrouted if who not in self._workers):
             example = ", ".join(f"{name!r}: WORKER" for name in absent)
             raise ValueError(f"every task needs a worker or a route; pass workers={{{example}}}")
-        self.performed = frozenset([*self._actions, *self._tasks])  # each machine and action
+        self.performed = frozenset([*self.actions, *self._tasks])  # each machine and action
         self.assigns = bool(self._tasks)  # whether `assign` has to be asked
         self._guards = _bind(spec, "guard", guards, lambda machine: machine.guards)
         declared = ((m, name) for m in spec.machines.values() for name in m.guards)
@@ -50,9 +50,6 @@ class Bindings:
         if missing:
             example = ", ".join(f"{name!r}: FUNCTION" for name in missing)
             raise ValueError(f"every declared guard needs a function; pass guards={{{example}}}")
-
-    def action(self, machine: str, name: str) -> Function:
-        return self._actions[machine, name]
 
     def assign(self, name: str, context: Context) -> str | None:
         """The name of the worker for an action, if it is a task."""

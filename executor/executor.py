@@ -11,14 +11,13 @@ from ..spec.loading.load import Source, load
 from ..spec.model.definition import Value
 from ..spec.semantics.instance import Charts
 from ..spec.semantics.placing import named_states
-from ..spec.semantics.requests import Request
 from . import listing, operations, tasks
 from .arguments import check_on_step, clock_of, id_of, past_time, seconds
 from .bindings import Bindings, Function
 from .clock import Clock
 from .modes import BYSTANDER, QUEUE, QUEUE_TICK, RUN, TICK, Conduct, Mode
 from .outbox import Runner
-from .records import Record, Unfit, Work, recalled
+from .records import Record, Unfit, Work
 from .results import Completion, HistoryRow, PendingAction, Result, Snapshot, Task
 from .stores import open_store
 from .ticks import PAGE, Chore, carrying_on, due_records, fitting
@@ -31,7 +30,6 @@ OnStep = Callable[[Any, list[HistoryRow]], object]
 States = str | Iterable[str] | None
 
 _AT_ONCE = 16  # instances that `atick` works on
-_new = tuple.__new__  # a third of the time of a NamedTuple's own constructor
 
 
 class Executor:
@@ -80,9 +78,9 @@ class Executor:
 
         With `state` or `entered_at` it takes over an existing row, and does no entry work.
         """
-        done = self._on(connection, partial(self._create, id_of(id), data, state, entered_at))
+        made, done = self._on(connection, partial(self._create, id_of(id), data, state, entered_at))
         self._runner.run(done)
-        return listing.snapshot(self._charts, done.record)
+        return made
 
     def send(
         self,
@@ -97,14 +95,15 @@ class Executor:
         connection: Any = None,
     ) -> Result:
         """Answer a request, then run the actions that it has committed."""
-        request = _new(Request, (event, by, payload or {}, key, seen, reason))
-        if connection is None and not self._store.is_shared and type(id) is str:
-            done = self._transactions.send(id, request, self._usual)
+        if connection is None and type(id) is str:
+            mode = QUEUE if self._store.is_shared and self._store.is_joined() else self._usual
+            result, done = self._transactions.send(id, mode, event, by, payload, key, seen, reason)
         else:
-            done = self._on(connection, partial(self._transactions.send, id_of(id), request))
+            send = partial(self._send, id_of(id), (event, by, payload, key, seen, reason))
+            result, done = self._on(connection, send)
         if done.lease:
             self._runner.run(done)
-        return result_of(done)
+        return result
 
     def get(self, id: str, *, connection: Any = None) -> Snapshot:
         """The instance now. Deadlines that are due fire first; their actions wait for `tick`."""
@@ -212,7 +211,7 @@ class Executor:
         connection: Any = None,
     ) -> Snapshot:
         create = partial(self._create, id := id_of(id), data, state, entered_at)
-        return listing.snapshot(self._charts, (await self._acting(id, connection, create)).record)
+        return await self._acting(id, connection, create)
 
     async def asend(
         self,
@@ -226,9 +225,8 @@ class Executor:
         reason: str | None = None,
         connection: Any = None,
     ) -> Result:
-        request = Request(event, by, payload or {}, key, seen, reason)
-        send = partial(self._transactions.send, id := id_of(id), request)
-        return result_of(await self._acting(id, connection, send))
+        send = partial(self._send, id := id_of(id), (event, by, payload, key, seen, reason))
+        return await self._acting(id, connection, send)
 
     async def aget(self, id: str, *, connection: Any = None) -> Snapshot:
         return await _off_the_loop(id_of(id), connection, partial(self.get, id))
@@ -254,9 +252,8 @@ class Executor:
             worked = 0
             while row := await following():
                 with carrying_on(id := listing.whole(row).id):
-                    advance = partial(self._transactions.update, id, mode, record=fitting(row))
-                    done = await self._runner.after(advance, id)
-                    worked += bool(done.lease or done.changes)
+                    had_some = await self._runner.after(partial(self._catch_up, row, mode), id)
+                    worked += had_some
             return worked
 
         return sum(await asyncio.gather(*(work() for _ in range(_AT_ONCE))))
@@ -268,10 +265,13 @@ class Executor:
         with self._store.joined(connection):
             return work(QUEUE)
 
-    async def _acting(self, id: str, connection: Any, work: Callable[[Mode], Done]) -> Done:
+    async def _acting(self, id: str, connection: Any, work: Callable[[Mode], tuple[T, Done]]) -> T:
         if connection is None:
             return await self._runner.after(partial(self._on, None, work), id)
-        return await on_connection(connection, lambda own: self._on(own, work))
+        return (await on_connection(connection, lambda own: self._on(own, work)))[0]
+
+    def _send(self, id: str, request: tuple[Any, ...], mode: Mode) -> tuple[Result, Done]:
+        return self._transactions.send(id, mode, *request)
 
     def _create(
         self,
@@ -280,7 +280,7 @@ class Executor:
         state: States,
         entered_at: object,
         mode: Mode,
-    ) -> Done:
+    ) -> tuple[Snapshot, Done]:
         values = shallow(copy_of(data or {}))
 
         def start(work: Work) -> None:
@@ -295,7 +295,8 @@ class Executor:
             )
             work.instance.settle(since)
 
-        return self._transactions.create(id, start, mode)
+        done = self._transactions.create(id, start, mode)
+        return listing.snapshot(self._charts, done.record), done
 
     def _close(
         self, task_id: str, ending: Completion | str, by: str | None, connection: Any
@@ -308,11 +309,16 @@ class Executor:
         runs = self._runs_actions if run_actions is None else run_actions
         return TICK if runs and not self._store.is_joined() else QUEUE_TICK
 
+    def _catch_up(self, row: Record | Unfit, mode: Mode) -> tuple[bool, Done]:
+        record = fitting(row)
+        done = self._transactions.update(record.id, mode, record=record)
+        return bool(done.lease or done.changes), done
+
     def _chores(self, spread: bool, mode: Mode = TICK) -> Iterator[Chore]:
         def chore(row: Record | Unfit) -> bool:
-            record = fitting(row)
-            self._runner.run(done := self._transactions.update(record.id, mode, record=record))
-            return bool(done.lease or done.changes)
+            worked, done = self._catch_up(row, mode)
+            self._runner.run(done)
+            return worked
 
         for row in due_records(self._charts, self._store, self._clock.now(), spread):
             yield listing.whole(row).id, partial(chore, row)
@@ -322,15 +328,3 @@ async def _off_the_loop(id: str, connection: Any, method: Callable[..., T]) -> T
     if connection is None:
         return await in_thread(method, id)
     return await on_connection(connection, lambda own: method(connection=own))
-
-
-def result_of(done: Done) -> Result:
-    _, changes, answer, _ = done
-    assert answer
-    outcome, state, states, version, detail, replayed = answer
-    if len(changes) == 1:  # a deferred request is never let through alone
-        return Result(
-            outcome, ",".join(state), states, version, changes[0].step.actions, detail, replayed
-        )
-    again = recalled(changes)
-    return Result(outcome, ",".join(state), states, version, done.actions, detail, replayed, again)

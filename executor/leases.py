@@ -37,7 +37,7 @@ class _Holder:
         self._host = _host()
         self._name = f"{self._host} {os.getpid()} {uuid.uuid4().hex}."
         self._numbers, self._lock = itertools.count(), threading.Lock()
-        self.held: dict[str, tuple[float, Renew, str]] = {}
+        self.held: dict[str | None, tuple[float, Renew, str]] = {}
         self._kept: set[float] = set()  # the lengths of lease that have a thread
         self._suspect = ""
 
@@ -62,7 +62,7 @@ class _Holder:
         return None
 
     def release(self, lease: str | None) -> None:
-        self.held.pop(lease or "", None)
+        self.held.pop(lease, None)
 
     def is_abandoned(self, lease: str) -> bool:
         if lease.startswith(self._name):
@@ -98,7 +98,7 @@ class _Holder:
                 self._kept.add(seconds)
             for lease, (_, renew, id) in own:
                 try:
-                    renew(id, lease)
+                    renew(id, lease or "")
                 except Exception as error:  # noqa: BLE001  (the next round may do better)
                     log = logging.getLogger("stateward")
                     log.warning("a lease on `%s` was not renewed: %s", id, error)

@@ -2,8 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from math import inf
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from .clock import Clock
 from .errors import PATIENCE
@@ -13,18 +12,18 @@ _GLANCE = 0.2  # seconds that background work waits for a lock, before it turns 
 
 class Mode(NamedTuple):
     claims: bool  # it runs the instance's due actions
-    # Another process may have a function that this one lacks. Given how many of the call's steps
-    # were overdue, this says of how many such actions are queued all the same.
-    keeps: Callable[[int], float]
+    # Another process may have a function that this one lacks. Of which steps such actions are
+    # queued all the same:
+    keeps: Literal["all", "overdue", "none"]
     patience: float = PATIENCE
 
 
-RUN = Mode(True, lambda overdue: 0)
+RUN = Mode(True, "none")
 TICK = RUN._replace(patience=_GLANCE)
-QUEUE = Mode(False, lambda overdue: inf)  # a read, the caller's transaction, `run_actions=False`
+QUEUE = Mode(False, "all")  # a read, the caller's transaction, `run_actions=False`
 QUEUE_TICK = RENEW = QUEUE._replace(patience=_GLANCE)
-BYSTANDER = Mode(False, lambda overdue: overdue)  # it has no functions at all, as in an admin tool
-RECORD = Mode(False, lambda overdue: 0)  # actions only go into the history
+BYSTANDER = Mode(False, "overdue")  # it has no functions at all, as in an admin tool
+RECORD = Mode(False, "none")  # actions only go into the history
 
 
 @dataclass(slots=True)

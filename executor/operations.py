@@ -12,7 +12,8 @@ def retry(transactions: Transactions, id: str, mode: Mode) -> Done:
     def edit(work: Work) -> None:
         if not work.outbox or not work.outbox[0].parked:
             raise ValueError("the instance has no parked action")
-        first = work.outbox[0]._replace(parked=False, failures=0, cuts=0, due=work.now)
+        due = min(work.outbox[0].due, work.now)
+        first = work.outbox[0]._replace(parked=False, failures=0, cuts=0, due=due)
         work.outbox = (first, *work.outbox[1:])
 
     return transactions.update(id, mode, edit)

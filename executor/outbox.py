@@ -4,7 +4,7 @@ import asyncio
 import inspect
 from collections.abc import Awaitable, Callable
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from ..spec.model.definition import Action
 from ..spec.semantics.outcomes import Outcome
@@ -20,13 +20,15 @@ from .errors import (
 )
 from .leases import holder
 from .modes import QUEUE, RUN, Mode
-from .records import Job, Work
+from .records import Job, Work, idempotency_key
 from .results import Completion, Context, Task
 from .tasks import task_of
 from .telling import log
 from .transaction import Done, Transactions
 from .values import copy_of, copy_of_result, shallow, storable_request
 from .waiting import awaited, in_thread, running_loop, wait_for
+
+T = TypeVar("T")
 
 _LONGEST_CHAIN = 1000  # of actions that cause each other, after which the rest waits for a tick
 
@@ -74,39 +76,24 @@ class Runner:
                 holder.release(done.lease)
                 raise
             finish = partial(self._finish, done, result, error, last)
-            done, started = await self._guarding(finish, done.record.id), None
+            done, started = await _claiming(finish, done.record.id), None
 
-    async def after(self, transaction: Callable[[], Done], id: str) -> Done:
+    async def after(self, transaction: Callable[[], tuple[T, Done]], id: str) -> T:
         """Do a transaction off the loop, then its actions, even if the caller is cancelled."""
+        answers: list[T] = []
 
-        async def both() -> Done:
-            done = await self._guarding(transaction, id)
-            assert done
-            await self.run_async(done)
+        def transact() -> Done:
+            answer, done = transaction()
+            answers.append(answer)
             return done
+
+        async def both() -> T:
+            await self.run_async(await _claiming(transact, id))
+            return answers[0]
 
         task = asyncio.ensure_future(both())
         self._keep(task)
         return await asyncio.shield(task)
-
-    async def _guarding(self, transaction: Callable[[], Done | None], id: str) -> Done | None:
-        """If the loop shuts down meanwhile, nobody will run what it claims."""
-        finished: list[Done | None] = []
-        is_wanted = True
-
-        def claim() -> Done | None:
-            finished.append(done := transaction())
-            if done and not is_wanted:
-                holder.release(done.lease)
-            return done
-
-        try:
-            return await in_thread(claim, id)
-        except asyncio.CancelledError:
-            is_wanted = False
-            for done in filter(None, finished):
-                holder.release(done.lease)
-            raise
 
     def _spawn(self, loop: asyncio.AbstractEventLoop, done: Done, started: Awaitable[Any]) -> None:
         task = loop.create_task(self.run_async(done, started))
@@ -120,22 +107,21 @@ class Runner:
     def _call(self, done: Done) -> Any:
         record, bindings = done.record, self._bindings
         job = record.outbox[0]
-        if job.cuts and is_hopeless(self._action(job), job):
-            raise CutOffError(f"{job.error}, {job.cuts} times")
-        if job.stage:
+        number, machine, action, data, request, _, _, _, _, failures, cuts, _, _, stage, _ = job
+        if cuts and is_hopeless(self._action(job), job):
+            raise CutOffError(f"{job.error}, {cuts} times")
+        if stage:
             return self._go_on(done, job)
-        _, machine, action, data, request = job[:5]
-        if request and request.payload:
+        if request and request[2]:
             request = request._replace(payload=copy_of(request.payload))
-        key = job.key(self._transactions.store.name, record.id)
-        data, results = (
-            copy_of(data) if data else {},
-            copy_of(record.results) if record.results else {},
+        id, results = record.id, copy_of(record.results) if record.results else {}
+        key = idempotency_key(self._transactions.store.name, id, number, action)
+        context = Context(
+            id, machine, copy_of(data) if data else {}, request, key, failures + 1, results
         )
-        context = Context(record.id, machine, data, request, key, job.failures + 1, results)
         if bindings.assigns and (worker := bindings.assign(action, context)):
             return _Assigned(worker)
-        return bindings.action(machine, action)(context)
+        return bindings.actions[machine, action](context)
 
     def _go_on(self, done: Done, job: Job) -> Any:
         """With a job whose function is not called, or not again."""
@@ -153,22 +139,23 @@ class Runner:
         self, done: Done, returned: Any, error: BaseException | None, last: int
     ) -> Done | None:
         """Record how the action ended, and claim the next one."""
-        record, mode = done.record, RUN if done.record.jobs < last else QUEUE
-        id, ran = record.id, record.outbox[0]
+        record = done.record
+        ran, mode = record.outbox[0], RUN if record.jobs < last else QUEUE
         if error is not None:  # one that holds a list of problems may be falsy
             trace = None if isinstance(error, TaskError | FinalError) else error
-            log.warning("action `%s` of `%s` failed: %s", ran.action, id, error, exc_info=trace)
+            log.warning(
+                "action `%s` of `%s` failed: %s", ran.action, record.id, error, exc_info=trace
+            )
             if ran.failures + 1 < attempts(self._action(ran), error):
                 mode = QUEUE  # a retry is for a later call
         elif self._conduct.is_telling:
-            log.info("%s `%s`: ran %s", self._transactions.charts.spec.name, id, ran.action)
+            log.info("%s `%s`: ran %s", self._transactions.charts.spec.name, record.id, ran.action)
         try:
             while True:
                 try:
-                    is_plain = (
-                        returned is None and error is None and not (ran.stage or record.results)
-                    )
-                    following = self._transactions.pop(record, mode) if is_plain else None
+                    following = None
+                    if returned is None and error is None and not (record.results or ran.stage):
+                        following = self._transactions.pop(record, mode)
                     return following or self._record_end(done, returned, error, mode)
                 except UnreachableError as failure:
                     if not self._conduct.outlast(failure):
@@ -176,7 +163,7 @@ class Runner:
         except UnknownInstanceError:  # it was deleted meanwhile
             return None
         except Exception:  # noqa: BLE001  (the request is committed, so it must be answered)
-            log.exception("the end of action `%s` of `%s` was not recorded", ran.action, id)
+            log.exception("the end of action `%s` of `%s` was not recorded", ran.action, record.id)
             return None
         finally:
             holder.release(done.lease)
@@ -275,6 +262,26 @@ class Runner:
         due = work.now + wait_after(action, failures)
         job = job.at_stage("settle", job.answer) if is_answered else job.at_stage("")
         work.outbox = (job._replace(failures=failures, error=cause, parked=parked, due=due), *rest)
+
+
+async def _claiming(transaction: Callable[[], Done | None], id: str) -> Done | None:
+    """If the loop shuts down meanwhile, nobody will run what it claims, so its lease must go."""
+    finished: list[Done | None] = []
+    is_wanted = True
+
+    def claim() -> Done | None:
+        finished.append(done := transaction())
+        if done and not is_wanted:
+            holder.release(done.lease)
+        return done
+
+    try:
+        return await in_thread(claim, id)
+    except asyncio.CancelledError:
+        is_wanted = False
+        for done in filter(None, finished):
+            holder.release(done.lease)
+        raise
 
 
 def _hold(work: Work, job: Job, cause: str) -> None:

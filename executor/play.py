@@ -17,7 +17,7 @@ from .modes import BYSTANDER, RECORD, Conduct
 from .records import Work, recalled
 from .results import Context, DeferredRequest
 from .stores import open_store
-from .transaction import Done, Transactions
+from .transaction import Done, Transactions, actions_of
 from .values import copy_of
 
 _ROUNDING = 0.001
@@ -87,7 +87,7 @@ class Player:
 
     def look(self) -> Instance:
         """A copy of the instance. The clock catches up with it, and in a store with real time."""
-        record, _ = self.transactions.load(self.id)
+        record = self.transactions.load(self.id)
         if self._stored:
             latest = max(round(time.time(), 3), *(timed.at for timed in record.machines.values()))
             self.created, self.at = record.created, max(self.at, latest - record.created)
@@ -99,22 +99,20 @@ class Player:
         # A deadline that has really passed is the application's, and so are its actions.
         mode = BYSTANDER if self._stored and self.now() <= time.time() + _ROUNDING else RECORD
         if request := line.request:
-            return self._reply(line, self.transactions.send(self.id, request, mode))
+            return self._reply(line, self.transactions.answer(self.id, request, mode))
         return self._reply(line, self.transactions.update(self.id, mode))
 
     def close(self) -> None:
         self.transactions.store.close()
 
     def _reply(self, line: Line | None, done: Done) -> Reply:
-        again = recalled(done.changes)
+        actions, again = actions_of(done.changes), recalled(done.changes)
         if done.answer:
             outcome, state, _, version, detail, replayed = done.answer
-            return Reply(
-                line, self.at, done.actions, outcome, state, version, detail, replayed, again
-            )
+            return Reply(line, self.at, actions, outcome, state, version, detail, replayed, again)
         only = None if self.spec.is_system else done.record.only.version
         state = view(self.transactions.charts, done.record).state()
-        return Reply(line, self.at, done.actions, None, state, only, recalled=again)
+        return Reply(line, self.at, actions, None, state, only, recalled=again)
 
 
 def play(spec: Spec, script: Script) -> Iterator[Reply]:

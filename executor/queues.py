@@ -2,14 +2,18 @@
 
 from collections.abc import Callable, Sequence
 from itertools import groupby
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from ..spec.semantics.instance import Charts, TakenStep
 from .bindings import Bindings
 from .leases import Renew, holder
-from .records import Backlog, Job
+from .modes import Conduct, Mode
+from .records import Backlog, Job, Record, Work
 
-FRONT = 32  # jobs in a record, and in each piece of its backlog, give or take those of one step
+if TYPE_CHECKING:
+    from .stores import Store
+
+FRONT = 8  # about so many jobs are in a record, and in each piece of its backlog
 CUT_OFF = "it was cut off: its process died, or its lease ran out"
 _new = tuple.__new__  # a third of the time of a NamedTuple's own constructor
 _UNTRIED = tuple(Job._field_defaults.values())[3:]
@@ -30,50 +34,69 @@ class PieceGoneError(Exception):
 
 
 class Queues:
-    def __init__(self, charts: Charts, bindings: Bindings, lease: float, renew: Renew) -> None:
+    def __init__(
+        self, charts: Charts, bindings: Bindings, store: "Store", conduct: Conduct, renew: Renew
+    ) -> None:
         self._machines, self._performed = charts.spec.machines, bindings.performed
-        self._lease, self._renew = lease, renew
+        self._store, self._conduct, self._renew = store, conduct, renew
         self._names = {name: [v.name for v in m.variables] for name, m in self._machines.items()}
 
-    def jobs_for(self, changes: Sequence[TakenStep], count: int, keeps: float) -> list[Job]:
-        """Numbered on from `count`.
-
-        An action with no function here is only recorded, except in the first `keeps` changes.
-        """
-        jobs = []
-        for chart, step, at, _, request, _ in changes:
-            keeps -= 1
-            if step.actions:
-                machine, batch = chart.machine.name, count + 1
-                names = self._names[machine]
-                data = dict(zip(names, step.after.data, strict=True)) if names else {}
-                for action in step.actions:
-                    optional = (machine, action) not in self._performed
-                    if keeps >= 0 or not optional:
-                        count += 1
-                        job = count, machine, action, data, request, at, None, batch, optional
-                        jobs.append(_new(Job, job + _UNTRIED))
-        return jobs
-
-    def arranged(
+    def after(
         self,
+        record: Record,
         outbox: Jobs,
-        backlog: Backlog | None,
-        new: Sequence[Job],
-        piece: Callable[[int], Jobs | None],
-        drops: bool,
+        changes: Sequence[TakenStep],
+        now: float,
+        mode: Mode,
+        work: Work | None,
+    ) -> tuple[Jobs, int, Backlog | None, Spill | None, str | None]:
+        """The outbox, the count of jobs, the backlog, what to do to that, and any lease taken.
+
+        An action with no function here is only recorded, unless the mode keeps it for others.
+        """
+        conduct, count, backlog, lease = self._conduct, record.jobs, record.backlog, None
+        claims, new = mode.claims and not conduct.is_stopping, list(work.later) if work else []
+        for change in changes:
+            chart, step, at, _, request, _ = change
+            if not (actions := step.actions):
+                continue
+            machine, batch = chart.machine.name, count + 1
+            names = self._names[machine]
+            data = dict(zip(names, step.after.data, strict=True)) if names else {}
+            for action in actions:
+                optional, due, own = (machine, action) not in self._performed, at, None
+                if optional:
+                    if not self._is_kept(change, mode, work):
+                        continue
+                elif claims and not (outbox or backlog or new):  # claimed as it is made
+                    due = now + conduct.lease
+                    own = lease = holder.acquire(conduct.lease, self._renew, record.id)
+                count += 1
+                job = (count, machine, action, data, request, due, own, batch, optional)
+                new.append(_new(Job, job + _UNTRIED))
+        if lease and len(new) <= FRONT:
+            return tuple(new), count, None, None, lease
+        outbox, backlog, spill = self._arranged(record.id, outbox, backlog, new, claims)
+        if claims and outbox and not lease and (first := self._claimed(record.id, outbox[0], now)):
+            outbox, lease = (first, *outbox[1:]), first.lease
+        return outbox, count, backlog, spill, lease
+
+    def _arranged(
+        self, id: str, outbox: Jobs, backlog: Backlog | None, new: Sequence[Job], drops: bool
     ) -> tuple[Jobs, Backlog | None, Spill | None]:
         """With `new` at the end, and a front that is neither empty nor long.
 
         With `drops`, it starts with no job that was queued only in case it had a function here.
         """
         first, end, size = backlog or (0, 0, 0)
+        if not size and len(outbox) > 4 * FRONT:  # as format 1 has it
+            outbox, new = (), (*outbox, *new)
         start, waiting = first, _pieces(new)[::-1]
         while True:
             while drops and outbox and self._is_idle(outbox[0]):
                 outbox = outbox[1:]
             if first < end and not outbox:
-                if (stored := piece(first)) is None:
+                if (stored := self._store.piece(id, first)) is None:
                     raise PieceGoneError
                 outbox, first, size = stored, first + 1, size - len(stored)
             elif first == end and waiting and len(outbox) < FRONT:
@@ -84,7 +107,7 @@ class Queues:
         end, size = end + len(waiting), size + sum(map(len, waiting))
         return outbox, Backlog(first, end, size) if size else None, spill
 
-    def claimed(self, id: str, job: Job, now: float) -> Job | None:
+    def _claimed(self, id: str, job: Job, now: float) -> Job | None:
         """Under a lease of this process, if it may run here and now.
 
         An attempt counts when it starts: one that left its lease behind has failed.
@@ -99,9 +122,9 @@ class Queues:
             acquire = holder.acquire_alone if job.cuts > 1 else acquire
         elif job.failures and job.due > now:
             return None
-        if (lease := acquire(self._lease, self._renew, id)) is None:
+        if (lease := acquire(self._conduct.lease, self._renew, id)) is None:
             return None
-        return _new(Job, job[:5] + (now + self._lease, lease) + job[7:])  # noqa: RUF005  (faster)
+        return job._replace(due=now + self._conduct.lease, lease=lease)
 
     def is_orphan(self, job: Job) -> bool:
         """The definition no longer has its action, or does not have it yet."""
@@ -109,6 +132,11 @@ class Queues:
             job.machine not in self._machines
             or job.action not in self._machines[job.machine].actions
         )
+
+    def _is_kept(self, change: TakenStep, mode: Mode, work: Work | None) -> bool:
+        if mode.keeps == "none" or not self._store.is_shared:
+            return False
+        return mode.keeps == "all" or bool(work and id(change) in work.overdue)
 
     def _is_idle(self, job: Job) -> bool:
         is_untouched = job.optional and not job.lease and not job.failures and not job.stage

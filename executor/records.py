@@ -1,16 +1,16 @@
 """What a store keeps of an instance."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
 from ..spec.model.definition import HandlerKind, Value
 from ..spec.semantics.counterparts import DeadlineOutline
 from ..spec.semantics.deadlines import TOLERANCE, TimedState
 from ..spec.semantics.deferral import Kept
-from ..spec.semantics.instance import Instance, TakenStep
-from ..spec.semantics.requests import NOTHING, Request, explain
+from ..spec.semantics.instance import Answer, Instance, Receipt, TakenStep
+from ..spec.semantics.requests import Request, explain
 from .results import DeferredRequest, HistoryRow
 from .values import copy_of
 
@@ -20,6 +20,7 @@ ANY_TIME = 0.0  # the wake time of a leased action: each tick looks if its proce
 
 
 JobStage = Literal["", "offer", "settle"]
+KeyedAnswer = tuple[Request, Answer, int]  # a keyed request, its answer, and the version for that
 
 
 class Job(NamedTuple):
@@ -42,8 +43,7 @@ class Job(NamedTuple):
     answer: Mapping[str, Value] | None = None
 
     def key(self, definition: str, id: str) -> str:
-        """Its idempotency key. `definition` is the name in the store, which a rename keeps."""
-        return f"{definition}:{id}:{self.number}:{self.action}"
+        return idempotency_key(definition, id, self.number, self.action)
 
     def at_stage(self, stage: JobStage, answer: Mapping[str, Value] | None = None) -> "Job":
         return self._replace(stage=stage, answer=answer, lease=None, due=0.0)
@@ -75,7 +75,8 @@ class OpenTask(NamedTuple):
         return self.deadline is not None and self.deadline <= now + TOLERANCE
 
 
-class Record(NamedTuple):
+@dataclass(slots=True)  # not changed once it is made; a frozen one is slow to make, a tuple to read
+class Record:
     """An instance. Its pending actions are part of it, so one revision guards every change."""
 
     id: str
@@ -86,9 +87,9 @@ class Record(NamedTuple):
     outbox: tuple[Job, ...] = ()
     jobs: int = 0  # how many there have been
     backlog: Backlog | None = None  # the jobs behind those of `outbox`
-    foreign: Mapping[str, Foreign] = NOTHING
+    foreign: Mapping[str, Foreign] = field(default_factory=dict)
     tasks: tuple[OpenTask, ...] = ()
-    results: Mapping[str, Value] = NOTHING
+    results: Mapping[str, Value] = field(default_factory=dict)
     dropped: tuple[DeferredRequest, ...] = ()
     incarnation: int = 0  # tells it from a deleted instance that had its id
     unsettled: bool = False  # a changed definition has given it states whose `always` is untried
@@ -133,7 +134,7 @@ class Work:
     tasks: tuple[OpenTask, ...]
     results: dict[str, Value]
     later: tuple[Job, ...] = ()  # for the end of the queue, which may be in the backlog
-    overdue: int = 0  # how many of the instance's changes were due before anything was asked
+    overdue: Container[int] = ()  # the `id` of each change that was due before anything was asked
     has_caught_up: bool = False
 
     def catch_up(self) -> None:
@@ -142,7 +143,7 @@ class Work:
             self.instance.settle(self.now)
         if self.instance.charts.timed:
             self.instance.advance(self.now)
-        self.overdue, self.has_caught_up = len(self.instance.changes), True
+        self.overdue, self.has_caught_up = set(map(id, self.instance.changes)), True
 
     def qualified(self, job: Job, name: str) -> str:
         chart = self.instance.charts[job.machine]
@@ -178,6 +179,16 @@ def wake_time(deadline: float, outbox: tuple[Job, ...], tasks: tuple[OpenTask, .
     if not outbox or outbox[0].parked:
         return deadline
     return min(deadline, ANY_TIME if outbox[0].lease else outbox[0].due)
+
+
+def idempotency_key(definition: str, id: str, number: int, action: str) -> str:
+    """`definition` is the name in the store, which a rename keeps."""
+    return f"{definition}:{id}:{number}:{action}"
+
+
+def receipt_of(reply: KeyedAnswer) -> Receipt:
+    request, answer, version = reply
+    return Receipt(request.content(), answer._replace(version=version))
 
 
 def in_turn(wake: float) -> float:

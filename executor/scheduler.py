@@ -110,6 +110,7 @@ class Scheduler:
                 self._lost(error)
             except BaseException:  # noqa: BLE001  (an action's SystemExit ends only its attempt)
                 log.exception("the work on `%s` was cut off", id)
+                one.was_fruitful = True
             finally:
                 one.busy.discard(id)
                 self._changed.set()

@@ -62,7 +62,7 @@ def close(
     id, _, digits = str(task_id).rpartition(":")
     if not (id and digits.isascii() and digits.isdigit() and len(digits) < 20):
         raise ValueError(f"`{task_id}` is not the id of a task; list the tasks to see theirs")
-    if not 0 < (number := int(digits)) <= transactions.load(id)[0].jobs:
+    if not 0 < (number := int(digits)) <= transactions.load(id).jobs:
         raise ValueError(f"`{id}` has never had a task `{task_id}`")
     if problem := unstorable("`by`", by):
         raise ValueError(problem)

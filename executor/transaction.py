@@ -22,25 +22,35 @@ stores the wake time, by which `tick` finds an instance with a deadline or an ac
 
 import random
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from math import inf
-from typing import Any, NamedTuple
+from typing import Any
 
 from ..spec.model.definition import Value
 from ..spec.semantics.chart import Chart
 from ..spec.semantics.deadlines import TOLERANCE, TimedState, next_deadline
 from ..spec.semantics.instance import Answer, Charts, Instance, Receipt, TakenStep, needs_receipt
 from ..spec.semantics.outcomes import MAX_KEPT
-from ..spec.semantics.requests import Request, payload_flaw
-from ..spec.semantics.step import MachineState, Step
+from ..spec.semantics.requests import Request
 from .bindings import Bindings
-from .compiled import CompiledSteps, KnownStep, situation
+from .compiled import CompiledSteps
 from .errors import InstanceExistsError, UnknownInstanceError
 from .leases import holder
 from .modes import RENEW, Conduct, Mode
-from .queues import FRONT, PieceGoneError, Queues
-from .records import ANY_TIME, Foreign, Job, Record, Work, history_rows, recalled, wake_time
-from .results import Context
+from .queues import PieceGoneError, Queues
+from .records import (
+    ANY_TIME,
+    Foreign,
+    Job,
+    KeyedAnswer,
+    Record,
+    Work,
+    history_rows,
+    recalled,
+    wake_time,
+)
+from .results import Context, Result
 from .stores import Store, Unit
 from .telling import log_moves, log_refusals
 from .values import MAX_NAME, copy_of, storable_request, unstorable
@@ -50,15 +60,12 @@ _new = tuple.__new__  # a third of the time of a NamedTuple's own constructor
 Edit = Callable[[Work], Answer | None]
 
 
-class Done(NamedTuple):
+@dataclass(slots=True)
+class Done:
     record: Record
     changes: Sequence[TakenStep]
-    answer: Answer | None
     lease: str | None  # the caller holds the first action, and must run or release it
-
-    @property
-    def actions(self) -> tuple[str, ...]:
-        return tuple(name for change in self.changes for name in change.step.actions)
+    answer: Answer | None = None
 
 
 class Transactions:
@@ -66,9 +73,8 @@ class Transactions:
         self.charts, self.store, self.bindings, self.conduct = charts, store, bindings, conduct
         self.clock, self.relay = conduct.clock, True
         self.on_step: Callable[[Any, list[Any]], object] | None = None
-        self.queues = Queues(charts, bindings, conduct.lease, self._renew)
+        self.queues = Queues(charts, bindings, store, conduct, self._renew)
         self._compiled = CompiledSteps(charts)
-        self._chart, self._machine = charts.first, charts.first.machine.name
 
     def create(self, id: str, start: Edit, mode: Mode) -> Done:
         """`start` gives the working copy its machines."""
@@ -82,40 +88,64 @@ class Transactions:
             if self.store.exists(id):
                 raise InstanceExistsError(id)
 
-    def send(self, id: str, request: Request, mode: Mode, before: Edit | None = None) -> Done:
-        event, _, payload, key, seen, reason = request
-        # An event and a sender that have a known step were found fit when it was learned.
-        is_plain = not payload and reason is None and (seen is None or type(seen) is int)
-        is_plain = is_plain and type(event) is str
-        if key is not None:
-            is_plain = (
-                is_plain and type(key) is str and 0 < len(key) <= MAX_NAME and key.isprintable()
-            )
-        flaw = ""
-        if not is_plain:
-            request, flaw = storable_request(request)
-        compiled = self._compiled
+    def send(
+        self,
+        id: str,
+        mode: Mode,
+        event: str,
+        by: str | None = None,
+        payload: Mapping[str, Value] | None = None,
+        key: str | None = None,
+        seen: int | None = None,
+        reason: str | None = None,
+    ) -> tuple[Result, Done]:
+        """Every request comes this way, so it is written for speed."""
+        request, flaw = None, ""
+        # An event and a sender that have a known step were found fit when that was learned.
+        if payload or seen is not None or reason is not None or type(event) is not str:
+            request, flaw = storable_request(Request(event, by, payload or {}, key, seen, reason))
+        elif key is not None:
+            request = _new(Request, (event, by, {}, key, None, None))
+            if type(key) is not str or not 0 < len(key) <= MAX_NAME or not key.isprintable():
+                request, flaw = storable_request(request)
         while True:
-            record, receipt = self.load(id, None if flaw else key)
-            known = None
-            if compiled.usable and not (flaw or receipt or before or self.on_step):
-                timed, now = record.machines[self._machine], self.clock.now()
-                if now >= timed.at and not (timed.deferred or record.tasks or record.unsettled):
-                    known = self._known(timed, request, now)
-            if known:
-                done = self._take(record, timed, known, request, now, mode)
-            else:
-                request, flaw = (request, flaw) if flaw else storable_request(request)
-                edit = partial(self._answer, request, receipt, flaw, before)
-                done = self._attempt(record, edit, mode, request)
-            if done:
-                return done
+            if (found := self.store.load(id, None if flaw else key)) is None:
+                raise UnknownInstanceError(id)
+            record, receipt = found
+            now, taken = self.clock.now(), None
+            if not (flaw or receipt or self.on_step):
+                taken = self._compiled.take(record, event, by, request, now)
+            if taken:
+                known, machines, changes, version, keyed = taken
+                reply = (keyed, known.answer, version) if keyed else None
+                if done := self._commit(
+                    record, record, machines, record.outbox, changes, now, mode, reply
+                ):
+                    outcome, state, states, actions, detail = known.result
+                    return Result(outcome, state, states, version, actions, detail), done
+                continue
+            if not flaw:
+                request, flaw = storable_request(request or Request(event, by))
+            assert request
+            edit = partial(self._answer, request, receipt, flaw)
+            if done := self._attempt(record, edit, mode, request):
+                return result_of(done), done
+
+    def answer(self, id: str, request: Request, mode: Mode) -> Done:
+        """`send`, for a caller that wants the answer as the instance gave it."""
+        result, done = self.send(id, mode, *request)
+        if done.answer is None:
+            state = self.charts.first.shown(done.record.only.state.active)[0]
+            done.answer = Answer(
+                result.outcome, state, result.states, result.version, result.detail
+            )
+        return done
 
     def update(
         self, id: str, mode: Mode, edit: Edit = Work.catch_up, record: Record | None = None
     ) -> Done:
         """`record` is how the instance was a moment ago, which saves loading it."""
-        while not (done := self._attempt(record or self.load(id)[0], edit, mode)):
+        while not (done := self._attempt(record or self.load(id), edit, mode)):
             record = None
         return done
 
@@ -124,64 +154,15 @@ class Transactions:
         outbox = record.outbox[1:]
         return self._commit(record, record, record.machines, outbox, (), self.clock.now(), mode)
 
-    def load(self, id: str, key: str | None = None) -> tuple[Record, Receipt | None]:
-        if (found := self.store.load(id, key)) is None:
+    def load(self, id: str) -> Record:
+        if (found := self.store.load(id, None)) is None:
             raise UnknownInstanceError(id)
-        return found
+        return found[0]
 
-    def _known(self, timed: TimedState, request: Request, now: float) -> KnownStep | None:
-        compiled, state = self._compiled, timed.state
-        if state.armed:
-            deadline = next_deadline(self.charts.timed, {self._machine: timed})
-            if deadline and deadline[0] <= now + TOLERANCE:
-                return None
-        try:
-            known = compiled.known.get(key := situation(timed, request))
-        except TypeError:  # its event or its sender is no text, and cannot even be a key
-            return None
-        if known is None:
-            return compiled.known.get((key, state.data)) if compiled.has_exact_data else None
-        return None if known.event and payload_flaw(known.event, request.payload) else known
-
-    def _take(
-        self,
-        record: Record,
-        timed: TimedState,
-        known: KnownStep,
-        request: Request,
-        now: float,
-        mode: Mode,
-    ) -> Done | None:
-        step, kept, answer, _, has_receipt, event, is_blind = known
-        if event:
-            request = self.charts.taken(request)
-        machines = record.machines
-        changes: tuple[TakenStep, ...] = ()
-        if step:
-            if is_blind and (data := timed.state.data) is not step.after.data:
-                active, _, armed, memory = step.after
-                step = _new(
-                    Step, (step[0], _new(MachineState, (active, data, armed, memory)), *step[2:])
-                )
-            timed = timed.after(step, kept, now)
-            machines = {self._machine: timed}
-            changes = (_new(TakenStep, (self._chart, step, now, timed.version, request, None)),)
-        outcome, state, states, _, detail, _ = answer
-        answer = _new(Answer, (outcome, state, states, timed.version, detail, False))
-        keyed = request if has_receipt else None
-        return self._commit(
-            record, record, machines, record.outbox, changes, now, mode, answer, keyed
-        )
-
-    def _answer(
-        self, request: Request, receipt: Receipt | None, flaw: str, before: Edit | None, work: Work
-    ) -> Answer:
+    def _answer(self, request: Request, receipt: Receipt | None, flaw: str, work: Work) -> Answer:
         work.catch_up()
-        if before:
-            before(work)
-        is_alone = not work.instance.changes and work.instance.machines == work.record.machines
         answer = work.instance.handle(request, work.now, receipt, flaw)
-        if self._compiled.usable and is_alone and not receipt:
+        if not (work.overdue or receipt):
             self._compiled.learn(request, work.instance, answer)
         return answer
 
@@ -204,14 +185,15 @@ class Transactions:
         work = Work(instance, now, record, record.outbox, record.tasks, results)
         with self.store.unit(record.id, mode.patience) as unit:
             answer = edit(work)
-            is_keyed = request and answer and needs_receipt(self.charts.spec, request, answer)
-            keyed = self.charts.taken(request) if request and is_keyed else None
+            reply = None
+            if request and answer and needs_receipt(self.charts.spec, request, answer):
+                reply = self.charts.taken(request), answer, answer.version
             base, changes = _edited(work), instance.changes
             done = self._commit(
-                record, base, instance.machines, work.outbox, changes, now, mode, answer, keyed,
-                work, unit,
-            )  # fmt: skip
+                record, base, instance.machines, work.outbox, changes, now, mode, reply, work, unit
+            )
             if done:
+                done.answer = answer
                 log_refusals(record.id, changes)
             return done
         return None
@@ -225,63 +207,51 @@ class Transactions:
         changes: Sequence[TakenStep],
         now: float,
         mode: Mode,
-        answer: Answer | None = None,
-        keyed: Request | None = None,
+        reply: KeyedAnswer | None = None,
         work: Work | None = None,
         unit: Unit | None = None,
     ) -> Done | None:
         """Store the revision after `old`. None if another writer came first.
 
-        `base` has the rarer fields as they are to be, and `keyed` is a request that gets a receipt.
+        `base` has the rarer fields as they are to be.
         """
-        id, revision, _, _, created, _, count, backlog, foreign, tasks, *rest = base
-        store, jobs, spill, lease = self.store, work.later if work else (), None, None
-        if changes:
-            if foreign:
-                foreign = _after_leaving(foreign, changes)
-            if work or changes[0].step.actions:
-                keeps = mode.keeps(work.overdue if work else 0) if store.is_shared else 0
-                fresh = self.queues.jobs_for(changes, count, keeps)
-                jobs, count = (*jobs, *fresh), count + len(fresh)
-        if outbox or jobs or backlog:
-            claims = mode.claims and not self.conduct.is_stopping
-            outbox, front = (*outbox, *jobs), outbox
-            if backlog or outbox[0].optional or len(outbox) > FRONT:
-                try:
-                    piece = partial(store.piece, id)
-                    outbox, backlog, spill = self.queues.arranged(
-                        front, backlog, jobs, piece, claims
-                    )
-                except PieceGoneError:
-                    return None
-            if claims and outbox and (job := self.queues.claimed(id, outbox[0], now)):
-                outbox, lease = (job, *outbox[1:]), job.lease
+        count, backlog, spill, lease = base.jobs, base.backlog, None, None
+        if work or outbox or backlog or (changes and changes[0].step.actions):
+            try:
+                outbox, count, backlog, spill, lease = self.queues.after(
+                    base, outbox, changes, now, mode, work
+                )
+            except PieceGoneError:
+                return None
         wake = inf
         if self.charts.timed and (deadline := next_deadline(self.charts.timed, machines)):
             wake = deadline[0]
-        if outbox or tasks:
-            wake = wake_time(wake, outbox, tasks)
-        if work and base.unsettled:
+        if outbox or base.tasks:
+            wake = ANY_TIME if lease else wake_time(wake, outbox, base.tasks)
+        if base.unsettled:
             wake = ANY_TIME
-        if not (changes or keyed or spill) and outbox == old.outbox and base is old:
+        if not (changes or reply or spill) and outbox == old.outbox and base is old:
             # Another definition may have set the alarm earlier, for a deadline of its own.
             is_early_enough = wake == old.wake or now + TOLERANCE < old.wake < wake
             if is_early_enough and machines == old.machines:
-                return _new(Done, (old, changes, answer, None))
-        head = id, revision + 1, machines, wake, created, outbox, count, backlog, foreign, tasks
-        record = _new(Record, (*head, *rest))
+                return Done(old, changes, None)
+        id = base.id
+        record = Record(
+            id, base.revision + 1, machines, wake, base.created, outbox, count, backlog,
+            base.foreign and _after_leaving(base.foreign, changes), base.tasks, base.results,
+            base.dropped, base.incarnation, base.unsettled,
+        )  # fmt: skip
         then = partial(self._tell, id, changes) if self.on_step and changes else None
-        is_stored = False
         try:
-            is_stored = store.commit(record, changes, keyed, answer, now, spill, unit, then, mode)
-        finally:
-            if lease and not is_stored:
-                holder.release(lease)
-        if not is_stored:
-            return None
-        if self.conduct.is_telling:
-            log_moves(self.charts.spec.name, id, changes)
-        return _new(Done, (record, changes, answer, lease))
+            if self.store.commit(record, changes, reply, now, spill, unit, then, mode):
+                if self.conduct.is_telling:
+                    log_moves(self.charts.spec.name, id, changes)
+                return Done(record, changes, lease)
+        except BaseException:
+            holder.release(lease)
+            raise
+        holder.release(lease)
+        return None
 
     def _tell(self, id: str, changes: Sequence[TakenStep], connection: Any) -> None:
         moves = [row for change in changes for row in history_rows(id, change)]
@@ -295,6 +265,17 @@ class Transactions:
                 work.outbox = (first, *work.outbox[1:])
 
         self.update(id, RENEW, extend)
+
+
+def result_of(done: Done) -> Result:
+    assert done.answer
+    outcome, state, states, version, detail, replayed = done.answer
+    actions, again = actions_of(done.changes), recalled(done.changes)
+    return Result(outcome, ",".join(state), states, version, actions, detail, replayed, again)
+
+
+def actions_of(changes: Sequence[TakenStep]) -> tuple[str, ...]:
+    return tuple([name for change in changes for name in change.step.actions])
 
 
 def _edited(work: Work) -> Record:
@@ -311,8 +292,8 @@ def _edited(work: Work) -> Record:
         record.unsettled,
     ):
         dropped = (*record.dropped, *refused)[-MAX_KEPT:]
-        return record._replace(
-            tasks=work.tasks, results=work.results, dropped=dropped, unsettled=unsettled
+        return replace(
+            record, tasks=work.tasks, results=work.results, dropped=dropped, unsettled=unsettled
         )
     return record
 

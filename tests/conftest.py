@@ -34,6 +34,14 @@ def postgres_server(require):
         yield server
 
 
+@pytest.fixture
+def own_server(require):
+    """One that a test may stop."""
+    require(postgres.available(), "needs the PostgreSQL server's programs and psycopg")
+    with postgres.Server() as server:
+        yield server
+
+
 def _fresh_store(request):
     if request.param == "postgresql":
         return request.getfixturevalue("postgres_server").fresh()
@@ -52,6 +60,17 @@ def store(request):
 def sql_store(request):
     """The URL of an empty database of each kind."""
     return _fresh_store(request)
+
+
+@pytest.fixture
+def make_engine(sql_store):
+    """Makes engines on `sql_store`, as an application would have."""
+    import sqlalchemy as sql
+
+    url, made = sql_store.replace("postgresql:", "postgresql+psycopg:"), []
+    yield lambda **options: made.append(sql.create_engine(url, **options)) or made[-1]
+    for engine in made:
+        engine.dispose()
 
 
 @pytest.fixture

@@ -8,6 +8,7 @@ import signal
 import subprocess
 import tempfile
 import time
+from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -21,6 +22,10 @@ def binaries():
 
 def available():
     return bool(binaries() and find_spec("psycopg"))
+
+
+def pgbouncer():
+    return shutil.which("pgbouncer", path=f"{os.environ.get('PATH')}:/usr/sbin")
 
 
 def _account():
@@ -97,6 +102,33 @@ class Server:
         with psycopg.connect(self.url, autocommit=True) as connection:
             connection.execute(f"CREATE DATABASE {name} TEMPLATE template0 {options}")
         return name
+
+    @contextmanager
+    def pooler(self, database):
+        """The URL of PgBouncer in transaction mode, which gives each transaction the next connection."""
+        import psycopg
+
+        (self.folder / "users").write_text('"stateward" ""\n')
+        (settings := self.folder / "pgbouncer.ini").write_text(
+            f"[databases]\n{database} = host={self.folder}\n[pgbouncer]\n"
+            f"unix_socket_dir = {self.folder}\nlisten_port = 6432\nauth_type = trust\n"
+            f"auth_file = {self.folder}/users\npool_mode = transaction\nserver_round_robin = 1\n"
+        )
+        url = f"postgresql://stateward@/{database}?host={self.folder}&port=6432"
+        with subprocess.Popen(
+            [pgbouncer(), "-q", settings], cwd=self.folder, **_account()
+        ) as process:
+            try:
+                give_up = time.monotonic() + 60
+                while not (self.folder / ".s.PGSQL.6432").exists():
+                    assert process.poll() is None and time.monotonic() < give_up
+                    time.sleep(0.02)
+                with psycopg.connect(url) as one, psycopg.connect(url) as other:
+                    for connection in (one, other):  # so that it has two
+                        connection.execute("SELECT 1")
+                yield url
+            finally:
+                process.terminate()
 
     def _launch(self, program, *arguments):
         with (self.folder / "log").open("a") as log:

@@ -3,6 +3,7 @@
 import json
 import multiprocessing
 import os
+import time
 from contextlib import contextmanager
 
 # Loaded here, once, and not by each child.
@@ -25,6 +26,13 @@ class Journal:
     def read(self, kind):
         entries = map(json.loads, self._path.read_text().splitlines())
         return [tuple(entry[1:]) for entry in entries if entry[0] == kind]
+
+
+def eventually(condition):
+    give_up = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < give_up
+        time.sleep(0.02)
 
 
 @contextmanager

@@ -84,7 +84,7 @@ class Fuse:
         return state, done.record.only.state.data[left.index] != left.initial
 
     def _send(self, event: str) -> Outcome | None:
-        answer = self._transactions.send(self._id, Request(event), QUEUE).answer
+        answer = self._transactions.answer(self._id, Request(event), QUEUE).answer
         return answer.outcome if answer else None
 
 
@@ -137,7 +137,7 @@ class Call:
         again = [error for error in failures if context.attempt < attempts(action, error)]
         if fresh and (again or step.reduce):  # so that a further attempt does only the rest
             payload = {"items": [[n, *kept] for n, kept in fresh.items()]}
-            self._transactions.send(context.run_id, Request("save", payload=payload), QUEUE)
+            self._transactions.answer(context.run_id, Request("save", payload=payload), QUEUE)
         if again or (failures and not done):
             raise (again or failures)[0]
         for n in range(len(items)):

@@ -63,14 +63,14 @@ class RunDriver:
                 first = work.outbox[0]._replace(due=work.now, parked=False, cuts=0)
                 work.outbox = (first, *work.outbox[1:])
 
-        record = self._runs.load(id)[0]
+        record = self._runs.load(id)
         if record.outbox:
             self._runs.update(id, QUEUE, hurry)
         elif self._is_under_way(record):
             is_waiting = any(self._is_at_work(steps, id) for steps in self._steps.values())
             # A step that has just ended has left the run an action.
-            if not is_waiting and not self._runs.load(id)[0].outbox:
-                self._runs.send(id, Request("recheck"), QUEUE)
+            if not is_waiting and not self._runs.load(id).outbox:
+                self._runs.answer(id, Request("recheck"), QUEUE)
 
     def _chore(self, record: Record, stragglers: list[Steps]) -> bool:
         first = record.outbox[0] if record.outbox else None

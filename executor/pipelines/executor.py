@@ -9,19 +9,20 @@ from ...spec.loading.load import Source, load
 from ...spec.model.definition import Value
 from ...spec.model.pipeline import Pipeline, PipelineStep
 from ...spec.problems import suggest
+from ...spec.semantics.instance import Answer
 from ...spec.semantics.requests import Request
 from .. import listing, operations
 from ..arguments import check_on_step, clock_of, id_of, seconds
 from ..bindings import Bindings
 from ..clock import Clock
 from ..errors import BusyError, UnknownInstanceError
-from ..executor import OnStep, States, result_of
+from ..executor import OnStep, States
 from ..modes import QUEUE, Conduct
 from ..records import Work
 from ..results import Completion, HistoryRow, Result, Task
 from ..stores import open_store
 from ..ticks import PAGE, Chore, carrying_on
-from ..transaction import Edit, Transactions
+from ..transaction import Edit, Transactions, result_of
 from ..values import copy_of, shallow
 from . import contracts
 from .calls import StepFunction
@@ -122,16 +123,19 @@ class PipelineExecutor:
 
     def retry(self, id: str, *, connection: Any = None) -> Result:
         """Run a failed run's failed steps again. It is refused once a rollback has begun."""
-        return self._send(id_of(id), "retry", None, connection)
+        return self._ask(
+            id_of(id), lambda work: work.instance.handle(Request("retry"), work.now), connection
+        )
 
     def rollback(self, id: str, *, connection: Any = None) -> Result:
         """Undo the completed steps of a run that is in progress or has failed, the latest first."""
 
-        def reopen(work: Work) -> None:  # the contract has no move from `failed` to `compensating`
-            if work.instance.state() == ("failed",):
+        def roll_back(work: Work) -> Answer:
+            if work.instance.state() == ("failed",):  # the contract has no move to `compensating`
                 work.instance.handle(Request("retry", reason="to roll back"), work.now)
+            return work.instance.handle(Request("begin_compensation"), work.now)
 
-        return self._send(id_of(id), "begin_compensation", reopen, connection)
+        return self._ask(id_of(id), roll_back, connection)
 
     def get(self, id: str, *, connection: Any = None) -> Run:
         with self._on(connection):
@@ -234,7 +238,7 @@ class PipelineExecutor:
         undo_failed = rows[-1].event == "fail_during_compensation"
         if summary.state == "failed" and (undo_failed or not errors):
             errors.append(_cause(rows))
-        errors += [job.error for job in self._runs.load(id)[0].outbox[:1] if job.error]
+        errors += [job.error for job in self._runs.load(id).outbox[:1] if job.error]
         done = [self._steps[step.name] for step in order if summary.is_done(step)]
         return Run(
             id=id,
@@ -269,9 +273,9 @@ class PipelineExecutor:
                 self._go_on(done.record.id)
         return done is not None
 
-    def _send(self, id: str, event: str, before: Edit | None, connection: Any) -> Result:
+    def _ask(self, id: str, edit: Edit, connection: Any) -> Result:
         with self._on(connection):
-            result = result_of(self._runs.send(id, Request(event), QUEUE, before))
+            result = result_of(self._runs.update(id, QUEUE, edit))
             self._go_on(id)
             now = self._progress.summary(id)
         return replace(result, state=now.state, states=frozenset([now.state]), version=now.version)

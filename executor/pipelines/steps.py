@@ -83,10 +83,10 @@ class Steps(Bindings):
         return self.transactions.charts.first.names(record.only.state.active)[0]
 
     def given(self, run: str) -> dict[str, Value]:
-        return copy_of(self.transactions.load(run)[0].only.state.data[0])
+        return copy_of(self.transactions.load(run).only.state.data[0])
 
     def result(self, run: str) -> Value:
-        return copy_of(self.transactions.load(run)[0].results).get("perform")
+        return copy_of(self.transactions.load(run).results).get("perform")
 
     def create(self, run: str, given: Mapping[str, Value]) -> None:
         def start(work: Work) -> None:
@@ -96,7 +96,7 @@ class Steps(Bindings):
             self.transactions.create(run, start, QUEUE)
 
     def send(self, run: str, event: str, key: str | None = None) -> None:
-        self.transactions.send(run, Request(event, key=key), QUEUE)
+        self.transactions.answer(run, Request(event, key=key), QUEUE)
 
     def work(self, run: str) -> bool:
         """Do all that is due now, and say whether there was any."""
@@ -109,7 +109,7 @@ class Steps(Bindings):
         return worked
 
     def withdraw(self, run: str) -> None:
-        for task in self.transactions.load(run)[0].tasks:
+        for task in self.transactions.load(run).tasks:
             task_id = f"{run}:{task.job.number}"
             tasks.close(self.transactions, task_id, _ROLLED_BACK, None, QUEUE)
 
@@ -132,7 +132,7 @@ class Steps(Bindings):
     def _require_running(self, run: str) -> None:
         # A step is started, or its task opened, before this look. A rollback begins before it
         # looks at the steps. So one of the two sees the other.
-        state = view(self._runs.charts, self._runs.load(run)[0]).state()
+        state = view(self._runs.charts, self._runs.load(run)).state()
         if state != ("in_progress",):
             raise FinalError(_ROLLED_BACK if state == ("compensating",) else "the run has ended")
 
@@ -148,7 +148,9 @@ class Steps(Bindings):
         key = hashlib.sha256(key.encode()).hexdigest()[:32]  # names may be longer than a key
         reason = None if self.step.undo else NO_UNDO
         with _reporting.setdefault((self._runs, job.id), threading.Lock()):
-            self._runs.send(job.id, Request("step_ended", None, payload, key, None, reason), QUEUE)
+            self._runs.answer(
+                job.id, Request("step_ended", None, payload, key, None, reason), QUEUE
+            )
 
 
 def route_of(step: PipelineStep, routes: Mapping[str, StepFunction]) -> StepFunction | None:

@@ -71,7 +71,7 @@ class Summaries:
         self._known: dict[str, RunSummary] = {}
 
     def of(self, runs: Transactions, run: str) -> RunSummary:
-        record, summary = runs.load(run)[0], self._known.get(run)
+        record, summary = runs.load(run), self._known.get(run)
         if (
             not summary
             or summary.incarnation != record.incarnation
@@ -82,7 +82,7 @@ class Summaries:
             rows = runs.store.history(run, summary.revision, record.revision)
             summary = summary.after(rows, record.revision, self._names)
             if not runs.store.is_joined():  # or else it may yet be rolled back
-                self._remember(run, summary)
+                self._remember(record, summary)
         return summary
 
     def name_of(self, key: str) -> str:
@@ -100,10 +100,10 @@ class Summaries:
                 )
         return names
 
-    def _remember(self, run: str, summary: RunSummary) -> None:
+    def _remember(self, record: Record, summary: RunSummary) -> None:
         with self._lock:
-            self._known.pop(run, None)
-            if summary.state in UNDER_WAY:
-                self._known[run] = summary
+            self._known.pop(record.id, None)
+            if summary.state in UNDER_WAY or record.outbox:
+                self._known[record.id] = summary
             if len(self._known) > _REMEMBERED:
                 del self._known[next(iter(self._known))]

@@ -4,11 +4,10 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, Protocol
 
-from ...spec.semantics.instance import Answer, Charts, Receipt, TakenStep
-from ...spec.semantics.requests import Request
+from ...spec.semantics.instance import Charts, Receipt, TakenStep
 from ..modes import Mode
 from ..queues import Jobs, Spill
-from ..records import Record, Unfit
+from ..records import KeyedAnswer, Record, Unfit
 from ..results import HistoryRow
 from .memory import MemoryStore
 
@@ -48,8 +47,7 @@ class Store(Protocol):
         self,
         record: Record,
         changes: Sequence[TakenStep],
-        keyed: Request | None,
-        answer: Answer | None,
+        reply: KeyedAnswer | None,
         now: float,
         spill: Spill | None,
         unit: Any,
@@ -58,7 +56,7 @@ class Store(Protocol):
     ) -> bool:
         """Write all of it if the stored revision is the one before `record`'s, or else nothing.
 
-        `keyed` gets a receipt with `answer`. `then` is called inside the transaction.
+        `reply` becomes a receipt. `then` is called inside the transaction.
         """
 
     def history(self, id: str, after: int = -1, until: int | None = None) -> list[HistoryRow]:

@@ -41,6 +41,7 @@ from ..values import as_text
 dumps = json.JSONEncoder(separators=(",", ":"), check_circular=False, default=as_text).encode
 _plain_dumps = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 _DAMAGE = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError)
+_SAME: Mapping[str, str] = NOTHING  # no machine has a new name
 _USUAL = Job._field_defaults
 
 
@@ -142,13 +143,14 @@ class Codec:
             for task in raw.get("tasks", ())
         )
         return Record(
-            *record[:4], raw["created"], self._jobs(outbox, hints) if outbox else (), raw["jobs"],
+            record.id, record.revision, {}, record.wake,
+            raw["created"], self._jobs(outbox, hints) if outbox else (), raw["jobs"],
             backlog, NOTHING, tasks, raw.get("results", {}),
             tuple(map(_dropped, raw.get("dropped", ()))), incarnation,
         )  # fmt: skip
 
     def _with_machines(self, record: Record, raw: Any) -> Record:
-        stored, hints, names = raw["machines"], raw.get("was", NOTHING), dict[str, str]()
+        stored, hints, names = raw["machines"], raw.get("was", NOTHING), _SAME
         results, variables = record.results, hints.get("data", NOTHING)
         if stored.keys() != self._machines.keys():
             names = self._machine_names(stored, hints)
@@ -171,9 +173,9 @@ class Codec:
         for job in (task.job for task in record.tasks):
             if job.action not in self._machines[job.machine].actions:
                 raise _MisfitError(f"it has an open task for `{job.action}`, which is gone")
-        return record._replace(
-            machines=machines, foreign=foreign, results=results, unsettled=unsettled
-        )
+        record.machines, record.foreign = machines, foreign
+        record.results, record.unsettled = results, unsettled
+        return record
 
     def _machine_names(self, stored: Any, hints: Any) -> dict[str, str]:
         """A lone machine is the one that is stored here, for a `was` has once said so."""

@@ -3,34 +3,59 @@
 import heapq
 import threading
 from bisect import bisect_right
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
+from itertools import islice
 from math import inf
 from typing import Any, NoReturn
 
 from ...spec.semantics.deadlines import TOLERANCE
-from ...spec.semantics.instance import Answer, Charts, Receipt, TakenStep
+from ...spec.semantics.instance import Charts, Receipt, TakenStep
 from ...spec.semantics.requests import Request
 from ..errors import UnknownInstanceError
 from ..modes import Mode
 from ..queues import Jobs, Spill
-from ..records import ANY_TIME, Record, Unfit, history_rows, in_turn
+from ..records import ANY_TIME, KeyedAnswer, Record, Unfit, history_rows, in_turn, receipt_of
 from ..results import HistoryRow
 
 _NO_UNIT = nullcontext()
+_MOVE, _ANSWER = 11, 6  # fields
+_NO_REQUEST = (None,) * 6
 
 
 class _Cell:
-    """All that is kept of one instance."""
+    """All that is kept of one instance.
 
-    __slots__ = ("alarm", "changes", "pieces", "receipts", "record", "revisions")
+    Its moves and receipts lie field by field in flat lists. As objects they would cost more than
+    the rest of a request does, for the garbage collector keeps visiting those.
+    """
+
+    __slots__ = ("alarm", "answers", "keys", "moves", "pieces", "record")
 
     def __init__(self, record: Record) -> None:
         self.record, self.alarm = record, inf  # the wake time of its entry in the heap
-        self.changes: list[TakenStep] = []
-        self.revisions: list[int] = []  # of each change
-        self.receipts: dict[str | None, tuple[Request, Any, float]] = {}
+        self.moves: list[Any] = []  # a revision, a `TakenStep` and its request
+        self.answers: list[Any] = []  # a time, an answer, its version and its request
+        self.keys: dict[str | None, int] = {}  # where in `answers`
         self.pieces: dict[int, Jobs] = {}
+
+    def place_after(self, revision: int) -> int:
+        places = range(0, len(self.moves), _MOVE)
+        return _MOVE * bisect_right(places, revision, key=self.moves.__getitem__)
+
+    def changes(self, start: int, end: int) -> Iterator[TakenStep]:
+        for place in range(start, end, _MOVE):
+            _, chart, step, at, version, event, by, payload, *rest = self.moves[
+                place : place + _MOVE
+            ]
+            request = None if event is None else Request(event, by, payload or {}, *rest)
+            yield TakenStep(chart, step, at, version, request)
+
+    def receipt(self, key: str) -> Receipt | None:
+        if (place := self.keys.get(key)) is None:
+            return None
+        _, answer, version, event, by, payload = self.answers[place : place + _ANSWER]
+        return receipt_of((Request(event, by, payload or {}), answer, version))
 
 
 class MemoryStore:
@@ -65,10 +90,10 @@ class MemoryStore:
         if (cell := self._cells.get(id)) is None:
             return None
         record = cell.record
-        if key is None or (kept := cell.receipts.get(key)) is None:
+        if key not in cell.keys:
             return record, None
         with self._lock:
-            return cell.record, Receipt(kept[0].content(), kept[1])
+            return cell.record, cell.receipt(key or "")
 
     def piece(self, id: str, place: int) -> Jobs | None:
         cell = self._cells.get(id)
@@ -78,50 +103,57 @@ class MemoryStore:
         self,
         record: Record,
         changes: Sequence[TakenStep],
-        keyed: Request | None,
-        answer: Answer | None,
+        reply: KeyedAnswer | None,
         now: float,
         spill: Spill | None,
         unit: None,
         then: Callable[[Any], None] | None,
         mode: Mode,
     ) -> bool:
-        id, revision, _, wake = record[:4]
-        with self._lock:
+        id, revision = record.id, record.revision
+        self._lock.acquire()  # `with` takes twice as long
+        try:
             if then and self._is_next(record):
                 then(None)
-            cell = self._cells.get(id)
-            if cell is None and revision == 0:
-                cell = self._cells[id] = _Cell(record)
-                self._ids = None
-            elif (
-                cell is None
-                or (old := cell.record).revision != revision - 1
-                or old.incarnation != record.incarnation
-            ):
+            if cell := self._cells.get(id):
+                old = cell.record
+                if old.revision + 1 != revision or old.incarnation != record.incarnation:
+                    return False
+            elif revision:
                 return False
-            if keyed:
-                cell.receipts[keyed.key] = keyed, answer, now
+            else:
+                cell, self._ids = self._cells.setdefault(id, _Cell(record)), None
+            if reply:
+                request, answer, version = reply
+                cell.keys[request[3]] = len(cell.answers)
+                cell.answers += (now, answer, version, request[0], request[1], request[2] or None)
             if spill:
                 cell.pieces.update(enumerate(spill.added, spill.first))
                 for place in spill.taken:
                     del cell.pieces[place]
             cell.record = record
             for change in changes:
-                cell.changes.append(change)
-                cell.revisions.append(revision)
-            if wake == ANY_TIME:
-                self._restless[id] = None
-            elif wake != cell.alarm and wake < inf:
-                self._set_alarm(cell)
+                chart, step, at, version, asked, _ = change
+                event, by, payload, key, seen, reason = asked or _NO_REQUEST
+                cell.moves += (
+                    revision, chart, step, at, version,
+                    event, by, payload or None, key, seen, reason,
+                )  # fmt: skip
+            if (wake := record.wake) < inf:
+                if wake == ANY_TIME:
+                    self._restless[id] = None
+                elif wake != cell.alarm:
+                    self._set_alarm(cell)
             return True
+        finally:
+            self._lock.release()
 
     def history(self, id: str, after: int = -1, until: int | None = None) -> list[HistoryRow]:
         with self._lock:
             if (cell := self._cells.get(id)) is None:
                 return []
-            end = None if until is None else bisect_right(cell.revisions, until)
-            changes = cell.changes[bisect_right(cell.revisions, after) : end]
+            end = len(cell.moves) if until is None else cell.place_after(until)
+            changes = list(cell.changes(cell.place_after(after), end))
         return [row for change in changes for row in history_rows(id, change)]
 
     def due(self, now: float, beside: Sequence[Any] = ()) -> list[tuple[str, str]]:
@@ -167,25 +199,25 @@ class MemoryStore:
         count = 0
         with self._lock:
             for cell in self._cells.values():
-                old = [key for key, (_, _, at) in cell.receipts.items() if at <= before]
-                count += len(old)
-                for key in old:
-                    del cell.receipts[key]
+                kept = {
+                    key: place for key, place in cell.keys.items() if cell.answers[place] > before
+                }
+                count += len(cell.keys) - len(kept)
+                cell.answers = [
+                    v for place in kept.values() for v in cell.answers[place : place + _ANSWER]
+                ]
+                cell.keys = {key: number * _ANSWER for number, key in enumerate(kept)}
         return count
 
     def prune_history(self, before: float) -> int:
         count = 0
         with self._lock:
             for cell in self._cells.values():
-                recent = (place for place, change in enumerate(cell.changes) if change.at > before)
-                place = next(recent, None)
-                end = (
-                    len(cell.changes)
-                    if place is None
-                    else cell.revisions.index(cell.revisions[place])
-                )
-                count += sum(len(change.step.microsteps) for change in cell.changes[:end])
-                del cell.changes[:end], cell.revisions[:end]
+                changes = enumerate(cell.changes(0, end := len(cell.moves)))
+                for number in islice((n for n, change in changes if change.at > before), 1):
+                    end = cell.place_after(cell.moves[number * _MOVE] - 1)
+                count += sum(len(change.step.microsteps) for change in cell.changes(0, end))
+                del cell.moves[:end]
         return count
 
     def close(self) -> None:

@@ -5,7 +5,7 @@ may run beside the application, be stopped anywhere, and be run again.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -102,7 +102,7 @@ class Migration:
     def _rewrite(self, store: SqlStore, record: Record, row: Any, cursor: Cursor | None) -> bool:
         id, _, wake, body, _, state, marks = row
         earliest = min(record.wake, own_wake(store.charts, record))
-        *new, mark = store.columns(record._replace(wake=earliest))
+        *new, mark = store.columns(replace(record, wake=earliest))
         if self.parts and mark:  # it is for a worker to see whether a run can go on
             mark = marks
         if new == [state, body, wake]:

@@ -15,6 +15,7 @@ from .cursors import NOT_UTF8, ONE_THREAD, Cursor, Driver, DroppedError
 from .engines import engine_for, schema_of, shown
 from .links import LENT, Link
 
+_MOST_IDLE = 10
 _BEGIN = {"sqlite": "BEGIN IMMEDIATE", "postgresql": "BEGIN ISOLATION LEVEL READ COMMITTED"}
 
 
@@ -33,14 +34,15 @@ class EngineSource:
             lambda error: dialect.is_disconnect(error, None, None) or _is_broken(error),
         )
         self._pid, self.turn = os.getpid(), self._new_turn()
-        self._keeps = self.owned and self.vendor == "sqlite"  # its one connection, unreturned
-        self._kept: Any = None
+        # Connections of our own engine, each with a cursor. Its pool takes a tenth of a request.
+        self._idle: list[tuple[Any, Cursor]] = []
         by_thread = isinstance(self.engine.pool, sql.SingletonThreadPool)
         in_memory = self.engine.url.database in (None, "", ":memory:")
         self._thread = threading.get_ident() if by_thread and in_memory else None
         if dialect.driver == "psycopg":
             self.driver = self.driver._replace(unprepared=True)
             self.driver = self.driver._replace(unprepared=self._is_behind_a_pooler())
+            self._idle = [(lent, Cursor(lent.cursor(), self.driver)) for lent, _ in self._idle]
 
     def ambient(self) -> None:
         return None
@@ -87,16 +89,16 @@ class EngineSource:
                 self.disconnect()
 
     def disconnect(self) -> None:
-        if self._kept:
-            self._kept.close()
-            self._kept = None
+        while self._idle:
+            self._idle.pop()[0].close()
         self.engine.dispose()
 
-    def borrow(self, whole: bool) -> Any:
+    def borrow(self, whole: bool) -> tuple[Any, Cursor | None]:
         """Only a `whole` Connection sets an application's connection to autocommit, and back."""
         if self._pid != os.getpid():  # after a fork, the parent's connections are not ours
             self._pid, self.turn = os.getpid(), self._new_turn()
-            if not self._keeps:
+            if not (self.owned and self.vendor == "sqlite"):
+                self._idle = []
                 self.engine.dispose(close=False)
         if self._thread and self._thread != threading.get_ident():
             raise StoreError(f"cannot use the store {self.driver.shown}: {ONE_THREAD}")
@@ -104,8 +106,11 @@ class EngineSource:
             raise BusyError(f"cannot use the store {self.driver.shown}: another thread keeps it")
         try:
             if whole or not self.owned:
-                return self.engine.connect()
-            return self._kept or self.engine.raw_connection()
+                return self.engine.connect(), None
+            try:
+                return self._idle.pop()
+            except IndexError:
+                return self.engine.raw_connection(), None
         except BaseException as error:
             if self.turn:
                 self.turn.release()
@@ -117,12 +122,13 @@ class EngineSource:
                 raise StoreError(f"cannot use the store {self.driver.shown}: {NOT_UTF8}") from error
             raise
 
-    def give_back(self, lent: Any, is_broken: bool) -> None:
+    def give_back(self, lent: Any, cursor: Cursor | None, is_broken: bool) -> None:
+        """With a `cursor` it may be kept."""
         try:
             if is_broken:
                 lent.invalidate()
-            if self._keeps and not isinstance(lent, sql.Connection):
-                self._kept = None if is_broken else lent
+            if cursor and not is_broken and len(self._idle) < _MOST_IDLE:
+                self._idle.append((lent, cursor))
             else:
                 lent.close()
         finally:
@@ -147,26 +153,30 @@ class EngineSource:
 class _Loan:
     """A connection for the length of a `with`. Every request takes two, so it is no generator."""
 
-    __slots__ = ("_source", "_was_manual", "_whole", "lent", "raw")
+    __slots__ = ("_kept", "_source", "_was_manual", "_whole", "lent", "raw")
     raw: Any  # the driver's own connection
 
     def __init__(self, source: EngineSource, whole: bool) -> None:
-        self._source, self._whole = source, whole
+        self._source, self._whole, self._was_manual = source, whole, False
 
     def __enter__(self) -> Cursor:
-        source, self._was_manual = self._source, False
-        self.lent = lent = source.borrow(self._whole)
+        source = self._source
+        self.lent, self._kept = lent, cursor = source.borrow(self._whole)
+        if cursor:
+            self.raw = lent.dbapi_connection
+            return cursor
         try:
-            self.raw = (
-                lent.connection if isinstance(lent, sql.Connection) else lent
-            ).dbapi_connection
+            is_whole = isinstance(lent, sql.Connection)
+            self.raw = (lent.connection if is_whole else lent).dbapi_connection
             # From Python 3.12 on, this setting of sqlite3 overrules the engine's isolation level.
             if source.vendor == "sqlite" and getattr(self.raw, "autocommit", None) is False:
                 self.raw.autocommit = self._was_manual = True
-            return Cursor(self.raw.cursor(), source.driver)
+            cursor = Cursor(self.raw.cursor(), source.driver)
+            self._kept = None if is_whole else cursor
+            return cursor
         except BaseException as error:
             is_drivers = isinstance(error, source.driver.errors)
-            source.give_back(lent, is_drivers and source.vendor == "postgresql")
+            source.give_back(lent, None, is_drivers and source.vendor == "postgresql")
             if is_drivers:
                 raise source.driver.failure(error) from error
             raise
@@ -177,7 +187,7 @@ class _Loan:
         is_broken = error is not None and (
             isinstance(error, DroppedError) or bool(getattr(self.raw, "closed", False))
         )
-        self._source.give_back(self.lent, is_broken)
+        self._source.give_back(self.lent, None if error else self._kept, is_broken)
 
 
 def _is_broken(error: BaseException) -> bool:

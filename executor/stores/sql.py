@@ -8,12 +8,12 @@ from functools import partial
 from typing import Any
 
 from ...spec.semantics.deadlines import TOLERANCE
-from ...spec.semantics.instance import Answer, Charts, Receipt, TakenStep
+from ...spec.semantics.instance import Charts, Receipt, TakenStep
 from ...spec.semantics.requests import Request
 from ..errors import IncompatibleError, StepError, UnknownInstanceError
 from ..modes import Mode
 from ..queues import Jobs, Spill
-from ..records import Record, Unfit, history_rows, in_turn
+from ..records import KeyedAnswer, Record, Unfit, history_rows, in_turn, receipt_of
 from ..results import HistoryRow
 from ..values import MAX_NAME, unstorable
 from . import statements as say
@@ -91,8 +91,7 @@ class SqlStore:
         self,
         record: Record,
         changes: Sequence[TakenStep],
-        keyed: Request | None,
-        answer: Answer | None,
+        reply: KeyedAnswer | None,
         now: float,
         spill: Spill | None,
         unit: SqlUnit | None,
@@ -104,11 +103,16 @@ class SqlStore:
         rows = (row for change in changes for row in history_rows(id, change))
         moves = [(place, *_columns(move)) for place, move in enumerate(rows)]
         receipt: tuple[Any, ...] = ()
-        if keyed and answer:
-            receipt = keyed.key, encode_receipt(Receipt(keyed.content(), answer)), now
+        if reply:
+            receipt = reply[0].key, encode_receipt(receipt_of(reply)), now
 
         def write(cursor: Cursor) -> bool:
-            if cursor.run(say.UPDATE if revision else say.INSERT, row).rowcount != 1:
+            is_written = False
+            if revision and not self.database.is_postgres:
+                is_written = cursor.run(
+                    say.UPDATE_AS_REVIEWED, (*row[:3], *row[4:], row[3])
+                ).rowcount
+            if not (is_written or cursor.run(say.UPDATE if revision else say.INSERT, row).rowcount):
                 return False
             for move in moves:
                 cursor.run(say.LOG, (name, id, revision, *move))

@@ -24,6 +24,11 @@ UPDATE = f"""
     UPDATE stateward_instances
     SET state = ?, body = ?, wake = ?, reviewed = ?, pending = ?, revision = revision + 1
     WHERE {_ONE} AND revision + 1 = ? AND incarnation = ?"""
+# SQLite rewrites the index of every column that is set, and `reviewed` seldom changes.
+UPDATE_AS_REVIEWED = f"""
+    UPDATE stateward_instances
+    SET state = ?, body = ?, wake = ?, pending = ?, revision = revision + 1
+    WHERE {_ONE} AND revision + 1 = ? AND incarnation = ? AND reviewed = ?"""
 _MOVE = "machine, source, target, event, actor, at, reason, request_key, version, payload, actions"
 _LOG = f"INSERT INTO stateward_history (definition, id, revision, place, {_MOVE})"
 LOG = f"{_LOG} VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"

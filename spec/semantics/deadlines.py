@@ -1,6 +1,6 @@
 """When a deadline fires in real time. `Instance.advance` then takes its step."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from types import MappingProxyType
 from typing import NamedTuple
 
@@ -26,14 +26,13 @@ class TimedState(NamedTuple):
     # For each actor and its `ordered_by` field, the highest number answered ok, as it was sent.
     highest: Mapping[tuple[str, str], Value] = MappingProxyType({})
 
-    def after(self, step: Step, kept: Iterable[int], now: float) -> "TimedState":
+    def after(self, step: Step, kept: Container[int], now: float) -> "TimedState":
         """A move counts as a version. All states but those `kept` count as entered `now`."""
-        state = step.after
-        entered = dict.fromkeys(state.active, now)
-        for index in kept:
-            entered[index] = self.entered[index]
-        version = self.version + step.moved
-        return _new(TimedState, (state, version, entered, now, self.deferred, self.highest))
+        state, (_, version, before, _, deferred, highest) = step.after, self
+        entered = {}
+        for index in state[0]:
+            entered[index] = before[index] if index in kept else now
+        return _new(TimedState, (state, version + step.moved, entered, now, deferred, highest))
 
 
 def next_deadline(charts: Iterable[Chart], machines: Mapping[str, TimedState]) -> Firing | None:

@@ -90,7 +90,8 @@ def fit(chart: Chart, stored: StoredState) -> Fit:
     armed unless its counterpart is spent, and has a queue to itself, for the times of entry say
     which is first.
     """
-    machine, misfits = chart.machine, list[Misfit]()
+    machine = chart.machine
+    misfits: list[Misfit] = []
     active, origins = _active(chart, stored, misfits)
     values = stored.data
     if len(values) != len(machine.variables) or any(
@@ -118,9 +119,12 @@ def fit(chart: Chart, stored: StoredState) -> Fit:
                 misfits.append(Misfit("inner-states", history.path, reason))
             memory.append((history.index, tuple(inside)))
 
-    spent, strays = set[Deadline](), {}
+    spent: set[Deadline] = set()
+    strays = {}
     for index, path in origins.items():
-        if lengths := [length for where, length in stored.spent if where == path]:
+        if stored.spent and (
+            lengths := [length for where, length in stored.spent if where == path]
+        ):
             own, stray = _spent(machine, machine.states[index], stored.outlines.get(path), lengths)
             spent.update(own)
             if stray:

@@ -7,8 +7,6 @@ import signal
 from collections import defaultdict
 from contextlib import suppress
 
-import postgres
-import pytest
 from workers import FORK, Journal, forked, run_forked
 
 import stateward
@@ -137,13 +135,6 @@ def test_a_killed_worker_loses_nothing(sql_store, tmp_path):
             shop.serve(id)
             shop.close_orders()
             shop.assert_finished([id], repeats=1)
-
-
-@pytest.fixture
-def own_server(require):
-    require(postgres.available(), "needs the PostgreSQL server's programs and psycopg")
-    with postgres.Server() as server:
-        yield server
 
 
 def test_a_restart_of_postgresql_under_load_loses_nothing(own_server, tmp_path):

@@ -30,6 +30,9 @@ PARCEL = {
     },
 }
 
+# In the saved stores from format 2 on, with a long queue. It was `card`.
+LETTER = {"machine": "letter", "initial": "a", "states": {"a": {"on": {"go": {"do": "stamp"}}}}}
+
 
 def post(executor, id="p"):
     return executor.send(id, "post", by="shop", key="k1", payload={"weight": 3}, reason="paid")
@@ -39,14 +42,6 @@ def posted(store, spec=PARCEL):
     with Executor(spec, store, clock=FakeClock()) as executor:
         executor.create("p")
         assert post(executor).outcome == "applied"
-
-
-@pytest.fixture
-def make_engine(sql_store):
-    url, made = sql_store.replace("postgresql:", "postgresql+psycopg:"), []
-    yield lambda **options: made.append(sql.create_engine(url, **options)) or made[-1]
-    for engine in made:
-        engine.dispose()
 
 
 def execute(engine, *statements):
@@ -213,8 +208,9 @@ def test_work_is_found_by_index(sql_store, make_engine, monkeypatch, call, index
         assert f"stateward_instances_{index}" in plan
 
 
-def test_a_store_of_format_1_opens_whole(sql_store, make_engine):
-    dump = (TESTS / "stores/format-1.sql").read_text()
+@pytest.mark.parametrize("format", schema.KNOWN_FORMATS)
+def test_a_saved_store_opens_whole(sql_store, make_engine, format):
+    dump = (TESTS / f"stores/format-{format}.sql").read_text()
     if (engine := make_engine()).name == "sqlite":
         with closing(sqlite3.connect(engine.url.database)) as connection:
             connection.executescript(dump)
@@ -241,3 +237,7 @@ def test_a_store_of_format_1_opens_whole(sql_store, make_engine):
         assert (executor.tick(), executor.get("p").state) == (1, "lost")
         again = post(executor)
         assert (again.replayed, again.outcome, again.state) == (True, "applied", "posted")
+    if format != "1":
+        with Executor(LETTER, sql_store, actions={"stamp": calls.append}) as letters:
+            letters.tick()
+        assert [c.idempotency_key for c in calls[1:]] == [f"card:c:{n}:stamp" for n in range(1, 21)]

@@ -46,6 +46,7 @@ def record():
         (folder / name).write_text(compact(value, levels) + "\n")
 
     (folder / "store.sql").write_text(release_store.dump())
+    (folder / "store.postgresql.sql").write_text(release_store.dump_postgres())
     write("api.json", release_api.described())
     write("commands.json", release_commands.described(), 2)
     write("language.json", release_outputs.language())

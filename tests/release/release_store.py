@@ -1,10 +1,12 @@
 """Fills a store with unfinished work of every kind, and brings a release's dump of it back."""
 
 import sqlite3
+import subprocess
 from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import postgres
 from release_pins import HERE, INPUTS
 
 import stateward
@@ -93,15 +95,23 @@ def dump():
             return HEADER + "".join(f"{line}\n" for line in list(connection.iterdump())[1:-1])
 
 
+def dump_postgres():
+    """Only its statements, and with no schema, so that it can be restored into any."""
+    with postgres.Server() as server:
+        fill(server.url)
+        command = [postgres.binaries() / "pg_dump", "--inserts", "--no-owner", server.url]
+        lines = subprocess.check_output(command, text=True).replace(" public.", " ").splitlines()
+    noise = ("--", "SET ", "SELECT ", "\\")
+    return HEADER + "".join(f"{line}\n" for line in lines if line and not line.startswith(noise))
+
+
 def restore(url, release):
-    sql = (HERE / release / "store.sql").read_text()
     if url.startswith("sqlite:///"):
+        sql = (HERE / release / "store.sql").read_text()
         with closing(sqlite3.connect(url.removeprefix("sqlite:///"))) as connection:
             connection.executescript(f"BEGIN;\n{sql}COMMIT;")
     else:
         import psycopg
 
         with psycopg.connect(url) as connection:
-            connection.execute(
-                sql.replace("WITHOUT ROWID", "").replace("DOUBLE", "DOUBLE PRECISION")
-            )
+            connection.execute((HERE / release / "store.postgresql.sql").read_text())

@@ -2,10 +2,13 @@
 
 import pytest
 import release_store
+from click.testing import CliRunner
 from release_pins import INPUTS, RELEASES
 from release_store import SAVED, START
+from workers import FORK, run_forked
 
 import stateward
+from stateward.cli.main import main
 
 DAY = 86400
 
@@ -168,3 +171,27 @@ def test_a_pipeline_undoes_a_step_that_the_release_ran(articles, clock, calls):
     articles.tick()
     assert (articles.get("a-1").state, articles.tasks()) == ("compensated", [])
     assert [step.output for name, step in calls if name == "shred"] == ["old join"]
+
+
+def test_many_processes_upgrade_the_store_at_once(saved, clock):
+    together = FORK.Barrier(6, timeout=60)
+
+    def start(number):
+        together.wait()
+        release_store.loans(saved, clock, print).create(f"new-{number}")
+
+    run_forked(start, 6)
+    with release_store.loans(saved, clock, print) as loans:
+        assert len(loans.instances()) == 5 + 6
+        assert loans.send("suspended", "resume").state == "payslip"
+
+
+@pytest.mark.parametrize("name", ["loan", "shop", "article"])
+def test_migrate_finds_that_all_fit_and_a_dry_run_does_not_upgrade(saved, make_engine, name):
+    def migrate(*options):
+        arguments = ["migrate", str(INPUTS / f"{name}.yaml"), "--store", saved, *options]
+        assert "0 that do not fit" in CliRunner().invoke(main, arguments).stdout
+        with make_engine().connect() as connection:
+            return connection.exec_driver_sql("SELECT value FROM stateward_meta").scalar()
+
+    assert [migrate("--dry-run"), migrate()] == ["1", "2"]
