@@ -10,9 +10,9 @@ ALLOW = "stateward-allow unreachable-state because it is old"
 NAMED = "stateward-allow unreachable-state old because it is old"
 WRITTEN = {
     "m.yaml": f"machine: m\ninitial: a\nstates:\n  a: {{}}\n  old: {{}}  # {ALLOW}",
-    "m.mmd": f"stateDiagram-v2\n[*] --> a\n%% {ALLOW}\n\nold --> a",
-    "m.md": f"<!-- {NAMED} -->\n```mermaid\nstateDiagram-v2\n[*] --> a\nold --> a\n```",
-    "m.puml": f"@startuml\n[*] --> a\n' {ALLOW}\nold --> a\n@enduml",
+    "m.mmd": f"stateDiagram-v2\n[*] --> a\na --> b\n%% {ALLOW}\n\nold --> a",
+    "m.md": f"<!-- {NAMED} -->\n```mermaid\nstateDiagram-v2\n[*] --> a\na --> b\nold --> a\n```",
+    "m.puml": f"@startuml\n[*] --> a\na --> b\n' {ALLOW}\nold --> a\n@enduml",
     "m.scxml": f'<scxml><state id="a"/>\n<!-- {ALLOW} -->\n<state id="old"/></scxml>',
     "m.ts": f"createMachine({{ initial: 'a', states: {{ a: {{}},\n/* {ALLOW} */\nold: {{}} }} }})",
     "m.py": f"ALLOWED = {{'a': ['b'], 'b': [],\n  # {ALLOW}\n  'old': ['a']}}",
@@ -79,6 +79,11 @@ def test_an_island_is_one_finding():
         ("error", "unreachable-state", "v"),
     ]
     assert reports(text, "m.mmd")[0].findings[1].states == ("v", "y", "z")
+
+
+def test_an_unfinished_sketch_and_a_generator_s_marks_raise_no_error():
+    assert findings(sketch("x --> y")) == [("warning", "unreachable-state", "x")]
+    assert findings(sketch("a --> b", 'state "$parent_alias" as p', "p --> c")) == []
 
 
 def test_an_end_that_is_not_drawn_is_not_owed():

@@ -4,6 +4,7 @@ import pytest
 
 import stateward
 from stateward.spec.loading.load import PartlyLoadedError, load_all, load_text
+from stateward.spec.readers import is_definition
 
 END = "{ type: 'final' }"
 
@@ -77,6 +78,11 @@ def test_require_is_followed(tmp_path):
 def test_an_end_that_nothing_leads_to_is_one_finding():
     spec = machine(f"a: {{ on: {{ GO: 'b' }} }}, b: {{ on: {{ GO: 'a' }} }}, c: {END}")
     assert findings(spec) == [("error", "unreachable-state", "c")]
+
+
+def test_a_config_that_is_worked_out_is_not_passed_over():
+    assert is_definition("const make = (f) => createMachine(f ? f(config) : config)", "m.ts")
+    assert not is_definition("const make = (config) => createMachine(config)", "m.ts")
 
 
 def test_a_machine_needs_no_states_and_a_broken_one_hides_no_other(tmp_path):

@@ -26,6 +26,13 @@ def excuses_of(diagram: Diagram) -> Iterator[Excuse]:
     groups = (box for box in boxes if not any(inner.ending for inner in box.walk()))
     inside = frozenset(inner.name for box in groups for inner in box.states)
     yield Excuse("dead-end", "warning", "no end is drawn in the state around it", inside)
+    start = diagram.root.marks.get("start")
+    firsts = [arrow.target for arrow in start.arrows] if start else []
+    around = (box for first in firsts for box in (*first.lineage()[:-1], *first.walk()))
+    if firsts and not any(
+        box.arrows or (box.ending and "end" not in diagram.notes) for box in around
+    ):
+        yield Excuse("unreachable-state", "warning", "but no arrow leaves its first state yet")
     if "end" in diagram.notes:
         yield Excuse("cannot-finish", "note", "but its ends are a guess")
 
@@ -44,7 +51,7 @@ def implicit_allowances(diagram: Diagram) -> Iterator[Node]:
             shown = ", ".join(f"`{box.name}`" for box in found[:6])
             if len(found) > 6:
                 shown += ", ..."
-            diagram.note(codes[-1], at, f"{message}: {shown}", fix)
+            diagram.note(message, at, f"{message}: {shown}", fix)
             for code in codes:
                 yield tree_of({"code": code, "states": states, "because": message}, at)
 
@@ -58,6 +65,12 @@ def implicit_allowances(diagram: Diagram) -> Iterator[Node]:
         fix = "move the lifecycle to a diagram of its own"
         yield from allow([*dict.fromkeys(groups)], ("unreachable-state", "dead-end"), message, fix)
         return
+    special = (box for box in boxes if (box.title or box.name).startswith("$"))
+    found = reach(special, lambda box: (a.target for a in box.arrows if a.target.kind == "state"))
+    message = "a name with `$` instructs a code generator, so these are taken as reachable"
+    yield from allow(
+        [*found], ("dead-end", "unreachable-state"), message, "nothing needs to change"
+    )
     told = set(re.findall(r"(?i)\b(?:in)?to\s++(\w++)", "\n".join(diagram.prose)))
     starts = (box for box in boxes if box.name in told and box not in entered)
     found = reach(starts, lambda box: (a.target for a in box.arrows if a.target.kind == "state"))

@@ -56,7 +56,7 @@ def _try_functions(program: PythonProgram, module: PyModule) -> None:
     members = (each for kind in module.classes for each in kind.scope.names.values())
     for function in [*module.functions, *(m for m in members if isinstance(m, PyFunction))]:
         nodes = list(ast.walk(function.node))
-        if not any(isinstance(node, ast.Dict | ast.DictComp) for node in nodes):
+        if not any(map(_holds_collections, nodes)):
             continue
         stored = (node for node in nodes if isinstance(getattr(node, "ctx", None), ast.Store))
         if any(is_named_so(getattr(node, "id", getattr(node, "attr", ""))) for node in stored):
@@ -64,7 +64,17 @@ def _try_functions(program: PythonProgram, module: PyModule) -> None:
                 program.try_out(function)
         elif is_named_so(function.name):
             returned = {function.name: program.try_out(_without_lookup(function))}
-            module.dicts.append((function.name, returned, function.scope.owner))
+            if isinstance(returned[function.name], PyDict):
+                module.dicts.append((function.name, returned, function.scope.owner))
+
+
+def _holds_collections(node: ast.AST) -> bool:
+    if not isinstance(node, ast.Dict) or len(node.values) < 2:
+        return False
+    kinds = ast.List | ast.Set | ast.Tuple | ast.Dict
+    inner = (v.args[0] if isinstance(v, ast.Call) and v.args else v for v in node.values)
+    holding = [isinstance(value, kinds) for value in inner]
+    return sum(holding) * 2 >= len(holding) or all(isinstance(k, ast.Tuple) for k in node.keys)
 
 
 def _without_lookup(function: PyFunction) -> PyFunction:

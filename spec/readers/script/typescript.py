@@ -120,10 +120,10 @@ def _is_meant(literals: Literals, found: _Found) -> bool:
     """A call that only hands a parameter on to `createMachine` is no machine of its own."""
     if found.syntax.type == "object":
         return True
-    config = unwrap(_arguments(found.syntax)[0])
-    binding = literals.script.binding(root_of(config))
-    return config.type == "object" or bool(
-        config.type == "call_expression" or (binding and (binding.value or binding.module))
+    name = root_of(_arguments(found.syntax)[0])
+    binding = literals.script.binding(name)
+    return name.type not in ("identifier", "this") or bool(
+        binding and (binding.value or binding.module)
     )
 
 
@@ -277,7 +277,7 @@ def _is_xstate(script: ScriptSource, call: Syntax) -> bool:
     binding = script.binding(root_of(function))
     if binding and binding.module and not binding.module.startswith((".", "@/", "~", "#")):
         return "xstate" in binding.module  # other packages have a `createMachine` too
-    if binding and binding.value and not method:
+    if binding and binding.value and not method and "xstate" not in source(binding.value)[:40]:
         return False
     config = unwrap(_arguments(call)[0])
     if config.type != "object":

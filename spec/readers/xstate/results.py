@@ -89,10 +89,13 @@ class InvokeResults:
         guards = sorted(
             {g for m in moves for when in when_of(m) for g in self._logic.guards_in(when)}
         )
-        if len(guards) > 1:
-            self.excuses.append(
-                resting_on("rule-broken", guards)._replace(subjects=frozenset({name}))
-            )
+        reason = f"its actor answers only once, and no guard of `{event.text}` may hold then"
+        excuse = (
+            resting_on("rule-broken", guards)
+            if guards[1:]
+            else Excuse("rule-broken", "error", reason)
+        )
+        self.excuses.append(excuse._replace(subjects=frozenset({name})))
 
 
 def _stays(move: Node) -> bool:
