@@ -35,6 +35,7 @@ class TraceStep:
     recalled: tuple["TraceStep", ...] = ()  # the deferred messages that got an answer in it
     at: float = 0.0  # seconds since creation
     spawns: tuple[str, ...] = ()  # the addresses of the instances that it makes
+    taken: tuple[int, ...] = field(default=(), compare=False)  # among its machine's transitions
 
     def to_json(self) -> dict[str, Value]:
         head = {"kind": self.kind, "machine": self.machine}

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from importlib import import_module
 from typing import Any, Literal, overload
 
-from ..checker.check import check
+from ..checker.check import check, parse_faults
 from ..checker.report import Finding
 from ..spec.loading.load import Source, load_all
 from ..spec.model.definition import Spec
@@ -40,7 +40,7 @@ def draw(  # type: ignore[misc]
     format: str = "svg",
     *,
     terse: bool = False,
-    theme: str = "light",
+    theme: str | None = None,
     focus: str | None = None,
     depth: int = 1,
     matrix: bool = False,
@@ -53,9 +53,10 @@ def draw(  # type: ignore[misc]
     `findings` marks what `check` finds under `assume`, and `trace` draws the counterexample of
     the finding with that number. Raises ValueError if the picture cannot be made.
     """
-    for what, given, known in (("format", format, FORMATS), ("theme", theme, THEMES)):
+    for what, given, known in (("format", format, FORMATS), ("theme", theme or "light", THEMES)):
         if given not in known:
             raise DrawError(f"there is no {what} `{given}`; {suggest(given, known)}")
+    colours = THEMES[theme or "light"]
     if (matrix or trace is not None) and format not in (*IMAGES, "dot"):
         raise DrawError(
             f"a {'matrix' if matrix else 'trace'} is drawn as svg, "
@@ -94,12 +95,12 @@ def draw(  # type: ignore[misc]
                 f"finding {trace} has no trace; "
                 + (f"these have one: {', '.join(traced)}" if traced else "none has")
             )
-        return _laid_out(sequence.write(*found[trace - 1], THEMES[theme]), format, placed=True)
+        return _laid_out(sequence.write(*found[trace - 1], colours), format, placed=True)
     if format == "html":
         from . import page
 
-        return page.write(picture, reports)
-    return _written(picture, format, THEMES[theme], matrix)
+        return page.write(picture, reports, parse_faults(faults), theme)
+    return _written(picture, format, colours, matrix)
 
 
 def picture_of(picture: Scene, format: str, theme: str) -> str | bytes:

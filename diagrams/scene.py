@@ -63,6 +63,11 @@ class SceneEdge:
     labels: list[Label] = field(default_factory=list)
     flags: list[str] = field(default_factory=list)
     mark: tuple[str, str] | None = None
+    transitions: list[Transition] = field(default_factory=list)
+
+    @property
+    def id(self) -> str:
+        return f"{self.source.id}{self.kind}{self.target.id}"
 
     def stroke(self, theme: Theme) -> tuple[str, str]:
         """Its kind of line and its colour. Both are empty for an ordinary arrow."""
@@ -203,6 +208,7 @@ def _panel(prefix: str, table: Table, shown: set[int], terse: bool) -> Panel:
             edge = edges.setdefault(
                 key, SceneEdge(nodes[source.index], nodes[target.index], t.kind)
             )
+            edge.transitions.append(t)
             text = label(t, terse)
             if t.kind is HandlerKind.ALWAYS and len(source.always) > 1 and not t.guarded:
                 text = text._replace(guard="else")

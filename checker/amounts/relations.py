@@ -11,10 +11,10 @@ from ..world.world import WorldState
 from .formulas import NEXT, NOW, all_of, any_of, at_step, renamed, unknowns_in
 from .horn import Clauses, Predicate
 from .timing import Timing
-from .world import UnknownWorld, Way, amounts_in
+from .world import Transfer, UnknownWorld, amounts_in
 
 
-class Relations:
+class MoveFormulas:
     def __init__(self, world: UnknownWorld, space: ExactSearch) -> None:
         self._world, self._space, self._states = world, space, space.graph.states
         self._timing = Timing(world)
@@ -104,7 +104,7 @@ class Relations:
         ways = (all_of((*way.conditions, *way.equations(way.values))) for way in self._ways(edge))
         return all_of((*self._known(edge), any_of(ways)))
 
-    def _ways(self, edge: Edge) -> list[Way]:
+    def _ways(self, edge: Edge) -> list[Transfer]:
         assert edge.target is not None
         return self._world.ways(self._states[edge.source], edge.move, self._states[edge.target])
 

@@ -24,7 +24,7 @@ from ..world.real import RealWorld
 from ..world.world import WorldState
 from .amount import Amount
 from .formulas import UnknownNumber, all_of, at_step
-from .relations import Relations
+from .relations import MoveFormulas
 from .replay import Replay
 from .solver import EASY, HARD
 from .world import UnknownWorld, amounts_in
@@ -35,7 +35,7 @@ class AmountWitnesses(ExactWitnesses):
 
     def __init__(self, space: ExactSearch) -> None:
         super().__init__(space)
-        self._states, self._relations = space.graph.states, Relations(self._world, space)
+        self._states, self._relations = space.graph.states, MoveFormulas(self._world, space)
         deadlines = (
             d for m in self._world.spec.machines.values() for s in m.states for d in s.deadlines
         )

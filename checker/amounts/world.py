@@ -30,7 +30,7 @@ from .view import UnknownView
 _EARLIER = "!"  # marks the unknowns before a move, where `NOW` is needed for those after it
 
 
-class Way(NamedTuple):
+class Transfer(NamedTuple):
     """One in which a move leads from a state to another."""
 
     conditions: tuple[str, ...]
@@ -52,14 +52,14 @@ class UnknownWorld(World):
     def view(self) -> UnknownView:
         return UnknownView(self, self.solver)
 
-    def ways(self, state: WorldState, move: Move, target: WorldState) -> list[Way]:
+    def ways(self, state: WorldState, move: Move, target: WorldState) -> list[Transfer]:
         """For a move that the search has made."""
         return self._ways[state, move][target]
 
     def _values(self, spec: Spec) -> UnknownValues:
         self._conditions: dict[Move, tuple[str, ...]] = {}
         self._knowledge: dict[object, list[tuple[str, ...]]] = {}
-        self._ways: dict[tuple[WorldState, Move], dict[WorldState, list[Way]]] = {}
+        self._ways: dict[tuple[WorldState, Move], dict[WorldState, list[Transfer]]] = {}
         return UnknownValues(spec)
 
     def _attempt(self, action: WorldAction) -> list[Move]:
@@ -75,7 +75,7 @@ class UnknownWorld(World):
     def _apply(self, state: WorldState, moves: Iterable[Move]) -> Successors:
         return [(move, list(self._targets(state, move))) for move in moves]
 
-    def _targets(self, state: WorldState, move: Move) -> dict[WorldState, list[Way]]:
+    def _targets(self, state: WorldState, move: Move) -> dict[WorldState, list[Transfer]]:
         own = self._conditions[move]
         found = self._ways[state, move] = {}
         apply = partial(super()._apply, state, [move])
@@ -83,7 +83,7 @@ class UnknownWorld(World):
             for target in targets:
                 renaming = _Renaming(self.values)
                 named = renaming.state(self, target)
-                way = Way((*own, *conditions), renaming.formulas)
+                way = Transfer((*own, *conditions), renaming.formulas)
                 held = (amount.formula for amount in amounts_in(named._replace(buffers=())))
                 given = (*state.known, *way.conditions, *way.equations(held))
                 for known in self._what_is_known(named, given):

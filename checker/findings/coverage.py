@@ -28,11 +28,27 @@ def find(context: FindingContext) -> Iterator[Finding]:
             from ...spec.analysis.graph import connected_states
 
             entered = connected_states(process.table, process.chart.start.after)
+        if process.is_instance and ROOT not in entered:
+            yield from _never_made(context, process)
+            continue
         missed = [state for state in states if state.index not in entered and not state.history]
         yield from _unreachable(context, process, missed, entered)
         for state in states:
             if context.exhaustive and (state.index in entered or state.history):
                 yield from _unused(context, process, state, used)
+
+
+def _never_made(context: FindingContext, process: Process) -> Iterator[Finding]:
+    first = process.chart.leaves(process.chart.start.after)[0]
+    pending = context.pending("unreachable-state", process, first.key)
+    if pending.at(process, [first.index]):
+        message = (
+            f"no run enters `{first.key}`: no instance of `{process.machine.name}` is ever made"
+        )
+        advice = "see why its `spawn` is never reached"
+        if process.is_made_on_demand:
+            advice = f"`spawn` it, or give `{first.key}` a move for an outside sender"
+        yield pending.finding(first.position, message, Repair(advice))
 
 
 def _unreachable(

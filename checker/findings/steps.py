@@ -23,8 +23,8 @@ def find(context: FindingContext) -> Iterator[Finding]:
         elif error:
             message = f"the moves through {listing(loop_of(process, error))} never settle"
             advice = "give one of them a `when` that stops holding, or make it wait for an event"
-            first = min(error.transitions, key=lambda t: t.position)
-            finding = pending.finding(first.position, message, Repair(advice))
+            first = min((t.position for t in error.transitions), default=process.machine.position)
+            finding = pending.finding(first, message, Repair(advice))
             yield excused(finding, _excuse(process.machine, error))
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ...spec.model.definition import HandlerKind, Spec, Term, junction
+from ...spec.model.definition import ROOT, HandlerKind, Spec, Term, junction
 from ...spec.model.terms import over, own_machines
 from ...spec.problems import Position
 from ...spec.semantics.nesting import concurrent
@@ -117,4 +117,5 @@ def is_fact(process: Process, channel: Channel, name: str) -> bool:
 
 
 def loop_of(process: Process, error: EndlessLoopError) -> list[str]:
-    return [process.machine.states[s].key for s in sorted({t.source for t in error.transitions})]
+    sources = {t.source for t in error.transitions} or {ROOT}  # the start takes no transition
+    return [process.machine.states[source].key for source in sorted(sources)]

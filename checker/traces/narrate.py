@@ -75,6 +75,18 @@ def narrate(world: World, run: Run, ending: Sequence[Bound] = ()) -> Trace | Non
     )
 
 
+def told_alone(
+    world: World, before: WorldState, move: Move, after: WorldState
+) -> tuple[TraceStep, Line]:
+    """One step, whatever came before it. Its line has a `key` and a `seen` only to say so."""
+    narrator = _Narrator(world, 1)
+    narrator.begin_at(before)
+    narrator.tell(move, after, 0)
+    step = narrator.steps[0] if narrator.steps else TraceStep("start", move.action.process.name)
+    line = narrator.lines[0] if narrator.lines else Line(guards=narrator.first_guards)
+    return step, line._replace(at=None)
+
+
 def kind_of(action: WorldAction) -> str:
     """As a trace calls it."""
     match action:
@@ -110,6 +122,12 @@ class _Narrator:
         self._buffers: dict[Buffer, list[_Sent]] = {buffer: [] for buffer in world.buffers}
         self._keys: dict[tuple[Channel, int], str] = {}
         self._versions = Counter[str]()
+
+    def begin_at(self, state: WorldState) -> None:
+        for buffer, channel in self._world.buffers.items():
+            for message, _, tag in state.buffers[buffer.number]:
+                origin = channel.origins[tag.origin] if channel.origins else channel
+                self._buffers[buffer].append(_Sent(message, origin, 0, 0, 0))
 
     def tell(self, move: Move, after: WorldState, at: float) -> None:
         action, step = move.action, move.step
@@ -246,6 +264,12 @@ class _Narrator:
             assumes=tuple(_in_words(a) for a in move.assumed if a.kind != "guard"),
             sends=tuple(f"{to}.{message.event}" for to, message in step.sends),
             spawns=tuple(each.address for each in step.spawned),
+            taken=tuple(
+                process.numbered[t]
+                for each in step.microsteps
+                for t in each.transitions
+                if t in process.numbered
+            ),
             failed=move.failed,
             position=taken[0].position if taken else told.position,
         )

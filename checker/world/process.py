@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from enum import IntEnum
-from functools import cache
+from functools import cache, cached_property
 from itertools import islice, product
 from typing import NamedTuple
 
@@ -70,6 +70,10 @@ class Process:
         self.deferred: Channel | None = None
         self.truncated = False  # there were too many combinations of values to try them all
         self.messages = cache(self._messages)
+
+    @cached_property
+    def numbered(self) -> dict[Transition, int]:
+        return {t: number for number, t in enumerate(self.machine.transitions)}
 
     def starting_values(self) -> list[list[Value]]:
         """What each variable may be at the start."""

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from ...diagrams.formats import BY_SUFFIX, FORMATS, MARKDOWN
 from ...diagrams.markdown import embed
@@ -56,6 +57,8 @@ def draw(
     """
     from ...diagrams.draw import draw as picture_of
 
+    if click.get_current_context().get_parameter_source("theme") is ParameterSource.DEFAULT:
+        options["theme"] = None  # a page then follows the reader's system
     output = None if str(output) == "-" else output
     if check and not output:
         raise click.UsageError("--check needs -o, the file to compare with")

@@ -225,7 +225,8 @@ class _Painter:
         )
         first = edges[0]
         clip = _clip("lhead", first.target) if first.target is not first.source else {}
-        graph.edge(name, _anchor(first.target), weight="5", **self._style(first), **clip)
+        style = self._style(first) | {"class": " ".join(edge.id for edge in edges)}
+        graph.edge(name, _anchor(first.target), weight="5", **style, **clip)
         if len(edges) > 1 and not first.target.children:  # beside the states that it speaks of
             graph.edge(_anchor(edges[-2].source), name, style="invis", weight="0")
 
@@ -252,6 +253,7 @@ class _Painter:
         style = {
             "color": self._colour(edge, colour),
             "style": "dashed" if edge.kind is HandlerKind.LATE else "solid",
+            "class": edge.id,
         } | _MARKED.get(edge.mark[0] if edge.mark else "", {})
         return style | {"xlabel" if self._floating else "label": label, "tooltip": " "}
 

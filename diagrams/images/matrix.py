@@ -37,10 +37,7 @@ def _matrix(panel: Panel, theme: Theme) -> str:
             f"a matrix of more than {MAX_STATES} states is not legible; "
             "draw a part with --focus STATE"
         )
-    pinned = [
-        (a, b) for (m, a), (n, b), _ in panel.spec.illegal if m.name == n.name == panel.machine.name
-    ]
-    named, legal = len(states) <= _NAMED_COLUMNS, 0
+    named, legal, forbidden = len(states) <= _NAMED_COLUMNS, 0, 0
     names = [html(visible(state.key)) for state in states]
     heads = names if named else map(str, range(1, len(states) + 1))
     rows = [
@@ -51,7 +48,7 @@ def _matrix(panel: Panel, theme: Theme) -> str:
         cells = [f'<TD ALIGN="RIGHT">{name}{"" if named else f"  {number}"}</TD>']
         for target in states:
             moves = table.pairs.get((source.index, target.index), ())
-            barred = any(a.holds(source.index) and b.holds(target.index) for a, b in pinned)
+            barred = table.is_barred(source.index, target.index)
             events = ", ".join(dict.fromkeys(t.event for t in moves))
             text = events if named or not moves else "●"
             fill = theme.state if moves else theme.paper
@@ -62,16 +59,18 @@ def _matrix(panel: Panel, theme: Theme) -> str:
             if source is target:
                 fill = theme.end
                 if named:
-                    text = ", ".join(map(deferral, table.deferred_in(source)))
+                    again = dict.fromkeys(t.event for t in table.returning(source))
+                    text = ", ".join((*again, *map(deferral, table.deferred_in(source))))
             words = html(visible(text))
             cells.append(f'<TD BGCOLOR="{fill}" WIDTH="24">{words}</TD>')
-            legal += bool(moves)
+            legal += bool(moves) and not barred
+            forbidden += bool(moves) and barred
         rows.append("".join(cells))
     total = len(states) * (len(states) - 1)
     title = (
         f"<B>{html(panel.root.title)}</B>: {total} pairs, "
-        f"{legal} legal, {total - legal} illegal (blank)"
-    )
+        f"{legal} legal, {total - legal - forbidden} illegal (blank)"
+    ) + (f", {forbidden} with a forbidden move (!)" if forbidden else "")
     rows.insert(0, f'<TD BORDER="0" ALIGN="LEFT" COLSPAN="{len(states) + 1}">{title}</TD>')
     body = "".join(f"<TR>{row}</TR>" for row in rows)
     return (

@@ -14,8 +14,8 @@ _KEPT = 30  # steps at either end of a long trace
 _CLOCK = ""  # the name of its lifeline, which nothing else can have
 
 
-def write(spec: Spec, finding: Finding, theme: Theme) -> str:
-    return str(_Sequence(spec, finding, theme).canvas.graph.source)
+def write(spec: Spec, finding: Finding, theme: Theme, captioned: bool = True) -> str:
+    return str(_Sequence(spec, finding, theme, captioned).canvas.graph.source)
 
 
 def _padded(text: list[TextRow]) -> Point:
@@ -41,7 +41,7 @@ def _lifelines(spec: Spec, finding: Finding, flights: list[Flight]) -> list[str]
 class _Sequence:
     """Each step has a row, by its number. Row 0 is the start, and the last row is the foot."""
 
-    def __init__(self, spec: Spec, finding: Finding, theme: Theme) -> None:
+    def __init__(self, spec: Spec, finding: Finding, theme: Theme, captioned: bool) -> None:
         self.canvas, self._theme = Canvas(theme.paper), theme
         self._spec, self._finding = spec, finding
         self._last = last = len(finding.trace)
@@ -74,7 +74,7 @@ class _Sequence:
                 self._arrow(timer, theme.deadline)
         for flight in sorted(self._flights, key=lambda f: f.ended != f.sent):
             self._arrow(flight, theme.ink if flight.ended == flight.sent else theme.late)
-        self._caption()
+        self._caption(captioned)
 
     def _cause(self, number: int, step: TraceStep) -> list[TextRow]:
         words = cause_of(step, self._spec.is_system, self._finding.code == "stale-applied")
@@ -190,14 +190,15 @@ class _Sequence:
             at = next((at for at in spots if canvas.is_free(at, (width, height))), spots[0])
             canvas.text(at, text, tag, style="filled", fillcolor=theme.paper)
 
-    def _caption(self) -> None:
+    def _caption(self, has_message: bool) -> None:
         finding, theme = self._finding, self._theme
         wrap = max(int(max(self._x.values()) / 6), 50)
         where = f"after step {self._last}" if self._last else "from the start"
         if finding.run and finding.run.until:
             where += f", {time_of(finding.run.until)}"
         text = rows(f"{finding.severity}[{finding.code}] {where}", theme.fault, 12, wrap, True)
-        text += rows(finding.message, theme.ink, 12, wrap)
+        if has_message:
+            text += rows(finding.message, theme.ink, 12, wrap)
         if finding.run:
             for name, value in finding.run.inputs:
                 text += rows(f"given {name} = {show_value(value)}", theme.faint, wrap=wrap)

@@ -114,6 +114,34 @@ class Table:
                     legal.setdefault((leaf.index, other), []).append(t)
         return legal
 
+    def returning(self, leaf: State) -> list[Transition]:
+        """The moves that lead from an innermost state back into it."""
+        return [
+            t for t in (*leaf.transitions(), *self.inherited(leaf)) if leaf.index in self.landing(t)
+        ]
+
+    def is_barred(self, source: int, target: int) -> bool:
+        """Whether `illegal` forbids a move between two innermost states."""
+        return any(
+            a.index == b.index == source
+            if source == target
+            else a is not b and a.holds(source) and b.holds(target)
+            for a, b in self._illegal
+        )
+
+    @cached_property
+    def _illegal(self) -> list[tuple[State, State]]:
+        own = (
+            (a, b)
+            for (m, a), (n, b), _ in self.spec.illegal
+            if m.name == n.name == self.machine.name
+        )
+        return [
+            (self.states[a.index], self.states[b.index])
+            for a, b in own
+            if not concurrent(self.states, a.index, b.index)
+        ]
+
     @cached_property
     def dead_ends(self) -> frozenset[int]:
         return frozenset(

@@ -11,7 +11,7 @@ import pytest
 import yaml
 from click.testing import CliRunner
 from definitions import _Generator
-from places import CASES, EXAMPLES, ROOT
+from places import CASES, EXAMPLES, ROOT, VERDICTS
 
 import stateward
 from stateward.checker import promela
@@ -65,7 +65,8 @@ def safety(spec, report):
     }
 
 
-def agree(spin, source, assume="none", in_flight=2):
+def agree(spin, source, assume="none", in_flight=2, counts=True):
+    """Without `counts` it spawns in turn, and `check` counts numberings that no run has."""
     spec = stateward.load(source)
     report = stateward.check(spec, assume=assume, in_flight=in_flight)
     text, _ = promela.write(spec, parse_faults(assume), in_flight)
@@ -73,7 +74,9 @@ def agree(spin, source, assume="none", in_flight=2):
     if any(code == "stale-applied" for code, _ in findings):  # only `check` then leaves these out
         findings -= {f for f in findings - safety(spec, report) if f[0] == "order-matters"}
     assert findings == safety(spec, report), spec.position.file
-    if report.states and "following" not in text:  # which adds states for the rules with `once`
+    if (
+        counts and report.states and "following" not in text
+    ):  # which adds states for the rules with `once`
         assert states == report.states, spec.position.file
     return findings
 
@@ -156,6 +159,11 @@ def test_spin_agrees_on_sums_texts_floats_and_payloads(spin):
         )
     }
     assert codes >= {"out-of-range", "endless-loop", "fact-dropped", "rule-broken"}
+
+
+@pytest.mark.parametrize("name", ["leader-two", "pool", "shipments-late-pickup", "third-strike"])
+def test_spin_agrees_on_instances(spin, name):
+    agree(spin, VERDICTS / "many" / f"{name}.yaml", counts=name != "third-strike")
 
 
 @pytest.mark.parametrize("step", [1, 3])

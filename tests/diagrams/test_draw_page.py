@@ -1,17 +1,51 @@
+"""The HTML report in a browser. What counts is what is seen: computed styles and boxes."""
+
 import json
 import shutil
 from dataclasses import replace
+from random import Random
 
 import pytest
-from places import EXAMPLES
+from click.testing import CliRunner
+from places import EXAMPLES, VERDICTS
 from playwright.sync_api import expect, sync_playwright
 
 import stateward
+from stateward.checker.traces import playground
+from stateward.cli.main import main
 from stateward.diagrams.draw import draw
 from stateward.diagrams.page import write
 from stateward.diagrams.scene import scene
+from stateward.executor.play import play
+from stateward.spec.model.script import parse_script
 
 FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-sync"]
+DESKTOP, PHONE = {"width": 1280, "height": 800}, {"width": 390, "height": 844}
+LIT = {"light": "rgb(0, 100, 160)", "dark": "rgb(108, 188, 240)"}
+FAULT = {"light": "rgb(184, 60, 0)", "dark": "rgb(255, 150, 99)"}
+PAPER = {"light": "rgb(255, 255, 255)", "dark": "rgb(13, 17, 23)"}
+SEAT_HOLD = EXAMPLES / "faulty" / "seat-hold.yaml"
+NESTED = {
+    "machine": "m",
+    "initial": "live",
+    "states": {
+        "live": {
+            "parallel": True,
+            "states": {
+                "pay": {
+                    "states": {"due": {"on": {"settle": "settled"}}, "settled": {"final": True}}
+                },
+                "ship": {
+                    "states": {"packed": {"on": {"post": "posted"}}, "posted": {"final": True}}
+                },
+            },
+        }
+    },
+    "rules": {"paid first": {"never": "posted and due"}},
+}
+screens = pytest.mark.parametrize(
+    ("size", "scheme"), [(DESKTOP, "light"), (PHONE, "dark")], ids=["desktop", "phone"]
+)
 
 
 def late_payment(folder, held="held", paid="paid"):
@@ -36,56 +70,281 @@ def browser(require):
 @pytest.fixture
 def visit(browser, tmp_path):
     """Opens a definition's page, which may request nothing, and log or throw nothing."""
-    page, path, seen = browser.new_page(), tmp_path / "report.html", []
-    page.on("request", lambda request: seen.append(request.url))
-    for event in ("console", "pageerror", "dialog"):
-        page.on(event, seen.append)
+    path, seen, pages = tmp_path / "report.html", set(), []
 
-    def go(source):
-        path.write_text(draw(source, "html"), "utf-8")
-        page.goto(path.as_uri())
+    def go(source, size=DESKTOP, scheme="light", address="", html=None, **options):
+        path.write_text(html or draw(source, "html", **options), "utf-8")
+        page = browser.new_page(viewport=size, color_scheme=scheme, has_touch=size is PHONE)
+        page.on("request", lambda request: seen.add(request.url.partition("#")[0]))
+        for event in ("console", "pageerror", "dialog"):
+            page.on(event, seen.add)
+        page.goto(path.as_uri() + address)
+        pages.append(page)
         return page
 
     yield go
-    page.close()
-    assert seen == [path.as_uri()]
+    for page in pages:
+        page.close()
+    assert seen == {path.as_uri()}
 
 
-def test_buttons_and_keys_step_through_a_trace(visit, tmp_path):
-    page = visit(late_payment(tmp_path))
-    active, flying = page.locator("#diagram .active"), page.locator("#flying")
-    expect(active).to_contain_text("held")
-    expect(flying).to_have_text("nothing")
+def drawn_in(page, kind, colour):
+    """The first words of each node, cluster or edge that has a thick line of that colour."""
+    return page.evaluate(
+        """([kind, colour]) => [...document.querySelectorAll(`#diagram .${kind}`)]
+            .filter((part) => {
+                const shape = part.querySelector("path, polygon, ellipse");
+                const style = getComputedStyle(shape ?? part);
+                return style.stroke === colour && parseFloat(style.strokeWidth) > 2;
+            })
+            .map((part) => part.textContent.trim().split("\\n")[0].trim()).sort()""",
+        [kind, colour],
+    )
+
+
+def is_inside(box, room):
+    return all(
+        room[at] - 1 <= box[at] and box[at] + box[size] <= room[at] + room[size] + 1
+        for at, size in (("x", "width"), ("y", "height"))
+    )
+
+
+def node(page, name):
+    return page.locator("#diagram .node", has_text=name)
+
+
+def choose(page, words):
+    page.locator(".choices button", has_text=words).first.click()
+
+
+@screens
+def test_each_step_shows_its_states_its_arrow_its_time_and_the_bug(visit, size, scheme):
+    page, seen = visit(SEAT_HOLD, size, scheme), []
+    for _ in range(4):
+        lit = [drawn_in(page, kind, LIT[scheme]) for kind in ("node", "edge")]
+        seen.append((*lit, page.inner_text("#time"), page.inner_text("#flying")))
+        page.click("#next", force=True)
+    flying = "paid (provider → seat_hold)"
+    assert seen == [
+        (["held"], [], "0s", "nothing"),
+        (["held"], [], "0s", flying),
+        (["expired"], ["after 8m"], "8m", flying),
+        ([], [], "8m", "nothing"),
+    ]
+    assert drawn_in(page, "node", FAULT[scheme]) == ["expired"]
+    expect(page.locator("#step .bug")).to_have_css("background-color", FAULT[scheme])
+    expect(page.locator("#step")).to_contain_text("refused")
+    expect(page.locator("#title")).to_have_text("1. error[fact-dropped]")
+
+
+@screens
+def test_nested_and_parallel_states_are_all_lit(visit, size, scheme):
+    page = visit(NESTED, size, scheme, "#finding=1&step=1")
+    assert drawn_in(page, "node", LIT[scheme]) == ["due", "posted"]
+    assert drawn_in(page, "cluster", LIT[scheme]) == ["live", "pay", "ship"]
+    assert drawn_in(page, "edge", LIT[scheme]) == ["post"]
+
+
+@screens
+def test_each_instance_lights_its_state_and_no_message_is_cut_off(visit, size, scheme):
+    page = visit(
+        VERDICTS / "many" / "shipments-late-pickup.yaml", size, scheme, "#finding=1&step=2"
+    )
+    assert drawn_in(page, "node", LIT[scheme]) == ["cancelled", "waiting"]
+    chips, player = page.locator("#flying .chip").all(), page.locator("#player").bounding_box()
+    assert [chip.inner_text().split()[0] for chip in chips] == ["stop", "stop", "collected"]
+    assert all(is_inside(chip.bounding_box(), player) for chip in chips)
+    assert page.evaluate("document.documentElement.scrollWidth") <= size["width"]
+    summary = page.locator("#finding-1 > summary").bounding_box()
+    assert all(is_inside(box, {"x": 0, "y": 0} | size) for box in (summary, player))
+
+
+def test_the_address_holds_the_finding_and_the_step(visit):
+    page = visit(EXAMPLES / "faulty" / "workflow-step.yaml")
+    page.click("#finding-2 > summary")
+    expect(page.locator("#title")).to_contain_text("2. ")
     page.click("#next")
-    expect(flying).to_have_text("paid (provider → hold)")
-    page.keyboard.press("ArrowRight")
-    expect(active).to_contain_text("expired")
-    for _ in range(2):
-        page.keyboard.press("ArrowRight")
-    expect(page.locator("#position")).to_have_text("Step 3 of 3")
-    expect(flying).to_have_text("nothing")
-    expect(page.locator("figure .now").last).to_be_visible()
-    page.click("#back")
-    page.keyboard.press("ArrowLeft")
-    expect(active).to_contain_text("held")
+    assert page.url.endswith("#finding=2&step=1")
+    page.reload()
+    expect(page.locator("#position")).to_contain_text("Step 1 of")
+    expect(page.locator("#finding-2 figure")).to_be_visible()
+    expect(page.locator("#finding-1 figure")).to_be_hidden()
 
 
-def test_zoom_pan_and_dark(visit):
+def test_the_arrow_keys_work_after_a_click_on_a_table(visit):
+    page = visit(SEAT_HOLD)
+    page.click(".matrix")
+    for key in ("ArrowRight", "ArrowRight", "ArrowLeft"):
+        page.keyboard.press(key)
+    expect(page.locator("#position")).to_have_text("Step 1 of 3")
+
+
+def test_the_view_follows_the_steps_when_zoomed(visit):
+    page = visit(SEAT_HOLD)
+    for _ in range(4):
+        page.click("#in")
+    room = page.locator("#diagram").bounding_box()
+    assert not is_inside(node(page, "expired").bounding_box(), room)
+    page.click("#next")
+    page.click("#next")
+    assert is_inside(node(page, "expired").bounding_box(), room)
+
+
+def test_a_trackpad_pans_and_zooms_by_as_much_as_it_is_moved(visit):
     page = visit(EXAMPLES / "seat-hold.yaml")
     box = page.locator("#diagram .graph").bounding_box
     fitted = box()
-    page.click("#in")
-    zoomed = box()
-    assert zoomed["width"] == pytest.approx(fitted["width"] * 1.3, abs=2)
     page.mouse.move(200, 200)
+    page.dispatch_event("#diagram", "wheel", {"deltaY": -5, "ctrlKey": True})
+    zoomed = box()
+    assert zoomed["width"] == pytest.approx(fitted["width"] * 1.05, abs=2)
+    page.dispatch_event("#diagram", "wheel", {"deltaX": 7})
     page.mouse.down()
     page.mouse.move(250, 200)
     page.mouse.up()
-    assert box()["x"] == pytest.approx(zoomed["x"] + 50, abs=1)
+    assert box()["x"] == pytest.approx(zoomed["x"] - 7 + 50, abs=1)
     page.click("#fit")
     assert box() == fitted
-    page.emulate_media(color_scheme="dark")
-    expect(page.locator("#diagram polygon").first).to_have_css("fill", "rgb(13, 17, 23)")
+
+
+def test_one_finger_scrolls_the_page_and_two_zoom_the_diagram(visit):
+    page = visit(SEAT_HOLD, PHONE, address="#finding=1")
+    touch, graph = page.context.new_cdp_session(page), page.locator("#diagram .graph")
+    width, top = graph.bounding_box()["width"], page.evaluate("scrollY")
+
+    def swipe(*fingers):
+        for step in range(6):
+            points = [
+                {"x": x + right * step, "y": y + down * step} for x, y, right, down in fingers
+            ]
+            kind = "touchMove" if step else "touchStart"
+            touch.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
+        touch.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+
+    swipe((170, 300, -10, 0), (220, 300, 10, 0))
+    assert graph.bounding_box()["width"] > 2 * width
+    page.click("#fit")
+    swipe((195, 300, 0, -20))
+    assert page.evaluate("scrollY") > top + 50
+    assert graph.bounding_box()["width"] == pytest.approx(width)
+
+
+@pytest.mark.parametrize(
+    ("given", "system", "seen"),
+    [
+        ([], "dark", "dark"),
+        (["--theme", "light"], "dark", "light"),
+        (["--theme", "dark"], "light", "dark"),
+    ],
+)
+def test_a_theme_that_is_given_holds(visit, given, system, seen):
+    html = CliRunner().invoke(main, ["draw", str(SEAT_HOLD), "--format", "html", *given]).stdout
+    page = visit(None, scheme=system, html=html)
+    expect(page.locator("body")).to_have_css("background-color", PAPER[seen])
+    expect(page.locator("#diagram polygon").first).to_have_css("fill", PAPER[seen])
+
+
+@screens
+def test_the_sandbox_walks_into_the_bug_and_back(visit, size, scheme):
+    page = visit(SEAT_HOLD, size, scheme, "#sandbox=1")
+    for words in ("provider sends paid", "8m pass", "deliver"):
+        choose(page, words)
+    expect(page.locator("#step .bug")).to_have_text("1. error[fact-dropped]")
+    assert drawn_in(page, "node", FAULT[scheme]) == ["expired"]
+    page.reload()
+    for _ in range(2):
+        page.click("#back")
+    choose(page, "deliver")
+    assert drawn_in(page, "node", LIT[scheme]) == ["confirmed"]
+    choose(page, "repeat")
+    page.click(".copy")
+    rows = map(json.loads, page.evaluate("getSelection().toString()").splitlines())
+    assert [row["event"] for row in rows] == ["paid", "paid"]
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        EXAMPLES / "seat-hold.yaml",
+        EXAMPLES / "workflow-step.yaml",
+        EXAMPLES / "lease.yaml",
+        EXAMPLES / "checkout.yaml",
+        VERDICTS / "senders" / "ordered-with-ties.yaml",
+        VERDICTS / "time" / "token-short.yaml",
+    ],
+    ids=lambda path: path.stem,
+)
+def test_the_script_of_any_walk_brings_the_executor_to_the_same_states(visit, path):
+    page, rng, spec, lengths = (
+        visit(path, address="#sandbox=1"),
+        Random(1),
+        stateward.load(path),
+        [],
+    )
+    for _ in range(12):
+        script, states = page.evaluate(
+            """(picks) => {
+                document.querySelector(".again").click();
+                for (const pick of picks) {
+                    const buttons = document.querySelectorAll(".choices button");
+                    buttons[pick % buttons.length]?.click();
+                }
+                const isDue = sandbox.choices.some((c) => c.kind === "deadline" && !c.wait);
+                const chips = [...document.querySelectorAll("#states .chip")];
+                return [document.querySelector(".script").textContent,
+                        isDue ? [] : chips.map((chip) => chip.textContent)];
+            }""",
+            [rng.randrange(1000) for _ in range(rng.randint(2, 7))],
+        )
+        replies = list(play(spec, parse_script(script)))
+        if states and replies:
+            places = (chip.partition(" (")[0].split(": ") for chip in states)
+            shown = [f"{machine}.{state}" if spec.is_system else state for machine, state in places]
+            assert replies[-1].state == tuple(sorted(shown)), script
+            lengths.append(len(replies))
+    assert len(lengths) > 5
+
+
+def test_the_sandbox_says_where_its_graph_was_cut_short(visit, monkeypatch):
+    monkeypatch.setattr(playground, "MOST_SPOTS", 2)
+    page = visit(EXAMPLES / "order.yaml")
+    expect(page.locator(".choices")).not_to_contain_text("cut short")
+    choose(page, "accept")
+    expect(page.locator(".choices .note")).to_contain_text("was cut short here")
+
+
+@screens
+def test_the_table_flags_a_forbidden_move_and_keeps_its_row_names(visit, size, scheme):
+    names = [f"a_long_state_name_{n}" for n in range(8)]
+    states = {a: {"on": {"next": b}} for a, b in zip(names, [*names[1:], "end"], strict=True)}
+    states[names[0]]["on"]["retry"] = names[0]
+    definition = {"machine": "m", "initial": names[0], "states": states | {"end": {"final": True}}}
+    page = visit(definition | {"illegal": [names[:2], [names[0], "end"]]}, size, scheme)
+    cells = page.locator(".matrix tr").nth(1).locator("td")
+    assert [cells.nth(n).inner_text() for n in (0, 1, 2, 8)] == ["retry", "! next", "", "never"]
+    expect(cells.nth(1)).to_have_css("color", FAULT[scheme])
+    expect(page.locator("#report")).to_contain_text("7 legal, 64 with no move, 1 with a forbidden")
+    name = page.locator(".matrix tr").nth(1).locator("th")
+    left = name.bounding_box()["x"]
+    assert page.evaluate(
+        "(m => (m.scrollLeft = 300, m.scrollLeft))(document.querySelector('.matrix'))"
+    )
+    assert name.bounding_box()["x"] == left
+
+
+def test_the_page_explains_its_marks_its_finding_and_its_count(visit):
+    page = visit(SEAT_HOLD)
+    expect(page.locator(".verdict")).to_contain_text("15 states explored")
+    expect(page.locator(".verdict")).to_contain_text("the picture has 4 states")
+    expect(page.locator("#finding-1 > summary code")).to_have_text("paid")
+    assert "`" not in page.inner_text("#report")
+    for summary, words in (
+        ("How to read", "a final state"),
+        ("What this means", "stateward explain"),
+    ):
+        expect(page.get_by_text(words)).to_be_hidden()
+        page.get_by_text(summary).click()
+        expect(page.get_by_text(words)).to_be_visible()
 
 
 def test_hostile_names_stay_text(visit, tmp_path):
@@ -95,6 +354,9 @@ def test_hostile_names_stay_text(visit, tmp_path):
     expect(page.locator("#diagram .active")).to_contain_text(held)
     expect(page.locator("#flying")).to_contain_text(paid)
     expect(page.locator("figure").first).to_contain_text(paid)
+    page.click("#sandbox-1 > summary")
+    choose(page, paid)
+    expect(page.locator("#states")).to_contain_text(held)
     assert (page.locator("script").count(), page.locator("img").count()) == (1, 0)
 
 
