@@ -45,6 +45,19 @@ def must_exist(store: str) -> None:
         raise StoreError(f"there is no store at `{url.database}`; name your application's file")
 
 
+def must_be_store(store: str, is_current: bool) -> None:
+    """A look at a database must neither make a store of it, nor lock an earlier release out."""
+    from ..executor.stores.export import format_of
+    from ..executor.stores.schema import FORMAT
+
+    must_exist(store)
+    if (found := format_of(store)) != str(FORMAT) and is_current:
+        raise StoreError(
+            f"the store has format {found}; run `stateward migrate`, or start your application "
+            "on this release, either of which upgrades it"
+        )
+
+
 def utc(seconds: float | None) -> str:
     try:
         return "" if seconds is None else f"{datetime.fromtimestamp(seconds, UTC):%Y-%m-%d %H:%M}"

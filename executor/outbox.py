@@ -26,7 +26,7 @@ from .tasks import task_of
 from .telling import log
 from .transaction import Done, Transactions
 from .values import copy_of, copy_of_result, shallow, storable_request
-from .waiting import awaited, in_thread, running_loop, wait_for
+from .waiting import action_in_thread, awaited, in_thread, running_loop, wait_for
 
 T = TypeVar("T")
 
@@ -67,7 +67,7 @@ class Runner:
         while done and done.lease:
             result, error = None, None
             try:
-                result = started or await awaited(asyncio.to_thread(self._call, done))
+                result = started or await action_in_thread(partial(self._call, done))
                 if inspect.isawaitable(result):
                     result = await awaited(result)
             except Exception as failure:  # noqa: BLE001

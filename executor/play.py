@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -55,7 +56,8 @@ class Player:
         self.created, self.at = 0.0, 0.0
         names = (name for machine in spec.machines.values() for name in machine.guards)
         bindings = Bindings(spec, {}, {name: partial(self.verdict, name) for name in names})
-        charts = Charts(spec)
+        # A simulation has a name of its own, which `was` would turn into the application's.
+        charts = Charts(replace(spec, was=()) if simulated else spec)
         self.transactions = Transactions(charts, open_store(store, charts), bindings, Conduct(self))
 
     def now(self) -> float:

@@ -135,6 +135,17 @@ async def in_thread(function: Callable[[], T], id: str = "") -> T:
         return await loop.run_in_executor(lanes.threads, context.run, function)
 
 
+async def action_in_thread(function: Callable[[], T]) -> T:
+    """In one of the loop's own threads. It takes no lane, for it may be slow."""
+    loop = asyncio.get_running_loop()
+
+    def run() -> T:
+        wait_on(loop)
+        return function()
+
+    return await awaited(asyncio.to_thread(run))
+
+
 async def on_connection(connection: Any, function: Callable[[Any], T]) -> T:
     """`function` of the synchronous side of an AsyncConnection or AsyncSession."""
     from sqlalchemy.ext.asyncio import AsyncConnection, AsyncSession, async_scoped_session

@@ -105,7 +105,7 @@ class Server:
 
     @contextmanager
     def pooler(self, database):
-        """The URL of PgBouncer in transaction mode, which gives each transaction the next connection."""
+        """PgBouncer's URL, in transaction mode. Each transaction gets its next connection."""
         import psycopg
 
         (self.folder / "users").write_text('"stateward" ""\n')

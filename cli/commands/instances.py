@@ -12,7 +12,7 @@ from ...executor.errors import UnknownInstanceError
 from ...executor.results import PendingAction, Snapshot
 from ...spec.loading.load import load
 from ...spec.printing import json_value
-from ..common import brief, from_option, must_exist, plain, store_option, utc
+from ..common import brief, from_option, must_be_store, plain, store_option, utc
 from ..reports.page import TerminalPage
 
 _DONE = {
@@ -73,7 +73,7 @@ def instances(
     if (id is not None and (states or parked or after)) or (parked and (states or after)):
         raise click.UsageError("give only one of ID, --parked, and --state or --after")
     spec = load(file, format=from_format, name=name)
-    must_exist(store)
+    must_be_store(store, is_current=True)
     with closing(StoreClient(spec, store)) as client:
         try:
             if id is not None and chosen:

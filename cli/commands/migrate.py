@@ -9,7 +9,7 @@ import click
 from ...executor.client import StoreClient
 from ...spec.loading.load import load
 from ...spec.problems import listing
-from ..common import from_option, must_exist, plain, store_option
+from ..common import from_option, must_be_store, plain, store_option
 
 _SAMPLES = 5
 
@@ -50,7 +50,7 @@ def migrate(
     from ...executor.stores.migration import Migrated
 
     spec, totals = load(file, format=from_format, name=name), Migrated(after)
-    must_exist(store)
+    must_be_store(store, is_current=False)
     with closing(StoreClient(spec, store, read_only=dry_run)) as client:
         migration = client.migration(dry_run)
         try:

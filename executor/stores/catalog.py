@@ -6,7 +6,7 @@ from functools import partial
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.schema import CreateColumn, CreateIndex, CreateTable
 
-from ..errors import PATIENCE, IncompatibleError, StoreError
+from ..errors import PATIENCE, IncompatibleError
 from .cursors import Cursor
 from .database import Database, milliseconds, patiently
 from .pools import EngineSource
@@ -27,7 +27,7 @@ _LONGEST_UPGRADE = 3600.0
 
 
 class Catalog:
-    """With `read_only` nothing is made or upgraded, and `format` may be an earlier one."""
+    """With `read_only` the store must exist. It is not upgraded, so `format` may be earlier."""
 
     def __init__(self, database: Database, read_only: bool = False) -> None:
         self.database, self._read_only = database, read_only
@@ -62,8 +62,6 @@ class Catalog:
         database, source = self.database, self.database.source
         settings = self._checked(self._read())
         if self._read_only:
-            if "format" not in settings:
-                raise StoreError(f"{database.shown} is not a store of stateward; check the URL")
             self.format = settings["format"]
         elif settings.get("format") != str(FORMAT):
             settings = database.write(self._upgrade, _LONGEST_UPGRADE)

@@ -15,7 +15,7 @@ from contextvars import ContextVar
 from types import MappingProxyType
 from typing import Any, Protocol, TypeVar
 
-from ..errors import PATIENCE, UnreachableError
+from ..errors import PATIENCE, StoreError, UnreachableError
 from .cursors import Cursor, Driver, DroppedError, RolledBackError
 from .links import Link, is_django, link_to
 from .pools import EngineSource
@@ -147,7 +147,8 @@ def patiently(attempt: Callable[[], T]) -> T:
     while True:
         try:
             return attempt()
-        except (RolledBackError, DroppedError):
-            if time.monotonic() > give_up:
-                raise
+        except (RolledBackError, DroppedError) as error:
+            if time.monotonic() > give_up:  # so that no caller starts waiting all over again
+                kind = UnreachableError if isinstance(error, DroppedError) else StoreError
+                raise kind(str(error)) from error.__cause__
             time.sleep(random.random() / 50)

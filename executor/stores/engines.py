@@ -14,7 +14,7 @@ _PSYCOPG = ("postgres", "postgresql", "postgresql+asyncpg", "postgresql+psycopg_
 
 
 def engine_for(where: Any) -> sql.Engine:
-    """An engine whose connections start no transaction of their own."""
+    """The connections of one that is made here start no transaction of their own."""
     if getattr(getattr(where, "dialect", None), "is_async", False):
         raise TypeError(
             "an async engine cannot be the store; pass its URL as the store, and its connections "
@@ -24,7 +24,7 @@ def engine_for(where: Any) -> sql.Engine:
         check_supported(where.dialect.name)
         if where.dialect.name == "sqlite" and schema_of(where):
             raise StoreError("SQLite has no schemas to translate; give each tenant its own file")
-        return where.execution_options(isolation_level="AUTOCOMMIT")
+        return where
     if isinstance(where, os.PathLike):
         where = sql.URL.create("sqlite", database=os.fspath(where))
     if not isinstance(where, str | sql.URL):

@@ -29,6 +29,15 @@ def count_by_state(where: str, definitions: Iterable[Spec]) -> dict[tuple[str, s
         }
 
 
+def format_of(where: str) -> str:
+    with reading(where, "name the database that your application uses") as (connection, _):
+        return _format(connection)
+
+
+def _format(connection: sql.Connection) -> str:
+    return str(connection.scalar(sql.select(meta.c.value).where(meta.c.name == "format")))
+
+
 def stored_names(connection: sql.Connection, spec: Spec) -> list[str]:
     """Those under which the store may have a definition's instances."""
     names = [spec.name, *spec.was]
@@ -48,8 +57,7 @@ def reading(where: str, otherwise: str) -> Iterator[tuple[sql.Connection, str]]:
         with engine.connect() as connection:
             if not sql.inspect(connection).has_table(meta.name):
                 raise StoreError(f"{name} is not a store of stateward; {otherwise}")
-            found = connection.scalar(sql.select(meta.c.value).where(meta.c.name == "format"))
-            if found not in KNOWN_FORMATS:
+            if (found := _format(connection)) not in KNOWN_FORMATS:
                 raise StoreError(f"the store {name} has format {found}; upgrade stateward")
             yield connection, name
     except SQLAlchemyError as error:

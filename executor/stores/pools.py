@@ -105,7 +105,9 @@ class EngineSource:
         if self.turn and not self.turn.acquire(timeout=PATIENCE):
             raise BusyError(f"cannot use the store {self.driver.shown}: another thread keeps it")
         try:
-            if whole or not self.owned:
+            if not self.owned:
+                return self.engine.connect().execution_options(isolation_level="AUTOCOMMIT"), None
+            if whole:
                 return self.engine.connect(), None
             try:
                 return self._idle.pop()

@@ -49,6 +49,18 @@ def test_an_old_instance_is_not_backdated_and_no_other_is_touched(url):
     assert "in EXPIRED" in run("booking", url, "", "--id", "b", "-i").stdout
 
 
+def test_the_action_of_a_deadline_that_has_passed_is_left_to_the_application(url):
+    clock, freed = stateward.FakeClock(time.time() - 3600), []
+    functions = {"actions": {"free_seats": freed.append}, "guards": {"seats_still_free": bool}}
+    with stateward.Executor(EXAMPLES / "seat-hold.yaml", url, clock=clock, **functions) as holds:
+        holds.create("past")
+        run("seat-hold", url, "{}", "--id", "past")
+        assert "free_seats" in run("seat-hold", url, '{"at": "1h"}', "--id", "future").stdout
+        clock.advance(3600)
+        holds.tick()
+    assert [context.id for context in freed] == ["past"]
+
+
 def test_inputs_count_only_at_creation(url):
     create = '{"create": {"data": {"amount": 5, "trusted": true}}}'
     run("smart-approval", url, create)

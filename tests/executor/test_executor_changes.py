@@ -243,6 +243,12 @@ def test_two_names_that_both_have_instances_are_not_merged(deploy):
         deploy(NEW)
 
 
+def test_a_fuzz_run_does_not_follow_was_into_the_applications_instances(deploy, command):
+    command("fuzz", NEW, "--examples", "3")
+    assert deploy(OLD).instances() == deploy(NEW).instances() == []
+    assert "only of purchase (fuzz)" in command("migrate", NEW).stdout
+
+
 def note(**more):
     states = {"a": {"on": {"note": {}, "again": "a", "go": "b"}, **more}, "b": {"final": True}}
     return {"machine": "m", "initial": "a", "states": states}

@@ -4,6 +4,7 @@ import json
 from datetime import UTC, datetime
 
 import pytest
+import sqlalchemy as sql
 from click.testing import CliRunner
 
 from stateward import Executor, FakeClock, Inbox, PipelineExecutor, UnknownInstanceError
@@ -219,7 +220,8 @@ def test_the_command_shows_a_run(sql_store, command):
 
 
 @pytest.mark.parametrize("name", ["instances", "migrate"])
-def test_a_mistyped_store_is_not_made(name, tmp_path):
+def test_a_mistyped_store_is_not_made(name, sql_store, make_engine, tmp_path):
     (path := tmp_path / "order.yaml").write_text(ORDER)
-    done = CliRunner().invoke(main, [name, str(path), "--store", str(tmp_path / "typo.db")])
+    done = CliRunner().invoke(main, [name, str(path), "--store", sql_store])
     assert (done.exit_code, list(tmp_path.iterdir())) == (2, [path])
+    assert sql.inspect(make_engine()).get_table_names() == []

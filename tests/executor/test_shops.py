@@ -60,3 +60,9 @@ def test_of_two_orders_for_the_last_item_one_wins(shop, python):
 
 def test_kills_at_seeded_points_leave_the_row_and_the_instance_in_agreement(shop, python):
     assert "Traceback" not in python(TRIALS, shop, "kills")
+
+
+def test_djangos_connection_as_the_store_and_as_the_callers(sql_store):
+    command = [sys.executable, TRIALS.with_name("django_trial.py"), sql_store]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stderr[-3000:]

@@ -194,4 +194,8 @@ def test_migrate_finds_that_all_fit_and_a_dry_run_does_not_upgrade(saved, make_e
         with make_engine().connect() as connection:
             return connection.exec_driver_sql("SELECT value FROM stateward_meta").scalar()
 
+    listing = CliRunner().invoke(
+        main, ["instances", str(INPUTS / f"{name}.yaml"), "--store", saved]
+    )
+    assert (listing.exit_code, "stateward migrate" in listing.stderr) == (2, True)
     assert [migrate("--dry-run"), migrate()] == ["1", "2"]
