@@ -78,7 +78,8 @@ def _stuck(context: FindingContext, process: Process, stuck: Any) -> Iterator[Fi
         acts = any(last.actions for last in finding.trace[-1:])
         excuse = of_guards(process.machine, finding.code, guards, acts)
         if excuse is None:
-            yield finding
+            dialect = process.machine.dialect if pending.waits else None  # it may know the cause
+            yield excused(finding, dialect.excuse(finding.code, here.key) if dialect else None)
             return
         doubtful.append(excused(finding, excuse))
         if not (there := stuck & context.where(process.where(among(name, [here.index])))):

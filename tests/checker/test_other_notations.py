@@ -97,3 +97,19 @@ def test_a_dead_end_that_is_called_like_an_end_is_a_warning():
         ("error", "dead-end", "on_hold"),
         ("warning", "dead-end", "failed"),
     ]
+
+
+def test_xstate_may_leave_an_inner_final_state_but_no_other():
+    last = "z: { type: 'final', always: '#m.a' }"
+    inner = f"z: {{ initial: 'z', states: {{ {last} }} }}"
+    text = "createMachine({ id: 'm', initial: 'a', states: { a: { on: { GO: 'z' } }, LAST } })"
+    assert findings(text.replace("LAST", inner), "m.ts") == [("note", "exit-from-final", "z.z")]
+    assert ("error", "exit-from-final", "z") in findings(text.replace("LAST", last), "m.ts")
+
+
+def test_a_failure_that_is_swallowed_is_given_as_the_reason_of_a_hang():
+    text = """createMachine({ initial: 'a', states: {
+      a: { invoke: { src: 'load', onDone: 'z', onError: [{}] } }, z: { type: 'final' } } })"""
+    (error,) = (f for f in reports(text, "m.ts")[0].findings if f.severity == "error")
+    assert error.code == "cannot-finish"
+    assert error.message.endswith("an answer with no `target` leaves it there")

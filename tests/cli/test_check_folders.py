@@ -13,6 +13,8 @@ FAULTY = DOOR + "stuck --> shut\n"
 UNREAD = {
     "stack.ts": "import * as sfn from 'aws-cdk-lib/aws-stepfunctions';\nnew sfn.StateMachine(s);",
     "stack.py": "from aws_cdk import aws_stepfunctions as sfn\nsfn.StateMachine(s)",
+    "build.py": 'def flow(steps):\n  return {"StartAt": "A", "States": {**steps}}',
+    "own.py": "A = 'a'\nSTATE_MACHINE = Machine(A, **{A: {'go': 'b'}})",
     "job.rb": "class Job\n  aasm column: :state do\n  end\nend",
     "car.rb": "class Car\n  state_machine :state, initial: :parked do\n  end\nend",
     "Config.java": "states\n  .withStates().initial(A);",
@@ -60,11 +62,15 @@ def test_a_machine_that_cannot_be_read_is_listed(name):
 def test_code_that_only_uses_a_machine_is_not_listed():
     uses = {
         "a.rb": "order.aasm.current_state",
+        "b.rb": "as_json(\n  state_machine: order.state_machine,\n)",
+        "schema.json": json.dumps({"examples": [json.dumps(asl("A"))]}),
         "b.go": "var m *fsm.FSM",
         "c.ts": "new StateMachine()",
     }
     write({"door.mmd": DOOR, **uses})
-    assert "not read" not in check().output
+    result = check()
+    assert result.exit_code == 0
+    assert "not read" not in result.output
 
 
 def test_a_folder_of_which_nothing_can_be_read_does_not_pass():

@@ -104,6 +104,7 @@ def test_imports_are_followed(project, line):
     [
         "ALLOWED = {'a': {'b'}, 'b': {'c'}, 'c': set()}",
         "_valid_transitions: dict[\n  str, list\n] = {'a': ['b'], 'b': ('c',)}",
+        "STATES = {'a': ['b'], 'b': ['c'], 'c': []}\ndef f(s, x): assert x in STATES[s.state]",
         "NEXT_STATUS = dict(a=['b'], b=frozenset({'c'}), c=[])",
         "TRANSITIONS = MappingProxyType({('a', 'go'): 'b', ('b', 'go'): 'c'})",
         "class Job:\n  FSM = {'a': {'go': 'b'}, 'b': {'go': 'c'}, 'c': {}}",
@@ -125,6 +126,9 @@ def test_the_forms_of_a_dict(project, text):
     "text",
     [
         "DEPENDS = {'a': {'b'}, 'b': {'c'}, 'c': set()}",
+        "STATES = {'a': ['b'], 'b': ['c'], 'c': []}",
+        "PREVIOUS = {'a': ['b'], 'b': ['c'], 'c': []}\ndef f(s): return PREVIOUS[s.state]",
+        "CITIES = {'a': ['x'], 'b': ['y'], 'c': []}\ndef f(s): return CITIES[s.state]",
         "ALLOWED_ROLES = {'a': {'b'}, 'b': {'c'}, 'c': set()}",
         "INVALID_TRANSITIONS = {'a': {'b'}, 'b': {'c'}, 'c': set()}",
         "ALLOWED = {'a': {'read'}, 'b': {'write'}, 'c': {'a'}}",

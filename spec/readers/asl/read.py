@@ -15,12 +15,16 @@ from .states import machine
 _START = re.compile(r"""\bStartAt["'\\]{0,2}\s*+:\s*+[^\s{]""")
 _STATES = re.compile(r"""\bStates["'\\]{0,2}\s*+:""")
 _TYPE = re.compile(r"""\bType["']?\s*+:\s*+["']?(?:Task|Pass|Choice|Wait|Succeed|Parallel)\b""")
+_QUOTED = re.compile(r'\\"StartAt\\"')  # in a string, which may be a mere example
+_HOLDER = re.compile(r"""(?i)\bdefinition(?:string)?["']?\s*+:""")
 _CDK_TREE = re.compile(r'\s*\{\s*"version":\s*"tree-')  # it repeats the templates beside it
 _BLOCK = re.compile(r"\|[-+]?\s*+(?:#|$)")
 _WRAPPERS = ("properties", "definition", "definitionstring", "fn::sub", "fn::tojsonstring")
 
 
 def is_definition(text: str) -> bool:
+    if _QUOTED.search(text) and not _HOLDER.search(text) and not has_start(_QUOTED.sub("", text)):
+        return False
     signs = sum(bool(sign.search(text)) for sign in (_START, _STATES, _TYPE))
     return signs > 1 and not yaml.is_definition(text) and not _CDK_TREE.match(text)
 

@@ -22,7 +22,7 @@ _LIBRARY = re.compile(
     r"@(?:\w+\.)*transition\(|FSM\w*Field\("
     r"|(?m:^[ \t]*(?:from|import) +(?:transitions|statemachine)\b)"
 )
-_DICT = re.compile(r"=[\s(]*+(?:dict\(|defaultdict\(|(?:[\w.]++\(\s*+)?[{])")
+_DICT = re.compile(r"=[\s(]*+(?:dict\(|defaultdict\(|\w*Machine\(|(?:[\w.]++\(\s*+)?[{])")
 _ITS_NAME = re.compile(r"(?m)^[ \t]*+(?:\w+\.)?(\w++)[ \t]*+(?::[^=]*+)?\Z")
 _RETURNS = re.compile(r"def (\w*(?:transition|next_stat)\w*)\(")
 _HEIR = re.compile(r"\.(?:to|from_)[.(]|\.add_transitions?\(")  # of a class that has a machine
@@ -51,7 +51,8 @@ def _may_hold_one(text: str) -> bool:
     leads = (text[max(found.start() - 200, 0) : found.start()] for found in _DICT.finditer(text))
     lines = (lead.rsplit("\n", 4 if lead.rstrip().endswith("]") else 1)[-4:] for lead in leads)
     names = (_ITS_NAME.search("\n".join(last[n:])) for last in lines for n in range(len(last)))
-    return any(name and tables.is_named_so(name[1]) for name in names)
+    used = tables.looked_up(text)
+    return any(name and (tables.is_named_so(name[1]) or name[1] in used) for name in names)
 
 
 def _machines(text: str, file: str, project: Project) -> list[Reading]:
@@ -76,7 +77,7 @@ def _find(text: str, file: str, project: Project) -> list[FoundMachine]:
     found = [*fields.machines(program, module), *_charts(module)]
     if any(map(transitions.is_used_in, _with_bases(program, module))):
         found += transitions_read.machines(program, module)
-    return sorted([*found, *tables.machines(program, module)], key=lambda machine: machine.at)
+    return sorted([*found, *tables.machines(program, module, text)], key=lambda machine: machine.at)
 
 
 def _with_bases(program: PythonProgram, module: PyModule) -> Iterator[PyModule]:

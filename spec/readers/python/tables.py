@@ -1,6 +1,6 @@
 """A dict from each status to those that may follow it, or from a status and an event to the next.
 
-Many dicts have that shape, so one is a machine only if its name says so too.
+Many dicts have that shape, so one is a machine only if its name or its use says so too.
 """
 
 import ast
@@ -38,6 +38,9 @@ _SAYS_NOT = re.compile(
     r"|permissions?|fields?|actions?|events?|labels?|probs?|probabilit\w+|matrix)\b"
 )
 _PARTIAL = re.compile(r"\b(?:auto|automatic|manual|admin|staff|extra|additional|forced?)\b")
+_LOOKUP = re.compile(
+    r"(?:in|return) (?:\w++\.)?(\w++)(?:\[|\.get\()[\w.]*?stat(?:e|us)(?:\.value)?[],)]"
+)
 _Row = tuple[Value, Value, Value]  # from, event or None, to
 
 
@@ -45,6 +48,11 @@ _Row = tuple[Value, Value, Value]  # from, event or None, to
 def is_named_so(name: str) -> bool:
     words = _words(name)
     return bool(_SAYS_SO.search(words) or _HINTS.fullmatch(words)) and not _SAYS_NOT.search(words)
+
+
+def looked_up(text: str) -> set[str]:
+    """The names that are indexed with a status, as in `new not in ORDER_STATES[self.state]`."""
+    return {name for name in _LOOKUP.findall(text) if not _SAYS_NOT.search(_words(name))}
 
 
 def _words(name: str) -> str:
@@ -86,12 +94,12 @@ def _without_lookup(function: PyFunction) -> PyFunction:
     return replace(function, node=node)
 
 
-def machines(program: PythonProgram, module: PyModule) -> Iterator[FoundMachine]:
+def machines(program: PythonProgram, module: PyModule, text: str) -> Iterator[FoundMachine]:
     _try_functions(program, module)
-    seen: set[object] = set()
+    seen, used = set[object](), looked_up(text)
     for name, names, owner in module.dicts:
         value = names.get(name)
-        if not isinstance(value, PyDict | NotKnown) or not is_named_so(name):
+        if not isinstance(value, PyDict | NotKnown) or not (is_named_so(name) or name in used):
             continue
         if value.at in seen or value.at.file != module.scope.file:
             continue

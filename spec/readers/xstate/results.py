@@ -61,6 +61,10 @@ class InvokeResults:
         wish = f"{state.name.text}_settled"
         settled = self._logic.declare("data", f"{state.path} {index}", wish, body)
         self.on_exit.setdefault(state, []).append(tree_of({"set": {settled: False}}, at))
+        if any(_stays(move) for _, moves in handlers for move in moves):
+            reason = "its actor answers only once, and an answer with no `target` leaves it there"
+            here = frozenset({self._outline.key(state)})
+            self.excuses.append(Excuse("cannot-finish", "error", reason, here))
         for event, moves in guarded:
             self._expect_a_way_on(state, settled, event, moves)
             moves.append(tree_of({}, event.position))
