@@ -102,6 +102,14 @@ class Failure:
             return self.events, self.has_crash
         return self.events, self.has_crash, self.harms[0], self.subject
 
+    @property
+    def cause(self) -> Hashable:
+        """The same for races or crashes of any events that do the same harm in the same code."""
+        if not self.statements:
+            return self.identity
+        places = frozenset(row[-1] for row in self.statements)
+        return self.has_crash, self.harms[0], self.subject, places
+
     def is_echo_of(self, other: "Failure") -> bool:
         """Whether it is only a wrong answer, in a situation in which `other` does damage."""
         ours, theirs = ((f.events, f.has_crash, f.request_kinds) for f in (self, other))

@@ -5,12 +5,14 @@ run, so that the locks and pooled connections of this process come free. But its
 are rolled back first, and no later statement reaches the database.
 """
 
+import gc
 import linecache
+from contextlib import suppress
 from types import FrameType
-from typing import Literal, NamedTuple, NoReturn
+from typing import Literal, NamedTuple
 
 from .drivers import SqliteConnection, django_connections
-from .observer import Observer, Statement, keep_watching, place_of
+from .observer import Observer, Statement, place_of
 from .sql import brief
 
 _MOST_POINTS = 80  # in one request
@@ -70,13 +72,13 @@ class Killer(Observer):
 
     def before(self, statement: Statement) -> None:
         if self.is_dead and not statement.ends:
-            self._raise()
+            raise Death
         if self.is_dead:
             statement.link.drop()
         elif self.point[:2] == ("before", len(self.statements) + 1):
             self._die(statement)
             if not statement.ends:
-                self._raise()
+                raise Death
             self._dying = statement  # it finds nothing to commit, but the driver must see it end
         else:
             super().before(statement)
@@ -84,9 +86,9 @@ class Killer(Observer):
     def after(self, statement: Statement) -> None:
         if not self.is_dead and self.point[:2] == ("after", len(self.statements)):
             self._die(statement)
-            self._raise()
+            raise Death
         if statement is self._dying:
-            self._raise()
+            raise Death
 
     def at_line(self, frame: FrameType) -> None:
         if not self.is_dead and _fatal_line(frame) is not None:
@@ -97,6 +99,7 @@ class Killer(Observer):
 
     def clear_up(self) -> None:
         """Django holds work for after the commit, which it would do at the next one."""
+        gc.collect(1)  # a pool gets back the connections that the request has left lying
         for connection in django_connections():
             if not connection.in_atomic_block:
                 connection.rollback()
@@ -105,13 +108,13 @@ class Killer(Observer):
         self.is_dead = True
         for statement in last:  # its values are not those of the dry run
             self.point = self.point._replace(text=statement.text or self.point.text)
+        for statement in self.statements:  # one with unread rows holds a lock
+            if cursor := statement.cursor():
+                with suppress(statement.link.driver.Error):
+                    cursor.close()
         for link in (*self.links, *(statement.link for statement in last)):
             link.drop()
             self.in_memory |= isinstance(link, SqliteConnection) and link.is_in_memory()
-
-    def _raise(self) -> NoReturn:
-        keep_watching(self.frame)
-        raise Death
 
 
 def _fatal_line(frame: FrameType) -> str | None:

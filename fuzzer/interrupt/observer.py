@@ -11,7 +11,8 @@ import sys
 import sysconfig
 import threading
 import traceback
-from collections.abc import Iterator
+import weakref
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -36,8 +37,9 @@ _OURS = ("<", *(str(_HOME / folder) for folder in ("spec", "executor", "fuzzer")
 _GO_BETWEENS = (
     "django.db", "django.utils", "django.core", "django.shortcuts", "sqlalchemy", "sqlmodel",
     "flask_sqlalchemy", "psycopg", "peewee", "contextlib", "functools", "sqlite3",
-    "stateward.executor.stores.database",
+    "stateward.executor.stores.cursors",
 )  # fmt: skip
+_HOUSEKEEPERS = ("sqlalchemy.pool.", "psycopg_pool.", "django.db.backends.base.base.connect")
 
 current: ContextVar["Observer | None"] = ContextVar("observer", default=None)
 
@@ -48,6 +50,7 @@ class Statement:
     text: str
     ends: bool  # it is the driver's method that commits or rolls back
     place: str  # the file and line that asked for it
+    cursor: Callable[[], Any] = lambda: None  # of SQLite, for as long as the application has it
     failed: bool = False
     leaves_open: bool = False  # its transaction
     waited: bool = False  # for a lock
@@ -66,7 +69,9 @@ class Observer:
         self.needs_own_loop = False  # it is paused at statements, which would stop a shared one
         self.statements: list[Statement] = []
         self.running: Statement | None = None
-        self.events, self.frame = 0, sys._getframe()  # how far it has got
+        self.events = 0  # how far it has got
+        self.namespace: Mapping[str, Any] = {}  # of the module that it is in
+        # These two are held no longer than the call: a cursor that lives on may keep its lock.
         self._cursor: Any = None
         self._caller: FrameType | None = None
 
@@ -83,6 +88,10 @@ class Observer:
     def links(self) -> list[DriverConnection]:
         return list({id(s.link.connection): s.link for s in self.statements}.values())
 
+    @property
+    def is_in_c(self) -> bool:
+        return self._cursor is not None
+
     @contextmanager
     def watching(self) -> Iterator[None]:
         """Follow what this thread does, and the tasks and threads to which it hands work."""
@@ -98,12 +107,14 @@ class Observer:
     def begin(self, call: DriverCall | None, frame: FrameType) -> None:
         if call is None or (call.ends and not call.link.in_transaction):
             return
-        if call.text.startswith("SELECT set_config('TimeZone'"):  # part of how Django connects
+        if not call.ends and any(_keeps_house(each) for each, _ in traceback.walk_stack(frame)):
             return
         statement = Statement(call.link, call.text, call.ends, _asker(frame))
         self.before(statement)
         if isinstance(call.link, SqliteConnection):
             _trace_sqlite(call.link, statement.traced.append)
+            if call.cursor is not call.link.connection:
+                statement.cursor = weakref.ref(call.cursor)
         self._cursor, self._caller, self.running = call.cursor, frame, statement
 
     def end(self, frame: FrameType, failed: bool) -> None:
@@ -116,7 +127,8 @@ class Observer:
             statement.text = next(iter(begun), statement.text or "(not run)")
         elif not statement.text:
             statement.text = (self._cursor.query or b"").decode(errors="replace")
-        statement.failed, self.running = failed, None
+        statement.failed = failed
+        self._cursor = self._caller = self.running = None
         statement.leaves_open = statement.link.in_transaction
         self.after(statement)
 
@@ -132,18 +144,6 @@ def in_new_threads() -> Iterator[None]:
         threading.setprofile(before)
 
 
-def keep_watching(frame: FrameType) -> None:
-    """Python takes away a hook that raises. The tracing hook, which is next, puts it back."""
-
-    def put_back(*_: Any) -> None:
-        sys.setprofile(_profile)
-
-    sys.settrace(put_back)
-    each: FrameType | None = frame
-    while each:
-        each.f_trace, each = put_back, each.f_back
-
-
 def place_of(frame: FrameType) -> str:
     return f"{_short(frame.f_code.co_filename)}:{frame.f_lineno}"
 
@@ -152,22 +152,32 @@ def _profile(frame: FrameType, event: str, argument: Any) -> None:
     if (observer := current.get()) is None:
         return
     observer.events += 1
-    observer.frame = frame
-    if observer.running:
-        if event in ("c_return", "c_exception") and observer._cursor is not None:
-            observer.end(frame, failed=event == "c_exception")
-        elif event == "return" and frame is observer._caller:
-            last = dis.opname[frame.f_code.co_code[frame.f_lasti]]
-            observer.end(frame, failed=not last.startswith("RETURN"))
-    elif event == "c_call":
-        if getattr(argument, "__name__", "") in C_METHODS:
-            observer.begin(c_call(argument), frame)
-    elif event == "call":
-        if frame.f_code.co_qualname in PSYCOPG_METHODS:
-            observer.begin(psycopg_call(frame), frame)
-        elif observer.follows_lines and _is_theirs(frame.f_code.co_filename):
-            sys.settrace(_trace)
-            frame.f_trace = _trace
+    observer.namespace = frame.f_globals
+    try:
+        if observer.running:
+            if event in ("c_return", "c_exception") and observer.is_in_c:
+                observer.end(frame, failed=event == "c_exception")
+            elif event == "return" and not observer.is_in_c:
+                last = dis.opname[frame.f_code.co_code[frame.f_lasti]]
+                observer.end(frame, failed=not last.startswith("RETURN"))
+        elif event == "c_call":
+            if getattr(argument, "__name__", "") in C_METHODS:
+                observer.begin(c_call(argument), frame)
+        elif event == "call":
+            if frame.f_code.co_qualname in PSYCOPG_METHODS:
+                observer.begin(psycopg_call(frame), frame)
+            elif observer.follows_lines and _is_theirs(frame.f_code.co_filename):
+                sys.settrace(_trace)
+                frame.f_trace = _trace
+    except BaseException:
+        # Python takes away a hook that raises. The tracing hook hears of it next, and undoes that.
+        sys.settrace(_put_back)
+        frame.f_trace = (frame.f_back or frame).f_trace = _put_back
+        raise
+
+
+def _put_back(*_: Any) -> None:
+    sys.setprofile(_profile)
 
 
 def _trace(frame: FrameType, event: str, _: Any) -> Any:
@@ -191,6 +201,13 @@ def _asker(frame: FrameType) -> str:
         if caller.f_code.co_filename == asker.f_code.co_filename:
             return f"{place_of(asker)}, called from line {caller.f_lineno}"
     return place_of(asker)
+
+
+def _keeps_house(frame: FrameType) -> bool:
+    """What sets up or resets a connection is no part of a request and must not be cut short."""
+    name = f"{frame.f_globals.get('__name__')}.{frame.f_code.co_name}"
+    is_setting = name.startswith("sqlalchemy.") and name.endswith("_isolation_level")
+    return is_setting or name.startswith(_HOUSEKEEPERS)
 
 
 def _is_no_go_between(frame: FrameType) -> bool:

@@ -9,6 +9,7 @@ pause that the schedule gives it, has to wait, or ends.
 import asyncio
 import inspect
 import threading
+import traceback
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -75,6 +76,7 @@ class Racer(Observer):
                     self.result = asyncio.run(_result_of(self.result))
         except BaseException as error:  # noqa: BLE001  (raised again by the caller's thread)
             self.error = error
+            traceback.clear_frames(error.__traceback__)  # they hold cursors, and so locks
         finally:
             self.is_done = True
             self._race.moved.set()

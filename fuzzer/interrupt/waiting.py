@@ -36,7 +36,7 @@ class WaitDetector:
         if statement and isinstance(statement.link, PostgresConnection):
             self.blockers = statement.link.blockers(self._onlookers)
             return bool(self.blockers) or now - self._asleep_since > _PATIENCE
-        if request.frame.f_globals.get("__name__", "").startswith("psycopg"):  # it is connecting
+        if request.namespace.get("__name__", "").startswith("psycopg"):  # it is connecting
             return now - self._asleep_since > _PATIENCE
         if _is_any_thread_running() and now - self._idle_since < _PATIENCE:
             self._asleep_since = now

@@ -78,8 +78,10 @@ class _TargetFuzzRun:
         for graph in self._graphs:
             _note_possible(coverage, graph)
         coverage.possible = {cell for cell in coverage.possible if cell[2] not in options.skip}
-        ranked = tuple(sorted(failures, key=lambda failure: failure.rank))
-        return FuzzReport(options, self._done, steps, coverage, ranked, notes=notes)
+        ranked: dict[Hashable, Failure] = {}
+        for failure in sorted(failures, key=lambda failure: failure.rank):
+            ranked.setdefault(failure.cause, failure)
+        return FuzzReport(options, self._done, steps, coverage, (*ranked.values(),), notes=notes)
 
     def _attempt(self, seed: bytes) -> Failure | None:
         is_planned = self._done % 3 < 2  # chance keeps its share, however long the plan
@@ -131,6 +133,9 @@ class _TargetFuzzRun:
 
     def _notes(self) -> Iterator[str]:
         bench, options, planner = self._bench, self._options, self._planner
+        if self._is_cut_short:
+            yield "stopped early, for the target cannot be used again; there may be more to find"
+            return
         if options.has_pairs:
             pairs = count(planner.pairs, "case")
             where = "at database statements" if bench.has_database else "in your own code"
@@ -155,8 +160,6 @@ class _TargetFuzzRun:
             yield f"not compared, for want of data(): {listing(missing)}"
         if not bench.has_actions and any(m.actions for m in self._charts.spec.machines.values()):
             yield "not compared, for want of actions(): the actions"
-        if self._is_cut_short:
-            yield "stopped early, for the target cannot be used again; there may be more to find"
 
 
 def _cover(coverage: Coverage, charts: Charts, script: Script, faults: Iterable[Probe]) -> None:

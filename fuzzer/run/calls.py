@@ -83,6 +83,7 @@ class Caller:
             raise TargetError("hang", f"{what} did not return", _frames(error)) from None
         except BaseException as error:
             if is_doomed() and not isinstance(error, KeyboardInterrupt):
+                traceback.clear_frames(error.__traceback__)  # they hold cursors, and so locks
                 return None
             is_fault = isinstance(error, Exception | SystemExit | asyncio.CancelledError)
             if isinstance(error, UnfitTargetError) or not is_fault:

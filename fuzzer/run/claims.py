@@ -15,6 +15,7 @@ from ...checker.findings.violations import concurrent_pairs
 from ...spec.analysis.table import Table
 from ...spec.model.definition import COUNTS, HandlerKind, Machine, Spec, State, Term, Value
 from ...spec.printing import show_value
+from ...spec.semantics.deadlines import TOLERANCE
 from ...spec.semantics.evaluate import compile_condition
 from ...spec.semantics.nesting import concurrent
 from ..failure import Damage, Sight
@@ -106,13 +107,16 @@ class ClaimWatch:
         self._claims, self._spec = claims, claims.spec
         self._last, self._at = _scope_of(origin), 0.0
         self._actions = Counter[str]()
+        self._entered: dict[tuple[str, int], float] = {}  # the earliest that each may have been
         self._own = self._right = _advanced(ClaimMarks(), claims.invariants, self._last)
 
-    def objection(self, references: Sequence[Reference], seen: Sight) -> Objection | None:
-        """After a step, which the definition would end in one of `references`."""
+    def objection(
+        self, references: Sequence[Reference], seen: Sight, lines: int
+    ) -> Objection | None:
+        """After some lines, which the definition would end in one of `references`."""
         self._actions = self._actions + Counter(seen.actions or ())
         last, scope = self._last, self._scope(references, seen)
-        has_waited, self._at, self._last = references[0].at > self._at, references[0].at, scope
+        since, self._at, self._last = self._at, references[0].at, scope
         invariants, before = self._claims.judged(seen), self._own
         rights = [_advanced(self._right, invariants, _scope_of(each)) for each in references]
         self._right = ClaimMarks(
@@ -123,9 +127,17 @@ class ClaimWatch:
             if invariant.name in self._own.broken - before.broken - self._right.broken:
                 message = invariant.message + self._values(invariant, scope)
                 return Objection(invariant.kind, message, (Damage.STATE,), invariant.name)
-        return next(self._wrong_moves(last, scope, has_waited), None)
+        objection = next(self._wrong_moves(last, scope, since, lines), None)
+        self._entered = {
+            (name, state): self._entered.get((name, state), since)
+            for name, standing in scope.machines.items()
+            for state in standing.active
+        }
+        return objection
 
-    def _wrong_moves(self, last: ClaimScope, now: ClaimScope, waited: bool) -> Iterator[Objection]:
+    def _wrong_moves(
+        self, last: ClaimScope, now: ClaimScope, since: float, lines: int
+    ) -> Iterator[Objection]:
         spec = self._spec
         for name, machine in spec.machines.items():
             was, is_now = last.machines[name].active, now.machines[name].active
@@ -139,14 +151,37 @@ class ClaimWatch:
                     message = f"the target left `{key}`, which is final"
                     yield Objection("exit-from-final", message, (Damage.STATE,), key)
             for (first, a), (second, b), _ in spec.illegal:
-                if first is second is machine and not concurrent(machine.states, a.index, b.index):
+                if first.name == second.name == name and not concurrent(
+                    machine.states, a.index, b.index
+                ):
                     is_made = a.index in was - is_now and b.index in is_now - was
-                    if is_made and is_now.isdisjoint(
-                        _by_way_of_others(table, was, waited, b.holds)
-                    ):
+                    if is_made and not any(map(b.holds, self._reach(table, was, since, lines))):
                         move = f"from `{spec.qualified(machine, a.key)}` to `{b.key}`"
                         message = f"the target went {move}, which is listed as illegal"
                         yield Objection("illegal-pair", message, (Damage.STATE,), move)
+
+    def _reach(self, table: Table, was: frozenset[int], since: float, lines: int) -> set[int]:
+        """Where so many requests may lead, with the moves around them that need no sender."""
+        machines, machine = self._spec.machines.values(), table.machine
+        inner = {event for block in machine.blocks for event in block.raises}
+        sends = (send for each in machines for block in each.blocks for send in block.sends)
+        inner |= {send.event for send in sends if send.machine == machine.name}
+        inner |= {t.event for t in machine.transitions if t.kind is HandlerKind.DEFER}
+        not_due = {
+            t
+            for state in machine.states
+            for deadline in state.deadlines
+            for t in deadline.transitions
+            if self._entered.get((machine.name, state.index), since) + (deadline.seconds or 0)
+            > self._at + TOLERANCE
+        }
+        moves: nx.DiGraph[Any] = nx.DiGraph()  # of a state, and how many requests have been used
+        moves.add_edges_from(("start", (state, 0)) for state in was)
+        for (a, b), transitions in table.pairs.items():
+            for t in set(transitions) - not_due:
+                cost = int(t.kind.takes_messages and t.event not in inner)
+                moves.add_edges_from(((a, n), (b, n + cost)) for n in range(lines + 1 - cost))
+        return {state for state, _ in nx.descendants(moves, "start")}
 
     def _scope(self, references: Sequence[Reference], seen: Sight) -> ClaimScope:
         names, given, machines = self._claims.names, dict(seen.data), {}
@@ -182,28 +217,6 @@ class ClaimWatch:
 
 def _ends(machine: Machine) -> Iterator[State]:
     return (machine.states[s] for s in machine.states[0].children if machine.states[s].final)
-
-
-def _by_way_of_others(
-    table: Table, was: frozenset[int], has_waited: bool, is_goal: Callable[[int], bool]
-) -> set[int]:
-    """Where one request can lead in several moves, since all the others need no sender."""
-    machines, machine = table.spec.machines.values(), table.machine
-    inner = {event for block in machine.blocks for event in block.raises}
-    sends = (send for each in machines for block in each.blocks for send in block.sends)
-    inner |= {send.event for send in sends if send.machine == machine.name}
-    inner |= {t.event for t in machine.transitions if t.kind is HandlerKind.DEFER}
-    moves: nx.DiGraph[Any] = nx.DiGraph()  # of a state, and whether the request has been used
-    moves.add_edges_from(("start", (state, False)) for state in was)
-    for (a, b), transitions in table.pairs.items():
-        for t in transitions:
-            if t.kind is HandlerKind.AFTER and not has_waited:
-                continue
-            if t.kind.takes_messages and t.event not in inner:
-                moves.add_edge((a, False), (b, True))
-            else:
-                moves.add_edges_from(((a, used), (b, used)) for used in (False, True))
-    return {state for state, _ in nx.descendants(moves, "start") if is_goal(state)}
 
 
 def _scope_of(reference: Reference) -> ClaimScope:

@@ -121,7 +121,7 @@ class Trial:
         self._due, self._ran = len(self._reference.actions), self._ran + len(seen.actions or ())
         objection = self._names.objection(before, seen.state) if harms[best] else None
         if self._watch and not objection:
-            objection = self._watch.objection([right.reference for right in rights], seen)
+            objection = self._watch.objection([r.reference for r in rights], seen, len(lines))
             objection = objection and objection._replace(message=self._after(objection.message))
         elif harms[best] and not objection:
             objection = self._difference(harms[best], lines, before, expected, seen)
