@@ -26,6 +26,7 @@ sys.path.append(str(Path(__file__).parent.parent / "tests"))
 import postgres
 
 ROUNDS, IDLE, LONG, DUE = 21, 100_000, 20_000, 20_000
+FEW, MANY = 10, 1000  # instances of a `many` machine
 MOVES = {"start": ("idle", "busy"), "finish": ("busy", "done"), "reset": ("done", "idle")}
 KEYS = map(str, itertools.count())
 HOLD = {
@@ -111,15 +112,15 @@ def by_hand(connection, id, keyed):
     return lap
 
 
-def compare(first, second):
+def compare(first, second, calls=10):
     """Calls a second of each, and the first's rate over the second's."""
 
     def rate(call):
         started, count = time.perf_counter(), 0
         while (seconds := time.perf_counter() - started) < 0.05:
-            for _ in range(10):
+            for _ in range(calls):
                 call()
-            count += 10
+            count += calls
         return count / seconds
 
     rounds = [(rate(first), rate(second)) for _ in range(ROUNDS)]
@@ -215,6 +216,45 @@ def growth(folder, server):
                 print(f"| {name} | {call} | {costs} | {ratio:.2f} |", flush=True)
 
 
+def crowded(executor, count, ranges):
+    """A function that takes one of so many children once round the ring."""
+    executor.create(id := f"{count} {ranges}")
+    for _ in range(count):
+        executor.send(id, "hub.add")
+    turns = itertools.cycle(range(1, count + 1))
+
+    def lap():
+        child = next(turns)
+        for event in MOVES:
+            assert executor.send(id, f"ring[{child}].{event}", key=next(KEYS)).outcome == "applied"
+
+    return lap
+
+
+def children(folder, server):
+    print(
+        f"\n| store | a guard ranges over them | µs, one of {FEW} | µs, one of {MANY:,} | ratio |"
+    )
+    print("| --- | --- | ---: | ---: | ---: |")
+    for name, store in (
+        ("memory", None),
+        ("SQLite", folder / "many.db"),
+        ("PostgreSQL", server.fresh()),
+    ):
+        for ranges in ("no", "yes"):
+            child = {"many": 2, "initial": "idle", "states": ring()["states"]}
+            child["states"]["idle"]["after"] = {"300d": "done"}
+            child["states"]["done"]["entry"] = {"send": "hub.note"}
+            note = {"when": "how_many(ring.busy) < 5"} if ranges == "yes" else {}
+            hub = {"open": {"on": {"add": {"spawn": "ring"}, "note": note | {"do": "note"}}}}
+            machines = {"hub": {"initial": "open", "states": hub}, "ring": child}
+            with Executor({"system": "rings", "machines": machines}, store) as executor:
+                laps = (crowded(executor, count, ranges) for count in (FEW, MANY))
+                few, many, ratio = compare(*laps, calls=10 if ranges == "no" else 1)
+            costs = f"{1e6 / 3 / few:,.0f} | {1e6 / 3 / many:,.0f}"
+            print(f"| {name} | {ranges} | {costs} | {ratio:.2f} |", flush=True)
+
+
 def drain_by_hand(url):
     """One transaction for each deadline, and one for the end of its action."""
     mine = "definition = 'hold' AND id = %s"
@@ -281,6 +321,7 @@ def main():
     with tempfile.TemporaryDirectory() as folder, postgres.Server(fsync=True) as server:
         rates(Path(folder), server)
         growth(Path(folder), server)
+        children(Path(folder), server)
         drain(Path(folder), server)
 
 

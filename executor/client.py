@@ -40,17 +40,19 @@ class StoreClient:
     def instances(self, states: list[str] | None, after: str | None, limit: int) -> list[Snapshot]:
         charts = self._transactions.charts
         rows = listing.page(charts, self.store, states, after, limit)
-        return [listing.snapshot(charts, row) for row in rows]
+        return [listing.snapshot(charts, self.store, row) for row in rows]
 
     def instance(self, id: str) -> Snapshot:
         for row in self.store.unfinished(id):
-            return listing.snapshot(self._transactions.charts, row)
+            return listing.snapshot(self._transactions.charts, self.store, row)
         raise UnknownInstanceError(id)
 
     def steps(self, id: str) -> dict[str, str]:
         """The state of each step of a run that has begun."""
         rows = ((s, t, row) for s, t in self._steps.items() for row in t.store.unfinished(id))
-        return {step.name: listing.snapshot(own.charts, row).state for step, own, row in rows}
+        return {
+            step.name: listing.snapshot(own.charts, own.store, row).state for step, own, row in rows
+        }
 
     def history(self, id: str) -> list[HistoryRow]:
         return self.store.history(id)
@@ -90,7 +92,10 @@ class StoreClient:
         keys = {part.name.removeprefix(f"{self.store.name}/") for part in parts}
 
         def objection(record: Record) -> str:
-            if not parts or listing.snapshot(self._transactions.charts, record).state in ENDS:
+            if (
+                not parts
+                or listing.snapshot(self._transactions.charts, self.store, record).state in ENDS
+            ):
                 return ""
             for row in self.store.history(record.id):
                 is_done = row.event == "step_ended" and row.payload["state"] in DONE

@@ -58,7 +58,7 @@ class CompiledSteps:
 
     def __init__(self, charts: Charts) -> None:
         self._charts, self._chart, self._name = charts, charts.first, charts.first.machine.name
-        self._is_usable = len(charts) == 1 and not charts.ordered
+        self._is_usable = len(charts) == 1 and not (charts.ordered or charts.many)
         # By its situation; or if the step looks at the data, by that and the data.
         self._known: dict[Any, KnownStep] = {}
         self._looking: set[Any] = set()

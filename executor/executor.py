@@ -107,8 +107,9 @@ class Executor:
 
     def get(self, id: str, *, connection: Any = None) -> Snapshot:
         """The instance now. Deadlines that are due fire first; their actions wait for `tick`."""
-        done = self._on(connection, lambda _: self._transactions.update(id_of(id), QUEUE))
-        return listing.snapshot(self._charts, done.record)
+        update = partial(self._transactions.update, id_of(id), QUEUE)
+        show = partial(listing.snapshot, self._charts, self._store)
+        return self._on(connection, lambda _: show(update().record))
 
     def history(self, id: str, *, connection: Any = None) -> list[HistoryRow]:
         """Every move of the instance until now, oldest first."""
@@ -127,7 +128,7 @@ class Executor:
         rows = self._on(
             connection, lambda _: listing.page(self._charts, self._store, state, after, limit)
         )
-        return [listing.snapshot(self._charts, row) for row in rows]
+        return [listing.snapshot(self._charts, self._store, row) for row in rows]
 
     def delete(self, id: str, *, force: bool = False, connection: Any = None) -> None:
         """Remove an instance with its history and keys. Only `force` drops its unfinished work."""
@@ -296,7 +297,7 @@ class Executor:
             work.instance.settle(since)
 
         done = self._transactions.create(id, start, mode)
-        return listing.snapshot(self._charts, done.record), done
+        return listing.snapshot(self._charts, self._store, done.record), done
 
     def _close(
         self, task_id: str, ending: Completion | str, by: str | None, connection: Any

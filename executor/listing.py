@@ -1,14 +1,17 @@
 """What the executor shows of stored instances: snapshots, pages of them, and pending actions."""
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 
+from ..spec.model.addresses import parts_of
 from ..spec.model.definition import State
 from ..spec.semantics.instance import Charts, Instance
 from ..spec.semantics.nesting import concurrent
 from ..spec.semantics.placing import named_states
 from .arguments import id_of, positive
 from .errors import UnknownInstanceError
+from .family import entire
 from .records import Job, Record, Unfit, deferred_request
 from .results import PendingAction, Snapshot
 from .stores import Store
@@ -20,7 +23,8 @@ def view(charts: Charts, record: Record) -> Instance:
     return Instance(charts, record.machines, lambda *_: False)
 
 
-def snapshot(charts: Charts, record: Record | Unfit) -> Snapshot:
+def snapshot(charts: Charts, store: Store, row: Record | Unfit) -> Snapshot:
+    record = entire(charts, store, row)
     if isinstance(record, Unfit):
         states = frozenset(record.state.split(","))
         return Snapshot(
@@ -31,10 +35,15 @@ def snapshot(charts: Charts, record: Record | Unfit) -> Snapshot:
     kept = (one for timed in instance.machines.values() for one in timed.deferred)
     deferred = sorted(map(deferred_request, kept), key=lambda request: request.at)
     dropped = (replace(one, payload=copy_of(one.payload)) for one in record.dropped)
+    children: dict[str, dict[str, str]] = {machine: {} for machine in charts.many}
+    for address in (a for a in record.machines if a not in charts):
+        machine, id = parts_of(address)
+        leaves = charts[machine].leaves(record.machines[address].state.active)
+        children[machine][id] = ",".join(sorted(state.name for state in leaves))
     return Snapshot(
         record.id, ",".join(instance.state()), instance.states(), sum(versions.values()),
         versions, copy_of(instance.data()), deadline[0] if deadline else None,
-        copy_of(record.results), tuple(deferred), tuple(dropped),
+        copy_of(record.results), tuple(deferred), tuple(dropped), children=children,
     )  # fmt: skip
 
 
@@ -47,21 +56,29 @@ def page(
     if flaw := unstorable("`after`", start):
         raise ValueError(flaw)
     if state is None:
-        return store.page(None, start, limit)
+        return list(_entire(charts, store, store.page(None, start, limit)))
     choices = [state] if isinstance(state, str) or not isinstance(state, Iterable) else state
     wanted = [_Wanted(charts, one) for one in choices]
     found: list[Record | Unfit] = []
     while len(found) < limit:
         rows = store.page(lambda text: any(one.may_be(text) for one in wanted), start, limit)
-        found += (row for row in rows if any(one.holds(row) for one in wanted))
+        found += (r for r in _entire(charts, store, rows) if any(one.holds(r) for one in wanted))
         if len(rows) < limit:
             break
         start = whole(rows[-1]).id
     return found[:limit]
 
 
+def _entire(
+    charts: Charts, store: Store, rows: Iterable[Record | Unfit]
+) -> Iterator[Record | Unfit]:
+    for row in rows:
+        with suppress(UnknownInstanceError):  # it has just been deleted
+            yield entire(charts, store, row)
+
+
 class _Wanted:
-    """States that must all be active."""
+    """States that must all be active. For a `many` machine, that is in some one instance."""
 
     def __init__(self, charts: Charts, names: str) -> None:
         self._states = named_states(charts.spec, names)
@@ -83,8 +100,15 @@ class _Wanted:
     def holds(self, row: Record | Unfit) -> bool:
         if isinstance(row, Unfit):
             return not self._inside.isdisjoint([row.state, *row.state.split(",")])
-        pairs = ((name, state) for name, own in self._states.items() for state in own)
-        return all(state.index in row.machines[name].state.active for name, state in pairs)
+        return all(
+            any(
+                all(state.index in timed.state.active for state in own)
+                for address, timed in row.machines.items()
+                if name in (address, parts_of(address)[0])
+            )
+            for name, own in self._states.items()
+            if own
+        )
 
 
 def _is_beside(states: tuple[State, ...], a: State) -> Callable[[State], bool]:
@@ -109,7 +133,7 @@ def pending(store: Store, record: Record) -> Iterator[PendingAction]:
     for place, job in enumerate(_queue(store, record)):
         due = None if place or job.parked else job.due
         status = job.failures, job.error, job.parked, due
-        yield PendingAction(record.id, job.action, job.key(name, record.id), *status)
+        yield PendingAction(record.id, job.action, job.key(name, record.id), *status, job.address)
 
 
 def parked(store: Store) -> list[PendingAction]:

@@ -18,6 +18,7 @@ from .errors import (
     UnknownInstanceError,
     UnreachableError,
 )
+from .family import with_child
 from .leases import holder
 from .modes import QUEUE, RUN, Mode
 from .records import Job, Work, idempotency_key
@@ -107,17 +108,21 @@ class Runner:
     def _call(self, done: Done) -> Any:
         record, bindings = done.record, self._bindings
         job = record.outbox[0]
-        number, machine, action, data, request, _, _, _, _, failures, cuts, _, _, stage, _ = job
+        number, machine, action, data, request, _, _, _, _, failures, cuts, _, _, stage, _, own = (
+            job
+        )
         if cuts and is_hopeless(self._action(job), job):
             raise CutOffError(f"{job.error}, {cuts} times")
         if stage:
             return self._go_on(done, job)
         if request and request[2]:
             request = request._replace(payload=copy_of(request.payload))
+        if own is not None:
+            record = with_child(self._transactions.store, record, job.address)
         id, results = record.id, copy_of(record.results) if record.results else {}
         key = idempotency_key(self._transactions.store.name, id, number, action)
         context = Context(
-            id, machine, copy_of(data) if data else {}, request, key, failures + 1, results
+            id, machine, copy_of(data) if data else {}, request, key, failures + 1, results, own
         )
         if bindings.assigns and (worker := bindings.assign(action, context)):
             return _Assigned(worker)
@@ -154,7 +159,11 @@ class Runner:
             while True:
                 try:
                     following = None
-                    if returned is None and error is None and not (record.results or ran.stage):
+                    if (
+                        returned is None
+                        and error is None
+                        and not (record.results or ran.stage or ran.child)
+                    ):
                         following = self._transactions.pop(record, mode)
                     return following or self._record_end(done, returned, error, mode)
                 except UnreachableError as failure:
@@ -224,12 +233,13 @@ class Runner:
         if not completion.event:
             return
         event = work.qualified(job, completion.event)
-        request, flaw = storable_request(Request(event, by or job.machine, completion.payload))
+        request, flaw = storable_request(Request(event, by or job.address, completion.payload))
         if snag is not None and not flaw:
             answer = {"event": completion.event, "by": by, "payload": request.payload}
             _hold(work, job.at_stage("settle", answer), f"then `{event}` met {cause_of(snag)}")
         elif snag is None:
-            seen = work.instance.machines[job.machine].version
+            timed = work.instance.find(job.address)
+            seen = timed.version if timed else 0
             work.catch_up()
             request = request._replace(key=job.key(self._transactions.store.name, id), seen=seen)
             reply = work.instance.handle(request, work.now, unfit=flaw, in_order=True)
@@ -254,7 +264,7 @@ class Runner:
                 )
                 return
             work.catch_up()
-            answer = work.instance.handle(Request(event, job.machine, reason=reason), work.now)
+            answer = work.instance.handle(Request(event, job.address, reason=reason), work.now)
             if answer.outcome in (Outcome.APPLIED, Outcome.IGNORED, Outcome.DEFERRED):
                 work.outbox = rest
                 return

@@ -13,11 +13,13 @@ from ..spec.semantics.instance import Charts, Instance
 from ..spec.semantics.outcomes import Outcome
 from .bindings import Bindings
 from .errors import InstanceExistsError
+from .family import entire
 from .listing import view
 from .modes import BYSTANDER, RECORD, Conduct
 from .records import Work, recalled
 from .results import Context, DeferredRequest
 from .stores import open_store
+from .ticks import fitting
 from .transaction import Done, Transactions, actions_of
 from .values import copy_of
 
@@ -34,6 +36,7 @@ class Reply(NamedTuple):
     detail: str = ""
     replayed: bool = False
     recalled: tuple[DeferredRequest, ...] = ()  # the deferred requests that it let through
+    spawned: tuple[str, ...] = ()
 
     @property
     def ok(self) -> bool:
@@ -89,11 +92,12 @@ class Player:
 
     def look(self) -> Instance:
         """A copy of the instance. The clock catches up with it, and in a store with real time."""
-        record = self.transactions.load(self.id)
+        charts, store = self.transactions.charts, self.transactions.store
+        record = fitting(entire(charts, store, self.transactions.load(self.id)))
         if self._stored:
-            latest = max(round(time.time(), 3), *(timed.at for timed in record.machines.values()))
+            latest = max([round(time.time(), 3), *(timed.at for timed in record.machines.values())])
             self.created, self.at = record.created, max(self.at, latest - record.created)
-        return view(self.transactions.charts, record)
+        return view(charts, record)
 
     def play(self, line: Line) -> Reply:
         """The clock never goes back, so no request slips in before a deadline that has passed."""
@@ -108,13 +112,21 @@ class Player:
         self.transactions.store.close()
 
     def _reply(self, line: Line | None, done: Done) -> Reply:
+        """Of a `many` machine it shows the instances that the line has addressed or changed."""
         actions, again = actions_of(done.changes), recalled(done.changes)
+        last = {
+            chart.address: (chart, step) for chart, step, *_ in done.changes if chart.machine.many
+        }
+        moved = {name for chart, step in last.values() for name in chart.names(step.after.active)}
         if done.answer:
-            outcome, state, _, version, detail, replayed = done.answer
-            return Reply(line, self.at, actions, outcome, state, version, detail, replayed, again)
+            outcome, state, _, version, detail, replayed, spawned = done.answer
+            state = tuple(sorted({*state, *moved})) if moved and not replayed else state
+            answer = outcome, state, version, detail, replayed
+            return Reply(line, self.at, actions, *answer, again, spawned)
         only = None if self.spec.is_system else done.record.only.version
-        state = view(self.transactions.charts, done.record).state()
-        return Reply(line, self.at, actions, None, state, only, recalled=again)
+        state = tuple(sorted([*view(self.transactions.charts, done.record).state(), *moved]))
+        spawned = tuple(new.address for change in done.changes for new in change.step.spawned)
+        return Reply(line, self.at, actions, None, state, only, recalled=again, spawned=spawned)
 
 
 def play(spec: Spec, script: Script) -> Iterator[Reply]:

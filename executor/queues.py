@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from itertools import groupby
 from typing import TYPE_CHECKING, NamedTuple
 
+from ..spec.model.addresses import parts_of
 from ..spec.semantics.instance import Charts, TakenStep
 from .bindings import Bindings
 from .leases import Renew, holder
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
 FRONT = 8  # about so many jobs are in a record, and in each piece of its backlog
 CUT_OFF = "it was cut off: its process died, or its lease ran out"
 _new = tuple.__new__  # a third of the time of a NamedTuple's own constructor
-_UNTRIED = tuple(Job._field_defaults.values())[3:]
+_UNTRIED = tuple(Job._field_defaults.values())[3:-1]
 
 Jobs = tuple[Job, ...]
 
@@ -62,6 +63,7 @@ class Queues:
                 continue
             machine, batch = chart.machine.name, count + 1
             names = self._names[machine]
+            rest = (*_UNTRIED, parts_of(chart.address)[1] if chart.machine.many else None)
             data = dict(zip(names, step.after.data, strict=True)) if names else {}
             for action in actions:
                 optional, due, own = (machine, action) not in self._performed, at, None
@@ -73,7 +75,7 @@ class Queues:
                     own = lease = holder.acquire(conduct.lease, self._renew, record.id)
                 count += 1
                 job = (count, machine, action, data, request, due, own, batch, optional)
-                new.append(_new(Job, job + _UNTRIED))
+                new.append(_new(Job, job + rest))
         if lease and len(new) <= FRONT:
             return tuple(new), count, None, None, lease
         outbox, backlog, spill = self._arranged(record.id, outbox, backlog, new, claims)

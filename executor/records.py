@@ -3,8 +3,9 @@
 import math
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
+from ..spec.model.addresses import address_of
 from ..spec.model.definition import HandlerKind, Value
 from ..spec.semantics.counterparts import DeadlineOutline
 from ..spec.semantics.deadlines import TOLERANCE, TimedState
@@ -13,6 +14,9 @@ from ..spec.semantics.instance import Answer, Instance, Receipt, TakenStep
 from ..spec.semantics.requests import Request, explain
 from .results import DeferredRequest, HistoryRow
 from .values import copy_of
+
+if TYPE_CHECKING:
+    from .family import ChildLoader
 
 CLOCK = "clock"  # the `by` of a deadline's move
 DAMAGED = "it is damaged"
@@ -41,6 +45,11 @@ class Job(NamedTuple):
     parked: bool = False
     stage: JobStage = ""  # `offer` its task to a worker, or `settle` it with `answer`
     answer: Mapping[str, Value] | None = None
+    child: str | None = None  # the id of its instance, if `machine` has many
+
+    @property
+    def address(self) -> str:
+        return self.machine if self.child is None else address_of(self.machine, self.child)
 
     def key(self, definition: str, id: str) -> str:
         return idempotency_key(definition, id, self.number, self.action)
@@ -62,6 +71,48 @@ class Foreign(NamedTuple):
 
     variables: Mapping[str, Value]
     spent: Mapping[int, Sequence[DeadlineOutline]]  # of active states, until they are left
+
+
+class Child(NamedTuple):
+    """One instance of a `many` machine. It is stored beside its record; see `family.py`."""
+
+    timed: TimedState
+    results: Mapping[str, Value]  # by action
+    foreign: Foreign | None = None
+    unsettled: bool = False
+
+
+class Brood(NamedTuple):
+    """What a record itself holds of its children."""
+
+    last: Mapping[str, int]  # for each machine that has any, the highest id that is a number
+    wake: float  # none of them has a deadline before this
+    is_outdated: bool = False  # another definition wrote them, so `wake` may not hold for this one
+    names: Mapping[str, str] = {}  # the new one of each machine that they are stored under
+
+
+class Which(NamedTuple):
+    """Of a record's children. By default, all."""
+
+    machine: str | None = None
+    id: str | None = None
+    due_by: float | None = None
+
+
+class Children(NamedTuple):
+    rows: Mapping[str, Child]  # by address
+    is_current: bool  # the stored record is still the one that they were asked for
+    wake: float = math.inf  # the first after `due_by`
+    misfit: str = ""
+
+
+class Offspring(NamedTuple):
+    """What a commit does to a record's children."""
+
+    brood: Brood | None
+    rows: Mapping[str, Child]
+    has_news: bool  # otherwise they are no reason to commit
+    are_all: bool  # they replace those that are stored
 
 
 class OpenTask(NamedTuple):
@@ -93,6 +144,7 @@ class Record:
     dropped: tuple[DeferredRequest, ...] = ()
     incarnation: int = 0  # tells it from a deleted instance that had its id
     unsettled: bool = False  # a changed definition has given it states whose `always` is untried
+    brood: Brood | None = None  # `machines` and `results` have nothing of its children
 
     @property
     def pending(self) -> int:
@@ -136,6 +188,7 @@ class Work:
     later: tuple[Job, ...] = ()  # for the end of the queue, which may be in the backlog
     overdue: Container[int] = ()  # the `id` of each change that was due before anything was asked
     has_caught_up: bool = False
+    family: "ChildLoader | None" = None  # if the definition has a `many` machine
 
     def catch_up(self) -> None:
         """Take the steps that are due."""
@@ -146,10 +199,12 @@ class Work:
         self.overdue, self.has_caught_up = set(map(id, self.instance.changes)), True
 
     def qualified(self, job: Job, name: str) -> str:
-        chart = self.instance.charts[job.machine]
-        return chart.spec.qualified(chart.machine, name)
+        return self.instance.charts.at(job.address).qualified(name)
 
     def keep(self, job: Job, result: Value) -> None:
+        if self.family and job.child is not None:
+            self.family.keep(job.address, job.action, result)
+            return
         name = self.qualified(job, job.action)
         self.results.pop(name, None)
         if result is not None:
@@ -179,6 +234,18 @@ def wake_time(deadline: float, outbox: tuple[Job, ...], tasks: tuple[OpenTask, .
     if not outbox or outbox[0].parked:
         return deadline
     return min(deadline, ANY_TIME if outbox[0].lease else outbox[0].due)
+
+
+def after_leaving(
+    foreign: Mapping[str, Foreign], changes: Sequence[TakenStep]
+) -> dict[str, Foreign]:
+    """A state that is left arms all its deadlines again, those of other definitions too."""
+    kept = dict(foreign)
+    for change in changes:
+        if (own := kept.get(name := change.chart.address)) and own.spent:
+            left = {state for microstep in change.step.microsteps for state in microstep.exits}
+            kept[name] = own._replace(spent={s: d for s, d in own.spent.items() if s not in left})
+    return kept
 
 
 def idempotency_key(definition: str, id: str, number: int, action: str) -> str:
@@ -221,12 +288,15 @@ def history_rows(id: str, change: TakenStep) -> Iterator[HistoryRow]:
     """One row for each move of a step, so that every pair in a history is in the table."""
     chart, step, at, version, request, _ = change
     clock = CLOCK if step.chosen and step.chosen[0].kind is HandlerKind.AFTER else None
+    first = 0  # the row of the request. One that makes its instance comes after the creation
+    if request and chart.machine.many:
+        first = next((n for n, m in enumerate(step.microsteps) if m.transitions == step.chosen), 0)
     for number, microstep in enumerate(step.microsteps):
         event = microstep.transitions[0].event if microstep.transitions else None
         own = next((t.reason for t in microstep.transitions if t.reason), None)
-        asked = request if number == 0 else None
+        asked = request if number == first else None
         yield HistoryRow(
-            machine=chart.machine.name,
+            machine=chart.address,
             source=",".join(chart.names(microstep.before)) or None,
             target=",".join(chart.names(microstep.after)),
             event=asked.event if asked else event,

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from ..spec.model.addresses import address_of
 from ..spec.model.definition import Value
 from ..spec.semantics.outcomes import Outcome
 from ..spec.semantics.requests import Request
@@ -36,6 +37,7 @@ class Result:
     detail: str = ""  # why it is not ok, or that it is out of date
     replayed: bool = False
     recalled: tuple[DeferredRequest, ...] = ()  # those that got their final answer, in order
+    spawned: tuple[str, ...] = ()  # the addresses of the instances that it has spawned
 
     @property
     def ok(self) -> bool:
@@ -61,6 +63,8 @@ class Snapshot:
     deferred: tuple[DeferredRequest, ...] = ()  # still kept, oldest first
     dropped: tuple[DeferredRequest, ...] = ()  # the latest that were kept and then refused
     misfit: str = ""  # in a listing: why this definition cannot open it
+    # For each `many` machine, the state of each of its instances, by id.
+    children: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,11 +96,17 @@ class Context:
     idempotency_key: str | None = None  # for an action: the same on every attempt
     attempt: int = 1
     results: Mapping[str, Value] = field(default_factory=dict)  # the latest of each action
+    child: str | None = None  # the id of its instance, if `machine` has many
     _connect: Callable[[], Any] | None = field(default=None, repr=False, compare=False)
 
     @property
     def id(self) -> str:
         return self.instance_id
+
+    @property
+    def address(self) -> str:
+        """As an event names its machine, or its instance of a `many` machine: `attempt[2]`."""
+        return self.machine if self.child is None else address_of(self.machine, self.child)
 
     @property
     def connection(self) -> Any:
@@ -128,6 +138,7 @@ class Task:
     opened: float
     deadline: float | None
     events: tuple[str, ...] = ()  # those that the worker may send now
+    address: str = ""  # of its machine, or of its instance of a `many` machine
 
 
 @dataclass(frozen=True, slots=True)
@@ -141,3 +152,4 @@ class PendingAction:
     error: str | None  # of the last failure
     parked: bool  # its attempts are used up; it waits for `retry` or `discard`
     due: float | None  # of its next attempt; None if it is parked or behind another action
+    address: str = ""  # of its machine, or of its instance of a `many` machine

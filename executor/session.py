@@ -11,7 +11,7 @@ from ..spec.model.script import MAX_SECONDS, Line, Script, parse_script
 from ..spec.problems import LoadError, suggest
 from ..spec.semantics.chart import Chart
 from ..spec.semantics.ordering import position
-from ..spec.semantics.requests import NOTHING, inputs
+from ..spec.semantics.requests import NOTHING, inputs, sender_of
 from ..spec.semantics.senders import Senders
 from .offers import OpenRequest, offers
 from .play import Player, Reply
@@ -121,6 +121,8 @@ class Session:
         chart, name = charts.address(text)
         if chart and (event := chart.event(name)):
             return chart, event
+        if any(text.startswith((f"{machine}.", f"{machine}[")) for machine in charts.many):
+            raise SlipError(charts.why_unknown(text))
         known = charts.events()
         known += [word for usage in COMMANDS if (word := usage.split()[0]).islower()]
         fix = suggest(text, known, suggest(text.split()[0], known, "`help` lists what to type"))
@@ -129,6 +131,8 @@ class Session:
     def _actor(self, name: str) -> str | None:
         """A stranger may send too, unless the name looks like a slip."""
         known = [*self.player.spec.actors, *self.player.spec.machines, ANYONE]
+        if sender_of(self.player.spec, name)[1]:
+            return name
         if name not in known and (fix := suggest(name, known, "-")) != "-":
             raise SlipError(f"there is no actor `{name}`; {fix}")
         return None if name == ANYONE else name
@@ -145,13 +149,14 @@ class Session:
 
     def _request(self, name: str, by: str | None) -> Line:
         chart, event = self._event(name)
-        key = uuid.uuid4().hex[:12] if chart.needs(event, by, "keyed") else None
-        seen = self._versions[chart.machine.name] if chart.needs(event, by, "fenced") else None
-        timed = self.player.look().machines[chart.machine.name]
-        echoed = {field: timed.state.data[variable] for field, variable in event.echoes.items()}
+        timed, actor = self.player.look().machines.get(chart.address), sender_of(chart.spec, by)[0]
+        key = uuid.uuid4().hex[:12] if chart.needs(event, actor, "keyed") else None
+        seen = self._versions.get(chart.address, 0) if chart.needs(event, actor, "fenced") else None
+        data = timed.state.data if timed else [v.initial for v in chart.machine.variables]
+        echoed = {field: data[variable] for field, variable in event.echoes.items()}
         payload = {field: self._value(field, d, echoed) for field, d in event.fields.items()}
         if field := chart.spec.ordered_by(by):
-            payload[field] = self._number(field, timed.highest.get((by or ANYONE, field)))
+            payload[field] = self._number(field, timed and timed.highest.get((by or ANYONE, field)))
         return Line(None, name, by, key, seen, payload)
 
     def _number(self, name: str, highest: Value) -> Value:

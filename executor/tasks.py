@@ -11,6 +11,7 @@ from ..spec.model.definition import HandlerKind, Value
 from ..spec.problems import suggest
 from ..spec.semantics.chart import Chart
 from ..spec.semantics.requests import Request, flaw
+from .family import with_child
 from .listing import unfinished
 from .modes import QUEUE, Mode
 from .records import OpenTask, Record, Work
@@ -22,7 +23,9 @@ from .values import copy_of, copy_of_result, shallow, unstorable
 def task_of(transactions: Transactions, record: Record, task: OpenTask) -> Task:
     """An instance that does not fit has no machines here, and its task may have no action."""
     job, chart = task.job, transactions.charts.get(task.job.machine, transactions.charts.first)
-    action, timed = chart.machine.actions.get(job.action), record.machines.get(job.machine)
+    if job.child is not None and record.brood:
+        record = with_child(transactions.store, record, job.address)
+    action, timed = chart.machine.actions.get(job.action), record.machines.get(job.address)
     active = sorted(timed.state.active) if timed else []
     handlers = (t for state in active for t in chart.states[state].handlers)
     events = (t.event for t in handlers if t.kind is HandlerKind.ON and t.open_to(task.worker))
@@ -38,6 +41,7 @@ def task_of(transactions: Transactions, record: Record, task: OpenTask) -> Task:
         opened=task.opened,
         deadline=task.deadline,
         events=tuple(dict.fromkeys(events)),
+        address=job.address,
     )
 
 

@@ -43,7 +43,7 @@ def own_wake(charts: Charts, record: Record) -> float:
     if record.unsettled:
         return ANY_TIME
     deadline = next_deadline(charts.timed, record.machines)
-    return deadline[0] if deadline else inf
+    return min(deadline[0] if deadline else inf, record.brood.wake if record.brood else inf)
 
 
 def fitting(row: Record | Unfit) -> Record:

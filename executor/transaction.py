@@ -1,7 +1,8 @@
 """The transaction: the only way in which a stored instance changes.
 
 An instance is one `Record`: its machines, the actions that it still owes (the outbox), its open
-tasks, and a revision. A request, a tick and the end of an action all go through three phases:
+tasks, and a revision, which also guards the instances of its `many` machines (`family.py`). A
+request, a tick and the end of an action all go through three phases:
 
 1. **Load** the record, and the receipt for the request's key, as they were at one moment.
 2. **Step** on a working copy (`Work`). Due deadlines fire first, then the request is answered.
@@ -27,6 +28,7 @@ from functools import partial
 from math import inf
 from typing import Any
 
+from ..spec.model.addresses import parts_of
 from ..spec.model.definition import Value
 from ..spec.semantics.chart import Chart
 from ..spec.semantics.deadlines import TOLERANCE, TimedState, next_deadline
@@ -36,16 +38,17 @@ from ..spec.semantics.requests import Request
 from .bindings import Bindings
 from .compiled import CompiledSteps
 from .errors import InstanceExistsError, UnknownInstanceError
+from .family import ChildLoader, MovedOnError, qualified
 from .leases import holder
 from .modes import RENEW, Conduct, Mode
 from .queues import PieceGoneError, Queues
 from .records import (
     ANY_TIME,
-    Foreign,
     Job,
     KeyedAnswer,
     Record,
     Work,
+    after_leaving,
     history_rows,
     recalled,
     wake_time,
@@ -170,19 +173,36 @@ class Transactions:
         self, record: Record, edit: Edit, mode: Mode, request: Request | None = None
     ) -> Done | None:
         """Step on a working copy, and commit it. None if another writer came first."""
+        if not self.charts.many:
+            return self._step(record, edit, mode, request, None)
+        try:
+            family = ChildLoader(self.charts, self.store, record)
+            return self._step(family.record, edit, mode, request, family)
+        except MovedOnError:
+            return None
+
+    def _step(
+        self,
+        record: Record,
+        edit: Edit,
+        mode: Mode,
+        request: Request | None,
+        family: ChildLoader | None,
+    ) -> Done | None:
         results = dict(record.results)
 
         def guard(chart: Chart, name: str, data: Sequence[Value], asked: Request | None) -> bool:
             values = copy_of({v.name: data[v.index] for v in chart.machine.variables})
-            context = Context(
-                record.id, chart.machine.name, values, asked, results=copy_of(results)
-            )
+            own = qualified(chart.address, family.results(chart.address)) if family else {}
+            context = Context(record.id, chart.machine.name, values, asked)
+            context.results = copy_of(results | own)
+            context.child = parts_of(chart.address)[1] if chart.machine.many else None
             context._connect = unit.for_guard() if unit else None
             return self.bindings.ask(name, context)
 
-        instance = Instance(self.charts, record.machines, guard, self.relay)
+        instance = Instance(self.charts, record.machines, guard, self.relay, family)
         now = record.created if record.revision < 0 else self.clock.now()
-        work = Work(instance, now, record, record.outbox, record.tasks, results)
+        work = Work(instance, now, record, record.outbox, record.tasks, results, family=family)
         with self.store.unit(record.id, mode.patience) as unit:
             answer = edit(work)
             reply = None
@@ -216,6 +236,13 @@ class Transactions:
         `base` has the rarer fields as they are to be.
         """
         count, backlog, spill, lease = base.jobs, base.backlog, None, None
+        brood, offspring = base.brood, None
+        if work and work.family:
+            offspring = work.family.offspring(machines, changes)
+            brood, machines = (
+                offspring.brood,
+                {m: machines[m] for m in machines if m in self.charts},
+            )
         if work or outbox or backlog or (changes and changes[0].step.actions):
             try:
                 outbox, count, backlog, spill, lease = self.queues.after(
@@ -226,6 +253,8 @@ class Transactions:
         wake = inf
         if self.charts.timed and (deadline := next_deadline(self.charts.timed, machines)):
             wake = deadline[0]
+        if brood:
+            wake = min(wake, brood.wake)
         if outbox or base.tasks:
             wake = ANY_TIME if lease else wake_time(wake, outbox, base.tasks)
         if base.unsettled:
@@ -233,17 +262,18 @@ class Transactions:
         if not (changes or reply or spill) and outbox == old.outbox and base is old:
             # Another definition may have set the alarm earlier, for a deadline of its own.
             is_early_enough = wake == old.wake or now + TOLERANCE < old.wake < wake
-            if is_early_enough and machines == old.machines:
+            has_news = old.revision < 0 or (offspring and offspring.has_news)
+            if is_early_enough and machines == old.machines and not has_news:
                 return Done(old, changes, None)
         id = base.id
         record = Record(
             id, base.revision + 1, machines, wake, base.created, outbox, count, backlog,
-            base.foreign and _after_leaving(base.foreign, changes), base.tasks, base.results,
-            base.dropped, base.incarnation, base.unsettled,
+            base.foreign and after_leaving(base.foreign, changes), base.tasks, base.results,
+            base.dropped, base.incarnation, base.unsettled, brood,
         )  # fmt: skip
         then = partial(self._tell, id, changes) if self.on_step and changes else None
         try:
-            if self.store.commit(record, changes, reply, now, spill, unit, then, mode):
+            if self.store.commit(record, changes, reply, now, spill, unit, then, mode, offspring):
                 if self.conduct.is_telling:
                     log_moves(self.charts.spec.name, id, changes)
                 return Done(record, changes, lease)
@@ -269,9 +299,11 @@ class Transactions:
 
 def result_of(done: Done) -> Result:
     assert done.answer
-    outcome, state, states, version, detail, replayed = done.answer
+    outcome, state, states, version, detail, replayed, spawned = done.answer
     actions, again = actions_of(done.changes), recalled(done.changes)
-    return Result(outcome, ",".join(state), states, version, actions, detail, replayed, again)
+    return Result(
+        outcome, ",".join(state), states, version, actions, detail, replayed, again, spawned
+    )
 
 
 def actions_of(changes: Sequence[TakenStep]) -> tuple[str, ...]:
@@ -296,15 +328,3 @@ def _edited(work: Work) -> Record:
             record, tasks=work.tasks, results=work.results, dropped=dropped, unsettled=unsettled
         )
     return record
-
-
-def _after_leaving(
-    foreign: Mapping[str, Foreign], changes: Sequence[TakenStep]
-) -> dict[str, Foreign]:
-    """A state that is left arms all its deadlines again, those of other definitions too."""
-    kept = dict(foreign)
-    for change in changes:
-        if (own := kept.get(name := change.chart.machine.name)) and own.spent:
-            left = {state for microstep in change.step.microsteps for state in microstep.exits}
-            kept[name] = own._replace(spent={s: d for s, d in own.spent.items() if s not in left})
-    return kept

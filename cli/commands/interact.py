@@ -90,7 +90,7 @@ def _show_reply(player: Player, reply: Reply) -> None:
 
 
 def _show_view(spec: Spec, view: SessionView) -> None:
-    head = f"at {_time(view.at)} in {', '.join(view.state)}"
+    head = f"at {_time(view.at)} in {', '.join(view.state) or 'no state yet'}"
     if view.deadline is not None:
         head += f"; next deadline in {_time(view.deadline)}"
     click.secho("\n" + plain(head), bold=True)
@@ -102,7 +102,7 @@ def _show_view(spec: Spec, view: SessionView) -> None:
     rows = []
     for number, offer in enumerate(view.offers, 1):
         timing = "" if offer.expected else "early: " if offer.effects[0] == DEFERRED else "late: "
-        effects = timing + "; else ".join(offer.effects)
+        effects = ("a new one: " if offer.is_new else timing) + "; else ".join(offer.effects)
         rows.append((str(number), f"{offer.event} by {offer.by or ANYONE}", effects))
     click.echo(TerminalPage().table((), rows) if rows else "  no event is expected here")
 

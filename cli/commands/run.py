@@ -108,6 +108,8 @@ def _json(reply: Reply) -> dict[str, object]:
     fields = ["outcome", "ok", "replayed", "state", "version", "actions"]
     if reply.detail:
         fields.append("detail")
+    if reply.spawned:
+        fields.append("spawned")
     answer = {name: getattr(reply, name) for name in fields}
     if reply.recalled:
         answer["recalled"] = [_recalled_json(request) for request in reply.recalled]

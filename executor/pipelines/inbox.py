@@ -20,6 +20,7 @@ def shown(step: PipelineStep, task: Task) -> Task:
         data=task.data["given"],
         results={},
         events=(),
+        address="",
     )
 
 

@@ -7,7 +7,7 @@ from typing import Any, Protocol
 from ...spec.semantics.instance import Charts, Receipt, TakenStep
 from ..modes import Mode
 from ..queues import Jobs, Spill
-from ..records import KeyedAnswer, Record, Unfit
+from ..records import Children, KeyedAnswer, Offspring, Record, Unfit, Which
 from ..results import HistoryRow
 from .memory import MemoryStore
 
@@ -40,6 +40,9 @@ class Store(Protocol):
     def load(self, id: str, key: str | None) -> tuple[Record, Receipt | None] | None:
         """An instance and the receipt for `key`, as they were at one moment."""
 
+    def children(self, record: Record, which: Which) -> Children:
+        """Of a record that has a brood. It may give more than was asked for."""
+
     def piece(self, id: str, place: int) -> Jobs | None:
         """Of an instance's backlog."""
 
@@ -53,6 +56,7 @@ class Store(Protocol):
         unit: Any,
         then: Callable[[Any], None] | None,
         mode: Mode,
+        offspring: Offspring | None,
     ) -> bool:
         """Write all of it if the stored revision is the one before `record`'s, or else nothing.
 
@@ -92,7 +96,7 @@ class Store(Protocol):
 def open_store(where: Any, charts: Charts, shape: str = "", read_only: bool = False) -> Store:
     """`shape` is all else that decides when its instances are due, such as a pipeline's steps."""
     if where is None or (isinstance(where, str) and where in ("memory", "memory://")):
-        return MemoryStore(charts.spec.name)
+        return MemoryStore(charts.spec.name, charts)
     from .catalog import Catalog  # SQLAlchemy is slow to import
     from .database import Database
     from .sql import SqlStore

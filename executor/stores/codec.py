@@ -5,11 +5,12 @@ A decimal is stored as its text. The record then lists under `decimals` where th
 
 import json
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import fields
 from decimal import Decimal
 from typing import Any
 
+from ...spec.model.addresses import address_of
 from ...spec.model.definition import Machine, Value
 from ...spec.semantics.chart import Chart
 from ...spec.semantics.counterparts import DeadlineOutline, outlines
@@ -25,6 +26,7 @@ from ...spec.semantics.migrate import (
     entry_times,
     fit,
     fit_request,
+    kind_misfit,
     machine_misfits,
     stored_request,
     stored_state,
@@ -34,9 +36,10 @@ from ...spec.semantics.outcomes import Outcome
 from ...spec.semantics.renames import former_paths, hints_for, new_names, renamed
 from ...spec.semantics.requests import NOTHING, Request
 from ..queues import Jobs
-from ..records import DAMAGED, Backlog, Foreign, Job, OpenTask, Record, Unfit
+from ..records import DAMAGED, Backlog, Brood, Child, Foreign, Job, OpenTask, Record, Unfit
 from ..results import DeferredRequest
 from ..values import as_text
+from .shapes import shape_of
 
 dumps = json.JSONEncoder(separators=(",", ":"), check_circular=False, default=as_text).encode
 _plain_dumps = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
@@ -50,8 +53,9 @@ class _MisfitError(Exception):
 
 
 def encode_receipt(receipt: Receipt) -> str:
-    outcome, state, states, version, detail, _ = receipt.answer
+    outcome, state, states, version, detail, _, spawned = receipt.answer
     answer = {"outcome": outcome, "state": state, "states": sorted(states), "version": version}
+    answer |= {"spawned": spawned} if spawned else {}
     return dumps({"content": receipt.content, **answer, "detail": detail})
 
 
@@ -59,7 +63,7 @@ def decode_receipt(text: str) -> Receipt:
     raw = json.loads(text)
     state, states = tuple(raw["state"]), frozenset(raw["states"])
     answer = Answer(Outcome(raw["outcome"]), state, states, raw["version"], raw["detail"])
-    return Receipt(raw["content"], answer)
+    return Receipt(raw["content"], answer._replace(spawned=tuple(raw.get("spawned", ()))))
 
 
 class Codec:
@@ -67,11 +71,13 @@ class Codec:
         self._charts, self._machines = charts, charts.spec.machines
         machines = self._machines.values()
         # What each machine and variable was called, for the definition before this one.
+        self._variables = {m.name: own for m in machines if (own := hints_for(m.variables))}
         hints = {
             "machines": hints_for(machines) if charts.spec.is_system else {},
-            "data": {m.name: hints for m in machines if (hints := hints_for(m.variables))},
+            "data": self._variables,
         }
         self._hints = {"was": hints} if any(hints.values()) else {}
+        self._shape = shape_of(charts) if charts.many else ""
 
     def encode(self, record: Record) -> str:
         machines = {}
@@ -86,6 +92,10 @@ class Codec:
             "jobs": record.jobs,
             "outbox": outbox,
         }
+        if brood := record.brood:
+            machines |= {name: {"last": last} for name, last in brood.last.items()}
+            wake = None if brood.wake == math.inf else brood.wake
+            raw["brood"] = {"wake": wake, "shape": self._shape}
         if record.tasks:
             raw["tasks"] = [
                 task._asdict()
@@ -101,6 +111,34 @@ class Codec:
         if record.unsettled:
             raw["unsettled"] = True
         return _text_of(raw | self._hints)
+
+    def encode_child(self, machine: str, child: Child) -> str:
+        raw = _encode_machine(self._machines[machine], child.timed, child.foreign)
+        more = {"results": child.results, "variables_were": self._variables.get(machine)}
+        return _text_of(raw | {name: value for name, value in more.items() if value})
+
+    def decode_children(self, brood: Brood, rows: Iterable[Any]) -> dict[str, Child] | str:
+        """From the machine, id, wake time and body of each. A text says why one does not fit."""
+        found = {}
+        for stored, id, wake, text in rows:
+            machine = brood.names.get(stored, stored)
+            try:
+                raw, chart = _with_decimals(json.loads(text)), self._charts[machine]
+                chart = self._charts.at(address_of(machine, id)) if "deferred" in raw else chart
+                variables = raw.get("variables_were", NOTHING)
+                timed, fitted = _decode_machine(
+                    chart, raw, wake or math.inf, variables, brood.names
+                )
+            except _MisfitError as error:
+                return f"for an instance of `{machine}`, {error}"
+            except _DAMAGE as error:
+                return f"{DAMAGED}, in `{address_of(machine, id)}`: {error!r}"
+            foreign = Foreign(fitted.foreign, fitted.strays)
+            found[address_of(machine, id)] = Child(
+                timed, raw.get("results", NOTHING), foreign if any(foreign) else None,
+                fitted.is_unsettled(chart),
+            )  # fmt: skip
+        return found
 
     def encode_jobs(self, jobs: Jobs) -> str:
         return _text_of({"jobs": list(map(_encode_job, jobs)), **self._hints})
@@ -159,14 +197,17 @@ class Codec:
             for misfit in machine_misfits(stored.keys(), self._machines):
                 raise _MisfitError(misfit.reason)
         machines, foreign, unsettled = {}, {}, raw.get("unsettled", False)
-        for name, chart in self._charts.items():
-            if name in stored:
+        if "brood" in raw or self._charts.many:
+            record.brood = self._brood(stored, raw.get("brood"), names)
+        for chart in self._charts.plain:
+            if (name := chart.address) in stored:
                 hinted = variables.get(name, NOTHING)
                 machines[name], fitted = _decode_machine(
                     chart, stored[name], record.wake, hinted, names
                 )
             else:
-                machines[name], fitted = _started(chart, max(one["at"] for one in stored.values()))
+                times = (one["at"] for one in stored.values() if "at" in one)
+                machines[name], fitted = _started(chart, max(times, default=record.created))
             if fitted.foreign or fitted.strays:
                 foreign[name] = Foreign(fitted.foreign, fitted.strays)
             unsettled = unsettled or fitted.is_unsettled(chart)
@@ -176,6 +217,16 @@ class Codec:
         record.machines, record.foreign = machines, foreign
         record.results, record.unsettled = results, unsettled
         return record
+
+    def _brood(self, stored: Any, raw: Any, names: Mapping[str, str]) -> Brood | None:
+        for name, own in stored.items():
+            if misfit := kind_misfit(self._machines[name], "last" in own):
+                raise _MisfitError(misfit.reason)
+        if raw is None:
+            return None
+        last = {name: own["last"] for name, own in stored.items() if "last" in own}
+        wake = math.inf if raw["wake"] is None else raw["wake"]
+        return Brood(last, wake, raw["shape"] != self._shape, names)
 
     def _machine_names(self, stored: Any, hints: Any) -> dict[str, str]:
         """A lone machine is the one that is stored here, for a `was` has once said so."""

@@ -1,5 +1,6 @@
 """What an audit or a diff reads of a store. Nothing is created or written."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -8,25 +9,36 @@ from urllib.parse import quote
 import sqlalchemy as sql
 from sqlalchemy.exc import SQLAlchemyError
 
+from ...spec.model.addresses import address_of
 from ...spec.model.definition import Spec
 from ..errors import StoreError
 from .catalog import ALIAS
 from .engines import engine_for, shown
-from .schema import KNOWN_FORMATS, instances, meta
+from .schema import KNOWN_FORMATS, children, instances, meta
 
 
 def count_by_state(where: str, definitions: Iterable[Spec]) -> dict[tuple[str, str], int]:
-    """The number of instances, for each definition and `state`."""
-    c = instances.c
-    query = sql.select(c.definition, c.state, sql.func.count()).group_by(c.definition, c.state)
+    """The number of instances, for each definition and `state`.
+
+    Those of a `many` machine are under `definition[machine]`.
+    """
+    found = Counter[tuple[str, str]]()
     with reading(where, "leave out --store") as (connection, _):
-        return {
-            (spec.name, state): count
-            for spec in definitions
-            for _, state, count in connection.execute(
-                query.where(c.definition.in_(stored_names(connection, spec)))
-            )
-        }
+        has_children = sql.inspect(connection).has_table(children.name)
+        for spec in definitions:
+            names = stored_names(connection, spec)
+            for _, state, count in connection.execute(_counts(instances.c.definition, names)):
+                found[spec.name, state] += count
+            rows = connection.execute(_counts(children.c.machine, names)) if has_children else ()
+            for machine, state, count in rows:
+                found[address_of(spec.name, machine), state] += count
+    return found
+
+
+def _counts(group: sql.Column[str], names: list[str]) -> sql.Executable:
+    c = group.table.c
+    query = sql.select(group, c.state, sql.func.count()).group_by(group, c.state)
+    return query.where(c.definition.in_(names))
 
 
 def format_of(where: str) -> str:

@@ -15,8 +15,20 @@ from ...spec.semantics.requests import Request
 from ..errors import UnknownInstanceError
 from ..modes import Mode
 from ..queues import Jobs, Spill
-from ..records import ANY_TIME, KeyedAnswer, Record, Unfit, history_rows, in_turn, receipt_of
+from ..records import (
+    ANY_TIME,
+    Children,
+    KeyedAnswer,
+    Offspring,
+    Record,
+    Unfit,
+    Which,
+    history_rows,
+    in_turn,
+    receipt_of,
+)
 from ..results import HistoryRow
+from .nursery import Nursery
 
 _NO_UNIT = nullcontext()
 _MOVE, _ANSWER = 11, 6  # fields
@@ -30,7 +42,7 @@ class _Cell:
     the rest of a request does, for the garbage collector keeps visiting those.
     """
 
-    __slots__ = ("alarm", "answers", "keys", "moves", "pieces", "record")
+    __slots__ = ("alarm", "answers", "keys", "moves", "nursery", "pieces", "record")
 
     def __init__(self, record: Record) -> None:
         self.record, self.alarm = record, inf  # the wake time of its entry in the heap
@@ -38,6 +50,7 @@ class _Cell:
         self.answers: list[Any] = []  # a time, an answer, its version and its request
         self.keys: dict[str | None, int] = {}  # where in `answers`
         self.pieces: dict[int, Jobs] = {}
+        self.nursery: Nursery | None = None
 
     def place_after(self, revision: int) -> int:
         places = range(0, len(self.moves), _MOVE)
@@ -61,15 +74,15 @@ class _Cell:
 class MemoryStore:
     is_shared = False
 
-    def __init__(self, name: str) -> None:
-        self.name, self._lock = name, threading.RLock()
+    def __init__(self, name: str, charts: Charts) -> None:
+        self.name, self._charts, self._lock = name, charts, threading.RLock()
         self._cells: dict[str, _Cell] = {}
         self._alarms: list[tuple[float, str]] = []  # a heap, with entries that no longer hold
         self._restless: dict[str, None] = {}  # those that have been due at any time
         self._ids: list[str] | None = None  # sorted
 
     def beside(self, charts: Charts, part: str, former: Sequence[str]) -> "MemoryStore":
-        return MemoryStore(f"{self.name}/{part}")
+        return MemoryStore(f"{self.name}/{part}", charts)
 
     def joined(self, connection: Any) -> NoReturn:
         raise ValueError(
@@ -95,6 +108,14 @@ class MemoryStore:
         with self._lock:
             return cell.record, cell.receipt(key or "")
 
+    def children(self, record: Record, which: Which) -> Children:
+        with self._lock:
+            if not ((cell := self._cells.get(record.id)) and cell.nursery):
+                return Children({}, False)
+            rows, wake = cell.nursery.read(which)
+            now = cell.record.revision, cell.record.incarnation
+            return Children(rows, now == (record.revision, record.incarnation), wake)
+
     def piece(self, id: str, place: int) -> Jobs | None:
         cell = self._cells.get(id)
         return cell.pieces.get(place) if cell else None
@@ -109,6 +130,7 @@ class MemoryStore:
         unit: None,
         then: Callable[[Any], None] | None,
         mode: Mode,
+        offspring: Offspring | None,
     ) -> bool:
         id, revision = record.id, record.revision
         self._lock.acquire()  # `with` takes twice as long
@@ -131,6 +153,9 @@ class MemoryStore:
                 cell.pieces.update(enumerate(spill.added, spill.first))
                 for place in spill.taken:
                     del cell.pieces[place]
+            if offspring and offspring.rows:
+                cell.nursery = cell.nursery or Nursery(self._charts)
+                cell.nursery.write(offspring.rows)
             cell.record = record
             for change in changes:
                 chart, step, at, version, asked, _ = change

@@ -4,12 +4,12 @@ It takes no step, and changes nothing that the executor would not change at its 
 may run beside the application, be stopped anywhere, and be run again.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
-from ..records import Record, Unfit
+from ..records import Child, Record, Unfit
 from ..ticks import own_wake
 from . import statements as say
 from .cursors import Cursor
@@ -20,6 +20,8 @@ _ONE = "definition = ? AND id = ?"
 _REWRITE = (
     f"UPDATE stateward_instances SET state = ?, body = ?, wake = ?, reviewed = ? WHERE {_ONE}"
 )
+# Whoever has loaded the record must not go on to read children that are now stored otherwise.
+_SUPERSEDE = f"UPDATE stateward_instances SET revision = revision + 1 WHERE {_ONE}"
 _REWRITE_PIECE = f"UPDATE stateward_backlog SET jobs = ? WHERE {_ONE} AND place = ?"
 _DEFINITIONS = "SELECT DISTINCT definition FROM stateward_instances ORDER BY definition LIMIT 50"
 
@@ -90,6 +92,11 @@ class Migration:
             for row in rows:
                 record = store.codec.decode(*row[:6])
                 batch.seen.add(row[0])
+                children: Mapping[str, Child] = {}
+                if isinstance(record, Record) and (brood := record.brood):
+                    record, children = store.with_renewed_brood(record, read)
+                    if isinstance(record, Record) and not brood.is_outdated:
+                        record, children = replace(record, brood=brood), {}
                 if isinstance(record, Unfit):
                     batch.causes.setdefault(row[0], record.cause)
                     continue
@@ -97,6 +104,9 @@ class Migration:
                     batch.records.append(record)
                 if self._rewrite(store, record, row, cursor):
                     batch.changed.add(record.id)
+                    if cursor and children:
+                        store.child_rows.write(cursor, store.name, record.id, children, True)
+                        cursor.run(_SUPERSEDE, (store.name, record.id))
         return batch
 
     def _rewrite(self, store: SqlStore, record: Record, row: Any, cursor: Cursor | None) -> bool:

@@ -6,16 +6,15 @@ reviews the rows that lack its own: it brings the wake time forward if need be, 
 Marks are only added, so two definitions do not undo each other's work.
 """
 
-import hashlib
 import math
 from collections.abc import Callable
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
-from ...spec.model.definition import Machine
 from ..records import Record, Unfit
 from . import statements
 from .cursors import Cursor
+from .shapes import shape_of
 
 if TYPE_CHECKING:
     from .sql import SqlStore
@@ -37,16 +36,14 @@ class Reviews:
 
     @cached_property
     def shape(self) -> str:
-        """All that decides whether an instance fits, and when it is due."""
-        machines = [_outline(chart.machine) for chart in self._store.charts.values()]
-        return hashlib.sha256(repr((machines, self._extra)).encode()).hexdigest()[:10]
+        return shape_of(self._store.charts, self._extra)
 
     def mark(self, record: Record) -> str | None:
         """None once it has ended, so that a new definition need not look at all there ever were."""
         for name, timed in record.machines.items():
             if self._ends[name].isdisjoint(timed.state.active):
                 return self.shape
-        return None
+        return self.shape if record.brood else None
 
     def review(self, wake_of: Callable[[Record], float], most: int) -> int:
         """Gives the number of instances that it has looked at, which is about `most` at most."""
@@ -67,24 +64,10 @@ class Reviews:
         for row in rows:
             record, wake = store.codec.decode(*row), row[2]
             has_ended = False
+            if not isinstance(record, Unfit) and record.brood and record.brood.is_outdated:
+                record, _ = store.with_renewed_brood(record, cursor.rows)
             if not isinstance(record, Unfit):
                 earliest = min(record.wake, wake_of(record))
                 wake, has_ended = None if earliest == math.inf else earliest, not self.mark(record)
             cursor.run(_MARK, (wake, None if has_ended else more, name, row[0]))
         return len(rows)
-
-
-def _outline(machine: Machine) -> object:
-    states = [
-        (
-            state.path,
-            state.was,
-            state.parallel,
-            state.initial and state.initial.targets,
-            [deadline.text for deadline in state.deadlines],
-            bool(state.always),
-        )
-        for state in machine.states
-    ]
-    variables = [(v.name, v.was, str(v.domain), v.initial, v.is_input) for v in machine.variables]
-    return machine.name, machine.was, states, variables

@@ -88,3 +88,23 @@ backlog = Table(
     Column("place", BigInteger, primary_key=True),
     Column("jobs", Text, nullable=False),
 )
+
+children = Table(
+    "stateward_children",
+    metadata,
+    Column("definition", Text, primary_key=True),
+    Column("id", Text, primary_key=True),
+    Column("machine", Text, primary_key=True),
+    Column("child", Text, primary_key=True),
+    Column("state", Text, nullable=False),
+    Column("body", Text, nullable=False),
+    Column("wake", Double),
+)
+Index(
+    "stateward_children_wake",
+    children.c.definition,
+    children.c.id,
+    children.c.wake,
+    sqlite_where=text(_PARTIAL["wake"]),
+    postgresql_where=text(_PARTIAL["wake"]),
+)

@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from functools import partial
 from typing import Any
@@ -11,13 +11,26 @@ from ...spec.semantics.deadlines import TOLERANCE
 from ...spec.semantics.instance import Charts, Receipt, TakenStep
 from ...spec.semantics.requests import Request
 from ..errors import IncompatibleError, StepError, UnknownInstanceError
+from ..family import renewed
 from ..modes import Mode
 from ..queues import Jobs, Spill
-from ..records import KeyedAnswer, Record, Unfit, history_rows, in_turn, receipt_of
+from ..records import (
+    Child,
+    Children,
+    KeyedAnswer,
+    Offspring,
+    Record,
+    Unfit,
+    Which,
+    history_rows,
+    in_turn,
+    receipt_of,
+)
 from ..results import HistoryRow
 from ..values import MAX_NAME, unstorable
 from . import statements as say
 from .catalog import Catalog
+from .children import ChildRows, Reader
 from .codec import Codec, decode_receipt, dumps, encode_receipt
 from .cursors import Cursor
 from .database import milliseconds
@@ -36,6 +49,7 @@ class SqlStore:
     def __init__(self, catalog: Catalog, charts: Charts, names: Names, shape: str = "") -> None:
         self.catalog, self.database, self._names = catalog, catalog.database, names
         self.charts, self.codec = charts, Codec(charts)
+        self.child_rows = ChildRows(charts, self.codec)
         self.reviews, self._name = Reviews(self, shape), ""
         self._dialect = say.POSTGRES if self.database.is_postgres else say.SQLITE
         # An executor is made while Django loads, and before its tests change databases.
@@ -82,6 +96,18 @@ class SqlStore:
             return record, receipt and decode_receipt(receipt)
         return None
 
+    def children(self, record: Record, which: Which) -> Children:
+        return self.child_rows.read(self.database.read, self.name, record, which)
+
+    def with_renewed_brood(
+        self, record: Record, reader: Reader
+    ) -> tuple[Record | Unfit, Mapping[str, Child]]:
+        """For one that has a brood, and that the transaction of `reader` has locked."""
+        found = self.child_rows.read(reader, self.name, record, Which())
+        if found.misfit:
+            return Unfit(record, "", found.misfit), {}
+        return renewed(self.charts, record, found.rows), found.rows
+
     def piece(self, id: str, place: int) -> Jobs | None:
         for (text,) in self.database.read(say.PIECE, (self.name, id, place)):
             return self.codec.decode_jobs(text)
@@ -97,6 +123,7 @@ class SqlStore:
         unit: SqlUnit | None,
         then: Callable[[Any], None] | None,
         mode: Mode,
+        offspring: Offspring | None,
     ) -> bool:
         id, revision, name = record.id, record.revision, self.name
         row = (*self.columns(record), record.pending, name, id, revision, record.incarnation)
@@ -118,6 +145,8 @@ class SqlStore:
                 cursor.run(say.LOG, (name, id, revision, *move))
             if receipt:
                 cursor.run(say.KEEP, (name, id, *receipt))
+            if offspring:
+                self.child_rows.write(cursor, name, id, offspring.rows, offspring.are_all)
             if spill:
                 cursor.run(say.TAKE_PIECES, (name, id, spill.taken.stop))
                 for place, jobs in enumerate(spill.added, spill.first):
@@ -126,7 +155,8 @@ class SqlStore:
 
         if unit and (then or unit.link):
             return self._commit_in(unit, write, then, record)
-        if not self.database.is_postgres or spill or len(moves) > _MOST_AT_ONCE:
+        is_more = spill or (offspring and offspring.rows) or len(moves) > _MOST_AT_ONCE
+        if not self.database.is_postgres or is_more:
             return self.database.write(write, mode.patience)
         # One round trip, where a transaction takes five.
         values = [*row, *(value for move in moves for value in move), *receipt]

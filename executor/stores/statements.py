@@ -113,7 +113,7 @@ class Dialect(NamedTuple):
 
 def _dialect(listed: str, lock: str, skip: str, page_by_state: Callable[[bool], str]) -> Dialect:
     instances, every = "FROM stateward_instances WHERE", f"definition {listed} AND id = ?"
-    tables = ("instances", "history", "receipts", "backlog")
+    tables = ("instances", "history", "receipts", "backlog", "children")
     return Dialect(
         due=f"SELECT wake, id, definition {instances} definition {listed} AND wake <= ?",
         unlocked=f"SELECT {ROW} {instances} definition = ? AND id {listed} {skip}",

@@ -3,10 +3,13 @@
 from functools import lru_cache
 
 from ..model.addresses import ID_RULE, address_of, is_safe_id, parts_of
-from ..model.definition import Spec
+from ..model.definition import Machine, Spec, Term
+from ..model.terms import AGGREGATES
 from ..problems import LoadError, Problem, suggest
 from .chart import Chart
 from .requests import Request
+
+_OUTSIDE = ("guard", *AGGREGATES)
 
 
 class Charts(dict[str, Chart]):
@@ -23,6 +26,8 @@ class Charts(dict[str, Chart]):
         self.timed = [chart for chart in self.values() if chart.has_deadlines]
         self.watchers = [chart for chart in self.values() if chart.watches_peers]
         self.many = [name for name, machine in spec.machines.items() if machine.many]
+        self.plain = [chart for chart in self.values() if not chart.machine.many]
+        self.watched = {c.address: _watched(c.machine) for c in self.watchers if c.machine.many}
         self.at = lru_cache(2**12)(self._at)
         self.ordered = any(actor.ordered_by for actor in spec.actors.values())
 
@@ -57,11 +62,6 @@ class Charts(dict[str, Chart]):
         known = map(chart.qualified, chart.machine.events) if chart and is_one else self.events()
         return f"unknown event `{event}`; {suggest(event, known)}".rstrip("; ")
 
-    def sender(self, by: str | None) -> tuple[str | None, str | None]:
-        """The actor that `by` names, and `by` itself if that is one instance of it."""
-        machine = parts_of(by)[0] if self.many and by and by.endswith("]") else ""
-        return (machine, by) if machine in self.many else (by, None)
-
     def turn(self, address: str) -> tuple[int, int, str]:
         """Instances come after the other machines, and `9` before `10`."""
         if address in self:
@@ -79,3 +79,14 @@ class Charts(dict[str, Chart]):
         chart, name = self.address(request.event)
         event = chart.event(name) if chart else None
         return request._replace(payload=event.taken(request.payload)) if event else request
+
+
+def _watched(machine: Machine) -> list[Term]:
+    """What the `always` of one of its instances reads, apart from that instance."""
+    guards = (t.when.term for state in machine.states for t in state.always if t.when)
+    return [
+        part
+        for guard in guards
+        for part in guard.walk()
+        if part.machine not in ("", machine.name) or part.is_ranged or part.kind in _OUTSIDE
+    ]

@@ -39,7 +39,8 @@ def next_deadline(charts: Iterable[Chart], machines: Mapping[str, TimedState]) -
     """The soonest. Of those that are due together, the first machine's, and then by rank."""
     soonest = None
     for chart in charts:
-        timed = machines[chart.address]
+        if (timed := machines.get(chart.address)) is None:
+            continue  # a `many` machine, whose instances have charts of their own
         for queue in timed.state.armed:  # `next_in_line`, without the cost of a call
             if (due := _due_time(timed, deadline := queue[0])) is None:
                 continue

@@ -53,6 +53,17 @@ class MachineView(Protocol):
     def data(self) -> Sequence[Value]: ...
 
 
+class Others:
+    """Among a scope's `members`: all the instances that it does not list one by one."""
+
+    active: Set[int] = frozenset()
+    data: Sequence[Value] = ()
+
+    def aggregate(self, term: Term, scope: "Scope") -> Value:
+        """Over just those."""
+        raise NotImplementedError
+
+
 class Scope(MachineView, Protocol):
     def peer(self, machine: str) -> MachineView: ...
     def members(self, machine: str) -> Iterable[MachineView]: ...
@@ -144,7 +155,10 @@ def _aggregate(term: Term, machine: str) -> Evaluator:
 
     combine: Any = {"any": any, "all": all, "how_many": sum, "sum": total}[term.kind]
     return lambda scope: combine(
-        inner(cast(Scope, Ranging(scope, member))) for member in scope.members(term.machine)
+        member.aggregate(term, scope)
+        if isinstance(member, Others)
+        else inner(cast(Scope, Ranging(scope, member)))
+        for member in scope.members(term.machine)
     )
 
 

@@ -3,9 +3,12 @@
 from collections.abc import Hashable, Iterator, Sequence, Set
 from typing import NamedTuple
 
+from ..model.addresses import EVERY, address_of
 from ..model.definition import Domain, Spec, Term, Value, Variable
-from .evaluate import MachineView, Opaque
+from .evaluate import MachineView, Opaque, Others, Scope
 from .exploration import Assumption, Explorer
+
+_SPAWNS_THAT_TELL = 3  # after so many, a loop that spawns until a count is reached goes on for ever
 
 
 class Unknown(Opaque):
@@ -13,6 +16,11 @@ class Unknown(Opaque):
 
     def calculate(self, op: str, left: Value, right: Value) -> Value:
         return Unknown()
+
+    def __add__(self, count: int) -> "Unknown":
+        return Unknown()
+
+    __radd__ = __add__  # for `how_many`
 
 
 UNKNOWN = Unknown()  # the one that is stored, so that states which know as little are equal
@@ -28,7 +36,16 @@ class Guesser(Explorer):
     def guess(self, *question: Hashable) -> bool:
         return self.either(question, lambda holds: Assumption("value", question, holds))
 
+    def instances(self, machine: str) -> list[str]:
+        return [address_of(machine, EVERY)]
+
+    def new_address(self, machine: str, made: int) -> str:
+        self.stores += made < _SPAWNS_THAT_TELL
+        return address_of(machine, f"new {made + 1}")
+
     def peer(self, machine: str) -> MachineView:
+        if machine not in self._spec.machines:
+            return _UnknownOthers(self)
         data = [Unknown() for _ in self._spec.machines[machine].variables]
         return _UnknownPeer(_UnknownStates(self, machine), data)
 
@@ -41,6 +58,16 @@ class Guesser(Explorer):
     def stored(self, variable: Variable, value: Value) -> Value:
         self.stores += 1
         return UNKNOWN if isinstance(value, Unknown) else value
+
+
+class _UnknownOthers(Others):
+    def __init__(self, guesser: Guesser) -> None:
+        self._guesser = guesser
+
+    def aggregate(self, term: Term, scope: Scope) -> Value:
+        if term.kind in ("any", "all"):
+            return self._guesser.decide(term, Unknown(), None)
+        return Unknown()
 
 
 class _UnknownStates(Set[int]):

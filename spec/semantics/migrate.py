@@ -9,6 +9,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from types import MappingProxyType
 from typing import Literal, NamedTuple
 
+from ..model.addresses import address_of, parts_of
 from ..model.definition import Deadline, Machine, State, Value
 from ..printing import show_value
 from .chart import Chart, Message
@@ -16,7 +17,7 @@ from .counterparts import DeadlineOutline, counterparts, length_of, outlines
 from .deferral import Kept
 from .placing import placed
 from .renames import Hints, new_names, renamed, state_at
-from .requests import Request, payload_flaw
+from .requests import Request, payload_flaw, sender_of
 from .step import MachineState
 
 _NO_HINTS: Hints = MappingProxyType({})
@@ -81,6 +82,15 @@ def machine_misfits(stored: Collection[str], defined: Collection[str]) -> Iterat
     for name in stored:
         if name not in defined:
             yield Misfit("machine", name, f"the definition has no machine `{name}`")
+
+
+def kind_misfit(machine: Machine, was_many: bool) -> Misfit | None:
+    """For a machine of which something is stored. One stored alone has no id to go by."""
+    if was_many == bool(machine.many):
+        return None
+    was, now = ("many", "one") if was_many else ("one", "many")
+    reason = f"it was stored with {was} of `{machine.name}`, and the definition now has {now}"
+    return Misfit("machine", machine.name, reason)
 
 
 def fit(chart: Chart, stored: StoredState) -> Fit:
@@ -243,10 +253,15 @@ def fit_request(chart: Chart, stored: StoredRequest, machines: Mapping[str, str]
     request, spec = stored.request, chart.spec
     own = [chart.machine.name, *chart.machine.was]
     own += [old for old, new in machines.items() if new == chart.machine.name]
+    if chart.machine.many:
+        own = [address_of(home, parts_of(chart.address)[1]) for home in own]
     homes = (home for home in own if spec.is_system and request.event.startswith(f"{home}."))
     name = request.event.removeprefix(f"{max(homes, key=len, default='')}.")
     if request.by and request.by in machines:
         request = request._replace(by=machines[request.by])
+    elif request.by and (parts := parts_of(request.by))[0] in machines:
+        request = request._replace(by=address_of(machines[parts[0]], parts[1]))
+    by, origin = sender_of(spec, request.by)
     about = f"it keeps a deferred `{request.event}`"
     if (event := chart.event(name)) is None:
         return Misfit(
@@ -257,6 +272,6 @@ def fit_request(chart: Chart, stored: StoredRequest, machines: Mapping[str, str]
     if flaw := payload_flaw(event, payload):
         return Misfit("deferred", name, f"{about} that no longer fits: {flaw}")
     request, payload = request._replace(payload=event.taken(request.payload)), event.taken(payload)
-    no_resend = request.key is not None and spec.trait(event, request.by, "fact")
-    message = Message(name, request.by, tuple(payload.items()), False, no_resend)
+    no_resend = request.key is not None and spec.trait(event, by, "fact")
+    message = Message(name, by, tuple(payload.items()), False, no_resend, origin=origin)
     return Kept(request, chart.as_sent(message), stored.at)

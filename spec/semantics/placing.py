@@ -7,6 +7,7 @@ definition now has more states around or inside its own.
 from collections.abc import Iterable
 from itertools import combinations
 
+from ..model.addresses import ID_RULE, address_of, is_safe_id, parts_of
 from ..model.definition import ROOT, Spec, State
 from ..problems import suggest
 from .chart import Chart
@@ -46,7 +47,8 @@ def placed(chart: Chart, given: Iterable[State]) -> frozenset[int]:
 def named_states(spec: Spec, names: str | Iterable[str]) -> dict[str, list[State]]:
     """For each machine, those of its states that a caller names. Raises ValueError.
 
-    One text may name several, joined by commas as in a snapshot.
+    One text may name several, joined by commas as in a snapshot. Those of one instance of a `many`
+    machine are under its address.
     """
     known: dict[str, list[tuple[str, State]]] = {}
     for machine in spec.machines.values():
@@ -59,6 +61,7 @@ def named_states(spec: Spec, names: str | Iterable[str]) -> dict[str, list[State
         raise ValueError(f"a state is given by its name, not by {names!r:.40}")
     found: dict[str, list[State]] = {name: [] for name in spec.machines}
     for name in map(str, names):
+        address, name = _without_id(spec, name)  # noqa: PLW2901
         if name not in known:
             raise ValueError(f"`{spec.name}` has no state `{name}`; {suggest(name, known)}")
         paths = {spec.qualified(spec.machines[m], s.path): (m, s) for m, s in known[name]}
@@ -66,5 +69,16 @@ def named_states(spec: Spec, names: str | Iterable[str]) -> dict[str, list[State
             choices = " or ".join(f"`{path}`" for path in paths)
             raise ValueError(f"{len(paths)} states are called `{name}`; write {choices}")
         home, state = paths.get(name, known[name][0])
-        found[home].append(state)
+        found.setdefault(address or home, []).append(state)
     return found
+
+
+def _without_id(spec: Spec, name: str) -> tuple[str, str]:
+    """`attempt[2].paid` as `attempt[2]` and `attempt.paid`. Any other name has no address."""
+    head, found, rest = name.partition("].")
+    machine, id = parts_of(head)
+    if not (found and machine in spec.machines and spec.machines[machine].many):
+        return "", name
+    if not is_safe_id(id):
+        raise ValueError(f"{name!r:.200} names no instance of `{machine}`: {ID_RULE}")
+    return address_of(machine, id), f"{machine}.{rest}"

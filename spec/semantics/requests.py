@@ -1,11 +1,12 @@
 """A request as the application gives it: what makes one invalid, and why one was not ok."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from decimal import Decimal
 from types import MappingProxyType
 from typing import NamedTuple
 
+from ..model.addresses import parts_of
 from ..model.decimals import shortest
 from ..model.definition import Event, Spec, Value, Variable
 from ..problems import suggest
@@ -51,6 +52,12 @@ def explain(chart: Chart, step: Step, message: Message) -> str:
     )
 
 
+def sender_of(spec: Spec, by: str | None) -> tuple[str | None, str | None]:
+    """The actor that `by` names, and `by` itself if that is one instance of a `many` machine."""
+    machine = spec.machines.get(parts_of(by)[0]) if by and by.endswith("]") else None
+    return (machine.name, by) if machine and machine.many else (by, None)
+
+
 def told(outcome: str, replayed: bool) -> str:
     return f"{outcome} (replayed)" if replayed else outcome
 
@@ -84,15 +91,20 @@ def inputs(spec: Spec) -> dict[str, Variable]:
     return {spec.qualified(m, v.name): v for m in machines for v in m.variables if v.is_input}
 
 
-def starting_data(spec: Spec, given: Mapping[str, Value]) -> dict[str, tuple[Value, ...]]:
-    """Each machine's variables. In a system, a bare name sets it in every machine that has it."""
+def starting_data(
+    spec: Spec, given: Mapping[str, Value], instances: Sequence[str] = ()
+) -> dict[str, tuple[Value, ...]]:
+    """The variables of each plain machine, and of the `instances` of others, by address.
+
+    In a system, a bare name sets it in every machine that has it.
+    """
     known, data = set(), {}
-    for machine in (m for m in spec.machines.values() if not m.many):
-        values = []
+    for address in (*(name for name, m in spec.machines.items() if not m.many), *instances):
+        machine, values = spec.machine_at(address), []
         for variable in machine.variables:
-            name = spec.qualified(machine, variable.name)
+            name = f"{address}.{variable.name}" if spec.is_system else variable.name
             own = [variable.name, *variable.was]
-            homes = [machine.name, *machine.was] if spec.is_system else []
+            homes = [address, *machine.was] if spec.is_system else []
             names = [*(f"{home}.{one}" for home in homes for one in own), *own]
             known.update(names)
             if variable.is_input and given.keys().isdisjoint(names):
@@ -102,7 +114,7 @@ def starting_data(spec: Spec, given: Mapping[str, Value]) -> dict[str, tuple[Val
             if value not in variable.domain:
                 raise ValueError(variable.domain.refusal(name, value))
             values.append(value)
-        data[machine.name] = tuple(values)
+        data[address] = tuple(values)
     for name in given.keys() - known:
         raise ValueError(f"unknown variable `{name}`; {suggest(str(name), known)}".rstrip("; "))
     return data

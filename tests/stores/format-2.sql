@@ -19,6 +19,16 @@ INSERT INTO "stateward_backlog" VALUES('card','c',8,'{"jobs":[{"number":17,"mach
 INSERT INTO "stateward_backlog" VALUES('card','c',9,'{"jobs":[{"number":18,"machine":"letter","action":"stamp","data":{},"request":{"event":"go","by":null,"payload":{},"key":null,"seen":null,"reason":null},"due":1010.0,"batch":18,"optional":true}]}');
 INSERT INTO "stateward_backlog" VALUES('card','c',10,'{"jobs":[{"number":19,"machine":"letter","action":"stamp","data":{},"request":{"event":"go","by":null,"payload":{},"key":null,"seen":null,"reason":null},"due":1010.0,"batch":19,"optional":true}]}');
 INSERT INTO "stateward_backlog" VALUES('card','c',11,'{"jobs":[{"number":20,"machine":"letter","action":"stamp","data":{},"request":{"event":"go","by":null,"payload":{},"key":null,"seen":null,"reason":null},"due":1010.0,"batch":20,"optional":true}]}');
+CREATE TABLE stateward_children (
+    definition TEXT NOT NULL,
+    id TEXT NOT NULL,
+    machine TEXT NOT NULL,
+    child TEXT NOT NULL,
+    state TEXT NOT NULL,
+    body TEXT NOT NULL,
+    wake DOUBLE,
+    PRIMARY KEY (definition, id, machine, child)
+);
 CREATE TABLE stateward_history (
     definition TEXT NOT NULL,
     id TEXT NOT NULL,
@@ -75,6 +85,7 @@ CREATE TABLE stateward_receipts (
 
 ;
 INSERT INTO "stateward_receipts" VALUES('parcel','p','k1','{"content":"[\"post\", \"shop\", {\"weight\": 3}]","outcome":"applied","state":["posted"],"states":["posted"],"version":1,"detail":""}',1010.0);
+CREATE INDEX stateward_children_wake ON stateward_children (definition, id, wake) WHERE wake IS NOT NULL;
 CREATE INDEX stateward_instances_reviewed ON stateward_instances (definition, reviewed) WHERE reviewed IS NOT NULL;
 CREATE INDEX stateward_instances_pending ON stateward_instances (definition, pending) WHERE pending > 0;
 CREATE INDEX stateward_instances_state ON stateward_instances (definition, state, id);
