@@ -3,8 +3,10 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import replace
+from functools import cache
 from operator import attrgetter
 
+from ..spec.model.addresses import address_of
 from ..spec.model.definition import Spec
 from ..spec.problems import LoadError, Position, Problem, listing
 from ..spec.semantics.instance import Charts
@@ -13,6 +15,7 @@ from .candidates import Candidates
 from .clocks import Clocks
 from .histories import Histories
 from .judge import Judge
+from .lanes import lanes_of, without_ids
 from .logs.rows import Log, LogRow, Said
 from .names import Claim, LogNames
 from .report import Audit, Tally
@@ -23,9 +26,11 @@ from .verdicts import Verdict
 def audit(spec: Spec, log: Log, now: float | None = None, tolerance: float | None = None) -> Audit:
     charts = Charts(spec)
     lines = {row.said: row.line for row in reversed(log.rows)}
-    names = LogNames(charts, log, lines)
-    claims = {said: claim for said in lines if (claim := names.claim(said))}
-    others = sorted({said.machine for said in lines if said not in claims})
+    bare = {said: without_ids(charts, said)[0] for said in lines}
+    names = LogNames(charts, log, {bare[said]: line for said, line in lines.items()})
+    claim_of = cache(names.claim)
+    claims = {said: claim for said in lines if (claim := claim_of(bare[said]))}
+    others = sorted({bare[said].machine for said in lines if said not in claims})
     if not claims:
         message = f"no row is about `{spec.name}`; they name {listing(others) or 'nothing'}"
         raise LoadError(Problem("syntax", message, Position(log.file), "check --machine"))
@@ -33,6 +38,7 @@ def audit(spec: Spec, log: Log, now: float | None = None, tolerance: float | Non
         message = "no row gives a new state or an event"
         fix = "name the column with --to or --event"
         raise LoadError(Problem("syntax", message, Position(log.file), fix))
+    lanes = lanes_of(charts, claims, lines, log.file)
     now = max(map(attrgetter("at"), log.rows)) if now is None else now
     tolerance = _resolution(log.rows) if tolerance is None else tolerance
     replays = not any(said.target for said in claims)
@@ -42,7 +48,7 @@ def audit(spec: Spec, log: Log, now: float | None = None, tolerance: float | Non
         judge = Judge(candidates, _unlogged(spec, name, claims.values()) if replays else set())
         clocks[name] = Clocks(judge, tolerance, replays, log)
     rules = Rules(spec, not (replays and (charts.timed or spec.is_system)))
-    histories = Histories(clocks, rules, now)
+    histories = Histories(clocks, rules, now, charts, log.is_executors)
 
     result = Audit(spec, log.file, log.columns, log.has_lines)
     verdicts = Counter[Verdict]()
@@ -57,12 +63,15 @@ def audit(spec: Spec, log: Log, now: float | None = None, tolerance: float | Non
         times, _, _, _, saids = zip(*rows, strict=True)
         times = tuple(range(len(rows))) if in_file_order else times
         told = tuple(map(claims.__getitem__, saids))
-        story = histories.tell(told if replays else _told_apart(rows, told, as_new), times)
+        own = [lanes[said] for said in saids] if charts.many else None
+        told = told if replays else _told_apart(rows, told, as_new)
+        story = histories.tell(told, times, own)
         verdicts.update(story.verdicts)
         result.rows += len(every)
         result.instances += 1
         for place, fault, breaks in story.flaws:
-            result.faults.setdefault(fault, Tally()).add(id, rows[place].line, breaks)
+            whose = f"{id} {address_of(*own[place])}" if own and own[place].child else id
+            result.faults.setdefault(fault, Tally()).add(whose, rows[place].line, breaks)
     result.count(verdicts)
     result.possible.update(*(clock.possible() for clock in clocks.values()))
     if log.timed and any(clock.matter for clock in clocks.values()):

@@ -70,7 +70,8 @@ class Candidates:
 
     @cached_property
     def starts(self) -> list[Way]:
-        data = tuple(UNKNOWN if v.is_input else v.initial for v in self.chart.machine.variables)
+        given = self.chart.spec.given(self.chart.machine)
+        data = tuple(UNKNOWN if v in given else v.initial for v in self.chart.machine.variables)
         blank = Candidate(MachineState(frozenset(), data), (0,) * len(self.counted), True)
         return [w for w in self._all(blank, partial(start, self.chart, data)) if w.step.microsteps]
 

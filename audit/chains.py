@@ -9,11 +9,11 @@ from itertools import groupby
 from .names import Claim
 
 
-def chained(claims: Sequence[Claim], times: Sequence[float]) -> list[int]:
+def chained(claims: Sequence[Claim], times: Sequence[float], lanes: Sequence[int]) -> list[int]:
     """The places of the rows. Those that cannot be joined stay as they are."""
     order = list(range(len(claims)))
-    for machine in {claim.machine for claim in claims}:
-        own = [place for place, claim in enumerate(claims) if claim.machine == machine]
+    for _, places in groupby(sorted(order, key=lanes.__getitem__), lanes.__getitem__):
+        own = list(places)
         moments = [list(tied) for _, tied in groupby(own, times.__getitem__)]
         # A moment whose rows go round can start anywhere, so the next one says where it ends.
         walks: list[list[int]] = []

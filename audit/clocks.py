@@ -180,7 +180,9 @@ class Clocks:
             blocks += (block for t in microstep.transitions for block in t.blocks)
             blocks += (block for index in microstep.exits for block in self._states[index].exit)
             blocks += (block for index in microstep.entries for block in self._states[index].entry)
-        return bool(step.sends) or any(value.term.parts for b in blocks for _, value in b.sets)
+        return bool(step.sends or step.spawned) or any(
+            value.term.parts for b in blocks for _, value in b.sets
+        )
 
     def _entered(self, state: int, clock: Clock) -> Span:
         if state in self._candidates.drifting or not self._timed:

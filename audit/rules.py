@@ -7,11 +7,13 @@ from itertools import product
 from math import prod
 from typing import Any, NamedTuple
 
-from ..spec.model.definition import COUNTS, HandlerKind, Spec, Term
-from ..spec.semantics.evaluate import MachineView, compile_condition
-from ..spec.semantics.guessing import Guesser
+from ..spec.model.definition import COUNTS, HandlerKind, Machine, Spec, Term
+from ..spec.model.terms import over
+from ..spec.semantics.evaluate import compile_condition
 from ..spec.semantics.nesting import concurrent
 from .candidates import MAX_EXACT, MEMO, Belief, Candidate
+from .census import Census
+from .scopes import RuleScope
 from .verdicts import Violation
 
 
@@ -43,38 +45,11 @@ def counted(spec: Spec, machine: str) -> dict[str, int]:
     return dict.fromkeys(actions, min(max(most, 0) + 1, MAX_EXACT))
 
 
-class _RuleScope(Guesser):
-    """What a rule reads, given one candidate for each machine that it names."""
-
-    def __init__(
-        self, spec: Spec, chosen: Mapping[str, Candidate], counted: Mapping[str, Mapping[str, int]]
-    ) -> None:
-        super().__init__(spec)
-        self._chosen, self._counted = chosen, counted
-
-    def peer(self, machine: str) -> MachineView:
-        return self._chosen[machine].at
-
-    def count(self, machine: str, action: str, successes: bool) -> int:
-        started = self._started(machine, action)
-        if not (successes and self._spec.machines[machine].actions[action].on_error):
-            return started
-        return next((n for n in range(started) if self.guess(machine, action, "ok", n)), started)
-
-    def _started(self, machine: str, action: str) -> int:
-        candidate, limits = self._chosen[machine], self._counted[machine]
-        least, most = candidate.counts[list(limits).index(action)], limits[action]
-        if candidate.whole and least < most:
-            return least
-        if most == MAX_EXACT:  # counting stopped short of what the rules name
-            most += 1
-        return next((n for n in range(least, most) if self.guess(machine, action, n)), most)
-
-
 class Rules:
     def __init__(self, spec: Spec, sees_all: bool) -> None:
         """Without `sees_all` an instance may pass through states between two rows."""
         self._spec = spec
+        self._plain = [name for name, machine in spec.machines.items() if not machine.many]
         self._counted = {name: counted(spec, name) for name in spec.machines}
         self._doubts: dict[str, str] = {}
         self._watches = []
@@ -93,54 +68,68 @@ class Rules:
         return self._doubts
 
     def _step(
-        self, marks: Marks, beliefs: tuple[Belief, ...], settled: bool, faulty: bool
+        self, marks: Marks, beliefs: tuple[Belief, ...], census: Census, settled: bool, faulty: bool
     ) -> tuple[Marks, tuple[Violation, ...]]:
         """Machines are compared only once all rows of a moment are in, which is `settled`."""
-        known = dict(zip(self._spec.machines, beliefs, strict=True))
+        known = dict(zip(self._plain, beliefs, strict=True))
         after, broken = list(marks), []
         for place, watch in enumerate(self._watches):
             mark = marks[place]
-            if mark == RuleStatus.DONE or (len(watch.machines) > 1 and not settled):
+            is_alone = len(watch.machines) <= 1 and watch.machines <= known.keys()
+            if mark == RuleStatus.DONE or not (is_alone or settled):
                 continue
             if mark == RuleStatus.IDLE and watch.once:
                 mark = (
-                    RuleStatus.ARMED if self._truth(watch, watch.once, known) else RuleStatus.IDLE
+                    RuleStatus.ARMED
+                    if self._truth(watch, watch.once, known, census)
+                    else RuleStatus.IDLE
                 )
             elif mark == RuleStatus.IDLE:
-                whole = all(c.whole for name in watch.machines for c in known[name])
+                whole = all(
+                    all(c.whole for c in known[name]) if name in known else census.is_whole
+                    for name in watch.machines
+                )
                 mark = RuleStatus.ARMED if whole or watch.kind != "eventually" else RuleStatus.DONE
             if mark == RuleStatus.ARMED:
-                truth = self._truth(watch, watch.goal, known)
+                truth = self._truth(watch, watch.goal, known, census)
                 if watch.kind == "eventually" and truth is not False:
                     mark = RuleStatus.IDLE if watch.once else RuleStatus.DONE
-                elif self._breaks(watch, truth, known):
+                elif self._breaks(watch, truth, known, census):
                     mark = RuleStatus.DONE
                     broken.append(watch.fault)
             # A bad row may be a stray one, so it starts nothing for which good rows are blamed.
             after[place] = marks[place] if faulty and mark == RuleStatus.ARMED else mark
         return tuple(after), tuple(broken)
 
-    def _breaks(self, watch: _Watch, truth: bool | None, known: Mapping[str, Belief]) -> bool:
+    def _breaks(
+        self, watch: _Watch, truth: bool | None, known: Mapping[str, Belief], census: Census
+    ) -> bool:
         if watch.kind == "eventually":
-            return self._ended(known)
+            return self._ended(known, census)
         return truth is (watch.kind == "never")
 
-    def _truth(self, watch: _Watch, term: Term, known: Mapping[str, Belief]) -> bool | None:
+    def _truth(
+        self, watch: _Watch, term: Term, known: Mapping[str, Belief], census: Census
+    ) -> bool | None:
         doubt = partial(self._doubts.setdefault, watch.name)
-        names = sorted({part.machine for part in term.walk() if part.machine})
+        names = sorted({part.machine for part in term.walk()} & known.keys())
         if not 0 < prod(len(known[name]) for name in names) <= MAX_EXACT * 10:
             doubt("the log does not always show where each machine is")
             return None
         test: Callable[[Any], bool] = compile_condition(term, "")
         answers: set[bool] = set()
         for candidates in product(*(known[name] for name in names)):
-            scope = _RuleScope(self._spec, dict(zip(names, candidates, strict=True)), self._counted)
+            scope = RuleScope(
+                self._spec, dict(zip(names, candidates, strict=True)), self._counted, census
+            )
             answers.update(holds for holds, _ in scope.every(test))
         if len(answers) == 1:
             return answers.pop()
         kinds = {part.kind for part in term.walk()}
         if "variable" in kinds:
             self._doubts[watch.name] = "it reads data that the log does not give"
+        elif not census.is_whole and any(p.machine not in ("", *known) for p in term.walk()):
+            doubt("the log need not show every instance, so only what more cannot mend was judged")
         elif "succeeded" in kinds:
             doubt("the log does not show which runs of an action worked")
         elif kinds & {"ran", "count"} and all(c.whole for n in names for c in known[n]):
@@ -151,12 +140,17 @@ class Rules:
             doubt("the log does not always tell the state")
         return None
 
-    def _ended(self, known: Mapping[str, Belief]) -> bool:
+    def _ended(self, known: Mapping[str, Belief], census: Census) -> bool:
         """Whether nothing more can happen to any machine."""
-        return all(known.values()) and not any(
+        if len(known) < len(self._spec.machines) and (
+            self._spec.made_on_demand or not census.is_whole
+        ):
+            return False
+        every = [*known.items(), *(group for group, _ in census.groups)]
+        return all(belief for _, belief in every) and not any(
             t.kind is not HandlerKind.IGNORE
             and (state or t.kind is not HandlerKind.ON or not self._is_final(name, candidate))
-            for name, belief in known.items()
+            for name, belief in every
             for candidate in belief
             for state in candidate.at.active
             for t in self._spec.machines[name].states[state].transitions()
@@ -184,5 +178,12 @@ def _watches(spec: Spec) -> Iterator[_Watch]:
             )
             message = f"{name} were active at once, which is listed as illegal"
             fault = Violation("illegal-pair", None, name, message)
-            both = Term("and", name, tuple(parts))
+            if first is second:
+                both = _in_some(first, Term("and", name, tuple(parts)))
+            else:
+                both = Term("and", name, tuple(map(_in_some, (first, second), parts)))
             yield _Watch(name, "never", None, both, frozenset({first.name, second.name}), fault)
+
+
+def _in_some(machine: Machine, term: Term) -> Term:
+    return over("any", machine.name, term) if machine.many else term

@@ -7,6 +7,7 @@ from functools import cache
 from itertools import islice, product
 
 from ..checker.report import TraceStep
+from ..spec.model.addresses import address_of
 from ..spec.model.definition import ANYONE, Deadline, HandlerKind, Value
 from ..spec.semantics.chart import Chart, Message
 from ..spec.semantics.deadlines import next_in_line
@@ -34,7 +35,7 @@ class Causes:
                 self._leading.setdefault(state, []).append(event)
 
     def inputs(self) -> Iterator[dict[str, Value]]:
-        wanted = [v for v in self.chart.machine.variables if v.is_input]
+        wanted = self.chart.spec.given(self.chart.machine)
         for values in self._combine([self._samples.of("", v.name, v.domain) for v in wanted]):
             yield {v.name: value for v, value in zip(wanted, values, strict=True)}
 
@@ -70,7 +71,10 @@ class Causes:
         if isinstance(cause, Message):
             event = chart.event(cause.event)
             stale = bool(cause.stale and event and chart.needs(event, cause.by, "fenced"))
-            return react(chart, now, chart.as_sent(cause._replace(stale=stale)), oracle)
+            sender = chart.spec.machines.get(cause.by or "")
+            origin = address_of(sender.name, "sender") if sender and sender.many else None
+            message = chart.as_sent(cause._replace(stale=stale, origin=origin))
+            return react(chart, now, message, oracle)
         return fire(chart, now, cause, oracle) if cause else resume(chart, now, oracle)
 
     def told(

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
+from ..spec.model.addresses import address_of
 from ..spec.model.definition import Machine, Spec
 from ..spec.semantics.chart import Chart
 from ..spec.semantics.migrate import NOT_STARTED, fit
@@ -14,7 +15,8 @@ from .search import PairedSearch
 from .versions import Versions
 
 MAX_STATES = 200_000
-_WHOLESALE = ("renamed", "machine-added", "machine-removed", "input-required")  # meet all instances
+# These meet all instances.
+_WHOLESALE = ("renamed", "machine-added", "machine-removed", "input-required", "many-changed")
 
 Compared = tuple[Spec, Machine | None]  # None: a pipeline
 
@@ -69,9 +71,13 @@ def count_live(
         spec, machine = homes.get(change.machine, (old[0], None))
         if change.code == "machine-added":
             spec, machine = new_homes[change.machine]
-        if change.kind == ADDED or not (change.states or change.code in _WHOLESALE):
+        if change.kind == ADDED or (change.kind, change.code) == (CHANGED, "many-changed"):
+            continue
+        if not (change.states or change.code in _WHOLESALE):
             continue
         home = former.get(spec.name, spec.name)
+        if machine and machine.many and change.code != "renamed":
+            home = address_of(home, machine.name)
         counts = {state: n for (name, state), n in stored.items() if name == home}
         if change.code not in _WHOLESALE:
             names = _stored_names(spec, machine, change.states) if machine else set()
@@ -102,9 +108,10 @@ def _removed(name: str, spec: Spec, machine: Machine | None) -> Change:
 
 
 def _added(name: str, spec: Spec, machine: Machine | None, old: Sequence[Spec]) -> Change:
-    """In a system, stored instances get it at its initial states."""
+    """In a system, stored instances get it at its initial states, or have none of its `many`."""
     at = (machine or spec).position
-    if machine and any(was.machines and was.name in (spec.name, *spec.was) for was in old):
+    is_stored = any(was.machines and was.name in (spec.name, *spec.was) for was in old)
+    if machine and is_stored and not machine.many:
         for variable in (v for v in machine.variables if v.is_input):
             message = f"`{name}` is a new machine with the input `{variable.name}`{UNOPENABLE}"
             return Change(BREAKING, "machine-added", name, name, message, at)

@@ -4,9 +4,10 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ..spec.model.definition import Deadline, HandlerKind, Machine, Spec, State
+from ..spec.model.definition import Deadline, HandlerKind, Machine, Spec, State, Value
 from ..spec.printing import show_value
 from ..spec.problems import listing
+from ..spec.semantics.blocks import Newborn
 from ..spec.semantics.chart import Message
 from ..spec.semantics.instance import kept_by
 from ..spec.semantics.step import MachineState, Step
@@ -35,6 +36,7 @@ class Effects:
 
     def differences(self, now: MachineState, old: Step, new: Step) -> Iterator[StepDifference]:
         """Of two steps from `now` that end in the same states."""
+        yield from self._spawns(old, new)
         yield from self._sends(old, new)
         yield from self._restarts(now, old, new)
         if self._fenced and now.active and old.moved != new.moved:
@@ -55,6 +57,24 @@ class Effects:
             names = listing([f"`{name}`" for name in lost])
             often = " as often" if set(lost) <= set(new.actions) else ""
             yield StepDifference("action-removed", f"no longer runs {names}{often}")
+
+    def _spawns(self, old: Step, new: Step) -> Iterator[StepDifference]:
+        """Those of one machine are paired in their order, which gives them their ids."""
+        unmatched = {born.address: born for born in new.spawned}
+        for born in old.spawned:
+            name = born.machine
+            if (now := unmatched.pop(born.address, None)) is None:
+                often = " as often" if any(one.machine == name for one in new.spawned) else ""
+                yield StepDifference("spawn-removed", f"no longer spawns `{name}`{often}")
+                continue
+            (was, a), (values, b) = _start_of(self._old.spec, born), _start_of(self._new.spec, now)
+            for variable in sorted((a | b) & was.keys() & values.keys()):
+                if values[variable] != was[variable]:
+                    text = f"{variable}={_instead(values[variable], was[variable])}"
+                    yield StepDifference("spawn-changed", f"now spawns `{name}` with {text}")
+        for name in dict.fromkeys(born.machine for born in unmatched.values()):
+            if _is_felt(self._new.spec, name) or name in self._old.spec.machines:
+                yield StepDifference("spawn-added", f"now spawns one more `{name}`")
 
     def _sends(self, old: Step, new: Step) -> Iterator[StepDifference]:
         unmatched, places = list(enumerate(new.sends)), []
@@ -80,9 +100,9 @@ class Effects:
 
     def _can_move(self, machine: str, message: Message) -> bool:
         """A message for which the receiver only runs actions changes no history."""
-        receiver = self._new.spec.machines[machine]
+        receiver = self._new.spec.machine_at(machine)
         return any(
-            t.targets or any(block.sets or block.sends or block.raises for block in t.blocks)
+            t.targets or any(b.sets or b.sends or b.raises or b.spawns for b in t.blocks)
             for t in receiver.transitions
             if t.kind.takes_messages and receiver.matches(t.event, message.event)
         )
@@ -112,6 +132,21 @@ def does_work(deadline: Deadline) -> bool:
     return any(t.targets or t.blocks for t in deadline.transitions)
 
 
+def _start_of(spec: Spec, born: Newborn) -> tuple[dict[str, Value], set[str]]:
+    """Its data, and those of the names that a spawn may set."""
+    machine = spec.machines[born.machine]
+    values = {variable.name: born.data[variable.index] for variable in machine.variables}
+    return values, {variable.name for variable in spec.given(machine)}
+
+
+def _is_felt(spec: Spec, name: str) -> bool:
+    """Whether one more instance can make a difference to any other."""
+    terms = (term for machine in spec.machines.values() for term in machine.terms())
+    return any(block.sends or block.spawns for block in spec.machines[name].blocks) or any(
+        part.machine == name and part.is_ranged for term in terms for part in term.walk()
+    )
+
+
 def _is_fenced(spec: Spec, event: str, machine: Machine, actors: list[str | None]) -> bool:
     moves = [t for t in machine.transitions if t.event == event and t.kind is HandlerKind.ON]
     senders = (actor for actor in actors if any(t.open_to(actor) for t in moves))
@@ -126,9 +161,11 @@ def _readers(spec: Spec, own: Machine) -> dict[str, str]:
         for deadline in state.deadlines
         if deadline.variable is not None
     }
-    for other in (machine for machine in spec.machines.values() if machine is not own):
+    for other in spec.machines.values():
         for part in (part for term in other.terms() for part in term.walk()):
-            if (part.kind, part.machine) == ("variable", own.name):
+            if (part.kind, part.machine) == ("variable", own.name) and (
+                other is not own or part.is_ranged
+            ):
                 found[own.variables[part.value].name] = f"`{other.name}`"
     return found
 

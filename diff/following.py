@@ -64,21 +64,23 @@ def _renames(old: Spec, new: Spec) -> Iterator[Rename]:
 def _follow(machine: Machine, machines: Mapping[str, str]) -> None:
     """Wherever a machine names another, or a variable by its text."""
 
+    def named(name: str) -> str:
+        return machines.get(name, name)
+
     def senders(by: tuple[str, ...]) -> tuple[str, ...]:
-        return tuple(machines.get(name, name) for name in by)
+        return tuple(map(named, by))
 
     def work(blocks: tuple[Block, ...]) -> tuple[Block, ...]:
         return tuple(
             block._replace(
-                sends=tuple(
-                    s._replace(machine=machines.get(s.machine, s.machine)) for s in block.sends
-                )
+                sends=tuple(s._replace(machine=named(s.machine)) for s in block.sends),
+                spawns=tuple(s._replace(machine=named(s.machine)) for s in block.spawns),
             )
             for block in blocks
         )
 
     for block in machine.blocks:
-        for _, expression in (*block.sets, *(f for send in block.sends for f in send.fields)):
+        for expression in block.expressions():
             _readdress(expression, machines)
     for event in machine.events.values():
         _change(event, by=senders(event.by))

@@ -10,6 +10,7 @@ from ..spec.analysis.table import Table
 from ..spec.model.definition import Action, Block, Machine, Spec, State, Transition
 from ..spec.model.durations import format_duration
 from ..spec.semantics.chart import Chart
+from ..spec.semantics.migrate import kind_misfit
 from ..spec.writers.data import data, spelled
 from .change import ADDED, BREAKING, CHANGED, UNOPENABLE, Change, ChangeKind
 from .versions import Versions
@@ -37,6 +38,7 @@ def of_machine(versions: Versions) -> Iterator[Change]:
         if altered := _altered(olds.state(index), news.state(state.index)):
             yield said(CHANGED, "state-changed", message=f"`{state.key}`: {altered}")
     yield from _of_actions(old.machine, new.machine)
+    yield from _of_many(old, new)
     titles = {
         t: o.transitions[0].event for o, d in versions.deadlines.items() for t in d.transitions
     }
@@ -55,6 +57,21 @@ def of_machine(versions: Versions) -> Iterator[Change]:
             yield said(CHANGED, "move-removed", message=f"{title} is gone")
         elif altered := _altered(olds.move(before[key]), news.move(after[key])):
             yield said(CHANGED, "move-changed", message=f"{title}: {altered}")
+
+
+def _of_many(old: Chart, new: Chart) -> Iterator[Change]:
+    was, now = old.machine, new.machine
+    said = partial(Change, machine=now.name, subject=now.name, position=now.position)
+    if kind_misfit(now, bool(was.many)):
+        what = "now has many instances" if now.many else "no longer has many instances"
+        message = f"`{now.name}` {what}, so its events have other addresses, and the store can no "
+        yield said(BREAKING, "many-changed", message=f"{message}longer open an instance with it")
+    elif was.name in old.spec.made_on_demand and now.name not in new.spec.made_on_demand:
+        message = f"`{now.name}` is now spawned, so a request for a new id is refused"
+        yield said(BREAKING, "many-changed", message=message)
+    elif was.many != now.many:
+        message = f"the check now tries {now.many} of `{now.name}`, not {was.many}"
+        yield said(CHANGED, "many-changed", message=message)
 
 
 def _of_actions(old: Machine, new: Machine) -> Iterator[Change]:
@@ -179,8 +196,12 @@ class _Aspects:
         work = []
         for block in blocks:
             work += [f"{variable.name} = {self._spelled(value)}" for variable, value in block.sets]
+            for spawn in block.spawns:
+                inputs = ", ".join(f"{v.name}={self._spelled(value)}" for v, value in spawn.sets)
+                work.append(f"spawn {spawn.machine}({inputs})".removesuffix("()"))
             work += block.actions
-            work += [f"send {send.machine}.{send.event}" for send in block.sends]
+            sends = {s.reply or -n: s for n, s in enumerate(block.sends)}.values()
+            work += [f"send {'sender' if s.reply else s.machine}.{s.event}" for s in sends]
             work += [f"raise {event}" for event in block.raises]
         return work
 

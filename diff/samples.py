@@ -8,18 +8,23 @@ import math
 from bisect import bisect
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from decimal import Decimal
+from functools import partial
 from itertools import pairwise
+from operator import eq
 from typing import Any, NamedTuple, TypeVar
 
 from ..checker.world.intervals import example
 from ..checker.world.values import EXACT_COUNT, EXACT_RANGE, Values
 from ..spec.analysis.amounts import decimal_marks, decimal_samples
+from ..spec.model.addresses import EVERY, address_of
 from ..spec.model.definition import Domain, Machine, Spec, Term, Value, Variable
 from ..spec.model.durations import format_duration
 from ..spec.printing import show_value
+from ..spec.semantics.evaluate import Others, Scope
 from ..spec.semantics.exploration import Assumption, Explorer
 from ..spec.semantics.renames import states_by_path
 from ..spec.semantics.step import MachineState
+from . import aggregates
 from .thresholds import thresholds
 
 T = TypeVar("T")
@@ -45,6 +50,11 @@ class Samples:
             for term, number in thresholds(own):
                 self._add(_key_of(term, spec, own), [number])
         numbers = {v for found in self._found.values() for v in found if type(v) in _NUMBERS}
+        self.totals: dict[tuple[str, bool], set[Value]] = {}  # by machine, and whether it is a sum
+        for spec, own in zip(specs, machines, strict=True):
+            for term, found in aggregates.marks(own, partial(self._values_of, spec, own)):
+                self.totals.setdefault((term.machine, term.kind == "sum"), set()).update(found)
+                numbers.update(found)
         self._cuts = sorted(numbers)
         self._exact = min(max(map(abs, numbers), default=0) + 1, EXACT_COUNT)
         self._counted = self._limits(machines)
@@ -67,6 +77,9 @@ class Samples:
     def key(self, machine: Machine, state: MachineState) -> Hashable:
         """The same for states that differ only in numbers which no literal tells apart."""
         return state._replace(data=tuple(map(self._cell, machine.variables, state.data)))
+
+    def _values_of(self, spec: Spec, own: Machine, term: Term) -> list[Value]:
+        return self._found.get(_key_of(term, spec, own), [])
 
     def _cell(self, variable: Variable, value: Value) -> Hashable:
         domain = variable.domain
@@ -128,15 +141,45 @@ class SharedOracle(Explorer):
         ages = self._samples.ages
         return self._pick("age", ages, lambda t: f"{format_duration(t)} have passed") < seconds
 
+    def instances(self, machine: str) -> list[str]:
+        return [address_of(machine, EVERY)]
+
+    def new_address(self, machine: str, made: int) -> str:
+        return address_of(machine, f"new {made + 1}" if made else "new")
+
+    def aggregate(self, term: Term, scope: Any) -> Value:
+        """Over the instances that were there before the step, but for the one that takes it."""
+
+        def said(value: Value) -> str:
+            return f"{term.text} = {show_value(value)}"
+
+        is_sum, home = term.kind == "sum", scope.chart.machine.name
+        asked = aggregates.question(aggregates.counted(term), scope, home, self._name_of)
+        key, marks = (
+            (term.machine, is_sum, asked),
+            self._samples.totals.get((term.machine, is_sum), ()),
+        )
+        if term.kind in ("any", "all"):
+            holds = partial(eq, term.kind == "any")
+            return holds(self._pick(key, [True, False], lambda is_any: said(holds(is_any))))
+        options = sorted({0, 1, *marks})
+        if not is_sum:  # whether there are any is the same question as for `any`
+            if not self._pick(
+                key, [True, False], lambda is_any: f"{term.text} {'>' if is_any else '='} 0"
+            ):
+                return 0
+            options.remove(0)
+        return self._pick((*key, "total"), options, said)
+
     def peer(self, machine: str) -> Any:
+        if machine not in self.spec.machines:
+            return _SampledOthers(self)
         other = self.spec.machines[machine]
         return _SampledPeer(_Active(self, other), _Data(self, other))
 
     def is_active(self, machine: Machine, path: str) -> bool:
         known = self._old.machines.get(machine.name, machine).states
-        if self.spec is not self._old:  # both versions are asked about the same state
-            now = states_by_path(machine)
-            path = next((s.path for s in known if now.get(s.path) is now[path]), path)
+        path = self._old_path(machine, path)
         if any(state.parallel for state in known):
             name = f"{machine.name}.{path}"
             words = {True: f"{name} is active", False: f"{name} is inactive"}
@@ -150,8 +193,29 @@ class SharedOracle(Explorer):
         options = self._samples.of(machine.name, variable.name, variable.domain)
         return self._pick(("data", name), options, lambda value: f"{name} = {show_value(value)}")
 
+    def _old_path(self, machine: Machine, path: str) -> str:
+        """So that both versions are asked about the same state."""
+        if self.spec is self._old:
+            return path
+        known, now = self._old.machines.get(machine.name, machine).states, states_by_path(machine)
+        return next((s.path for s in known if now.get(s.path) is now[path]), path)
+
+    def _name_of(self, term: Term) -> str:
+        machine = self.spec.machines[term.machine]
+        if term.kind == "variable":
+            return machine.variables[term.value].name
+        return f"in {self._old_path(machine, machine.states[term.value].path)}"
+
     def _pick(self, key: Hashable, options: Sequence[T], words: Callable[[T], str]) -> T:
         return self.answer((key,), options, lambda chosen: Assumption("value", words(chosen)))
+
+
+class _SampledOthers(Others):
+    def __init__(self, oracle: SharedOracle) -> None:
+        self._oracle = oracle
+
+    def aggregate(self, term: Term, scope: Scope) -> Value:
+        return self._oracle.aggregate(term, scope)
 
 
 class _Active(NamedTuple):

@@ -8,16 +8,21 @@ from ..spec.model.definition import Machine, Term
 from ..spec.semantics.evaluate import COMPARISONS
 
 Line = tuple[float, float]  # a slope, and the value at 0
+_NAMES = ("variable", "field")
 
 
 def thresholds(machine: Machine) -> Iterator[tuple[Term, float]]:
     """A variable or field that a comparison is linear in, and a number at or beside its turn."""
-    expressions = [t.when for t in machine.transitions if t.when]
-    expressions += [value for block in machine.blocks for _, value in block.sets]
-    for term in (term for expression in expressions for term in expression.term.walk()):
+    found = (turn for term in machine.terms() for turn in turns(term))
+    return ((name, n) for name, n in found if name.kind in _NAMES)
+
+
+def turns(expression: Term) -> Iterator[tuple[Term, float]]:
+    """Also for a `how_many` or a `sum`."""
+    for term in expression.walk():
         if term.kind not in COMPARISONS or not any(side.parts for side in term.parts):
             continue
-        read = {(t.kind, t.machine, t.value): t for t in term.walk() if _is_read(t)}
+        read = {(t.kind, t.machine, t.value): t for t in _reads(term)}
         if len(read) != 1:
             continue
         slope, start = _line(term._replace(kind="-"))
@@ -27,7 +32,14 @@ def thresholds(machine: Machine) -> Iterator[tuple[Term, float]]:
 
 
 def _is_read(term: Term) -> bool:
-    return term.kind in ("variable", "field")
+    return term.kind in (*_NAMES, "how_many", "sum")
+
+
+def _reads(term: Term) -> Iterator[Term]:
+    if _is_read(term):
+        yield term
+    else:
+        yield from (read for part in term.parts for read in _reads(part))
 
 
 def _line(term: Term) -> Line:

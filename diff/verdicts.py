@@ -46,7 +46,8 @@ class Verdicts:
         for v in unfit:
             message = f"`{v.name}` is a new input, which no caller gives and no instance has"
             self._add("input-required", v.name, message, v.position, self._old.states[1:], story)
-        for name in sorted(known.difference(v.name for v in self._new.machine.variables)):
+        gone = known.difference(v.name for v in self._new.machine.variables)
+        for name in sorted(() if self._old.machine.many else gone):  # a spawn is no caller
             message = f"the input `{name}` is gone, so a caller that gives it is refused"
             self._add("request-refused", name, message, self._new.machine.position, (), story)
         unfit += [
@@ -117,12 +118,17 @@ class Verdicts:
             did = f"led to {places[1]}" if old.moved else f"stayed in {places[1]}"
             add("leads-elsewhere", f"`{name}` now {does}, where it {did}")
             return False
-        worked = old.moved or old.actions or old.after.data != now.data
+        worked = old.moved or old.actions or old.after.data != now.data or self._makes(now, old)
         noticed = old.moved or isinstance(cause, Message)
         if worked and noticed and new.outcome is not Outcome.APPLIED:
             add("no-longer-applied", f"`{name}` no longer does anything")
             return True
         return self._same_effects(now, old, new, name, at, story)
+
+    def _makes(self, now: MachineState, step: Step) -> bool:
+        """Whether it may be the request that makes its instance, for which it must be applied."""
+        is_first = step.outcome is Outcome.APPLIED and now.active == self._old.start.after
+        return is_first and self._old.machine.name in self._old.spec.made_on_demand
 
     def _same_effects(
         self, now: MachineState, old: Step, new: Step, name: str, at: Position, story: Story

@@ -8,7 +8,9 @@ from ...spec.problems import LoadError, Position, Problem, listing, suggest
 
 FLAGS = {
     "from": "--from-column",
-    **{role: f"--{role}" for role in ("to", "event", "by", "time", "key", "machine", "id")},
+    **{
+        role: f"--{role}" for role in ("to", "event", "by", "time", "key", "machine", "child", "id")
+    },
 }
 _STATE = "(state|status|stage|step|phase|value)(name|code)?"
 _WHO = "actor|sender|role|who|initiator"
@@ -49,6 +51,7 @@ _USUAL = {
     ),
     "key": ("(idempotency|request|dedup|dedupe)key", "(request|message|msg|event)id", "key"),
     "machine": ("(state)?machine(name)?", "(entity|aggregate)type"),
+    "child": ("MANY(id|uuid|no|number|ref|reference)", "child(id)?"),
     "id": (
         "OWN(id|uuid|no|number|ref|reference)",
         "(instance|entity|aggregate|object|case|subject)id|OWN|instance",
@@ -56,7 +59,13 @@ _USUAL = {
 }
 _ANY_ID = re.compile(r"(?i:(^|[\W_])(id|uuid|no|number|ref|reference)\W?)$|[a-z](Id|ID)$")
 _NOT_THE_INSTANCE = re.compile("(user|actor|row|log|trace|span|request|message|event|history)id")
-_MEANS = {"from": "old state", "to": "new state", "by": "sender", "id": "instance's id"}
+_MEANS = {
+    "from": "old state",
+    "to": "new state",
+    "by": "sender",
+    "id": "instance's id",
+    "child": "id of an instance of a `many` machine",
+}
 
 
 def _bare(name: str) -> str:
@@ -69,10 +78,11 @@ class Columns:
         names = (spec.name, *spec.machines)
         words = {_bare(w) for name in names for w in (name, *re.split(r"[\W_]", name))} - {""}
         own = f"({'|'.join(sorted(words))})"
+        many = "|".join(_bare(name) for name, machine in spec.machines.items() if machine.many)
         self._usual = {
-            role: [re.compile(pattern.replace("OWN", own)) for pattern in patterns]
+            role: [re.compile(p.replace("OWN", own).replace("MANY", f"({many})")) for p in patterns]
             for role, patterns in _USUAL.items()
-            if role != "machine" or spec.is_system
+            if {"machine": spec.is_system, "child": many}.get(role, True)
         }
 
     def is_header(self, cells: Sequence[str]) -> bool:
@@ -93,6 +103,8 @@ class Columns:
                 raise LoadError(Problem("syntax", message, where, fix))
             if fitting:
                 found[role] = fitting[0]
+        if "id" not in found and "child" in found and "child" not in self.named:
+            found["id"] = found.pop("child")  # it is a log of that machine alone
         # Alone, `source` is more often where a request came from.
         sources = [name for name in header if _bare(name) in ("source", "src")]
         paired = _bare(found.get("to", "")) in ("target", "dest", "dst", "destination")

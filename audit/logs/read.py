@@ -21,7 +21,7 @@ from .dates import Dates
 from .rows import Log, LogRow, Said
 
 MAX_FIELDS = 1_000
-_ROLES = ("id", "time", "date", "key", "machine", "from", "to", "event", "by")
+_ROLES = ("id", "time", "date", "key", "machine", "from", "to", "event", "by", "child")
 _ASIDES = ("#", "//", "```")
 _EXPORT = "export it as CSV or JSON Lines, in UTF-8"
 

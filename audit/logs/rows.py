@@ -15,6 +15,7 @@ class Said(NamedTuple):
     target: str = ""
     event: str = ""
     by: str = ""
+    child: str = ""  # the id of an instance of a `many` machine
 
 
 class LogRow(NamedTuple):

@@ -56,6 +56,7 @@ def _now(_: click.Context, __: click.Parameter, text: str | None) -> float | Non
 @click.option("--time", metavar="COLUMN", help="The column of the time.")
 @click.option("--key", metavar="COLUMN", help="The column of the request's key.")
 @click.option("--machine", metavar="COLUMN", help="The column of the machine, or a machine's name.")
+@click.option("--child", metavar="COLUMN", help="The column of the id within a `many` machine.")
 @click.option("--dates", type=click.Choice(ORDERS), help="How to read a date such as 01/02/2026.")
 @click.option(
     "--now",

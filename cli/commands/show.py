@@ -8,6 +8,7 @@ import click
 from ...checker.traces.phrases import count
 from ...spec.analysis.describe import Data, Description
 from ...spec.loading.load import load_all
+from ...spec.problems import listing
 from ..common import from_option, print_problems
 from ..reports.page import Markdown, TerminalPage
 from .show_pipeline import blocks, described
@@ -69,6 +70,12 @@ def _blocks(page: TerminalPage, machine: Description) -> Iterator[str]:
     start = data["initial"] or "each of its regions"
     counts = f"{count(len(leaves), 'state')} and {count(len(data['moves']), 'move')}"
     yield page.paragraph(f"{counts}. It starts in {start}.")
+    if many := data.get("many"):
+        origin = "The first request that a new id takes makes one"
+        if many["spawned_by"]:
+            origin = f"Each is spawned by {listing(many['spawned_by'])}"
+        tried = f"the check tries up to {many['checked']}"
+        yield page.paragraph(f"It has any number of instances, and {tried}. {origin}.")
     if data["moves"]:
         yield page.heading(2, "Moves")
         rows = [(m["from"], _trigger(m), m["to"], ", ".join(m["senders"])) for m in data["moves"]]
@@ -107,8 +114,8 @@ def _trigger(t: Data) -> str:
 
 
 def _effects(effect: Data) -> str:
-    to, actions = ", ".join(effect["to"]), ", ".join(effect["actions"])
-    return (f" -> {to}" if to else "") + (f", do {actions}" if actions else "")
+    verbs = {"to": " ->", "spawns": ", spawn", "actions": ", do", "replies": ", answer"}
+    return "".join(f"{verb} {', '.join(effect[k])}" for k, verb in verbs.items() if effect.get(k))
 
 
 def _happening(t: Data) -> str:

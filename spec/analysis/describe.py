@@ -5,11 +5,11 @@ comes. The answers read the table and the step function with guards and data set
 say what the definition allows, not what a run can reach.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import Any
 
-from ..model.definition import ROOT, HandlerKind, Machine, Spec, State, Transition
+from ..model.definition import ROOT, Block, HandlerKind, Machine, Spec, State, Transition
 from ..model.durations import format_duration
 from ..semantics.chart import Chart
 from ..semantics.senders import Senders
@@ -41,7 +41,12 @@ class Description:
                 for source, target, t in self.table.moves
             ],
             "pairs": {"total": total, "legal": legal, "illegal": total - legal},
-        }
+        } | filled(many=self._many())
+
+    def _many(self) -> Data:
+        name, machines = self.machine.name, self.spec.machines.values()
+        makers = [m.name for m in machines if name in _spawned(m.blocks)]
+        return {"checked": self.machine.many, "spawned_by": makers} if self.machine.many else {}
 
     def matrix(self) -> dict[str, list[bool | None]]:
         """For each innermost state, whether a move leads to each one. Its size is quadratic."""
@@ -73,7 +78,11 @@ class Description:
             "when": t.when.text if t.when else None,
             "within": None if t.within is None else format_duration(t.within),
             "actions": [action for block in t.blocks for action in block.actions],
-        } | filled(echoes=self._echoes(t))
+        } | filled(
+            echoes=self._echoes(t),
+            spawns=_spawned(t.blocks),
+            replies=list(dict.fromkeys(s.event for b in t.blocks for s in b.sends if s.reply)),
+        )
 
     def _echoes(self, t: Transition) -> dict[str, str]:
         event = self.machine.events.get(t.event) if t.kind.takes_messages else None
@@ -119,6 +128,8 @@ class Description:
             answers, complete = second_copies(self._chart, leaf, self.machine.events[event], sender)
             if answers or not complete:
                 listed = [answer._asdict() for answer in answers]
+                for answer in (answer for answer in listed if not answer["spawns"]):
+                    del answer["spawns"]
                 yield {"event": event, "sender": sender, "answers": listed, "complete": complete}
 
     def _never(self, leaf: State, here: list[Transition]) -> Data:
@@ -148,3 +159,7 @@ class Description:
             out.issuperset(options) and not all(t.guarded or t.internal for t in options)
             for options in triggers
         )
+
+
+def _spawned(blocks: Iterable[Block]) -> list[str]:
+    return [spawn.machine for block in blocks for spawn in block.spawns]

@@ -29,6 +29,7 @@ class Second(NamedTuple):
     first_led_to: tuple[str, ...]
     to: tuple[str, ...]  # empty if it takes no move
     actions: tuple[str, ...]
+    spawns: tuple[str, ...] = ()  # the machine of each
 
 
 def second_copies(
@@ -59,7 +60,8 @@ def second_copies(
         copy = chart.as_sent(message._replace(stale=stale, superseded=superseded))
         again = react(chart, first.after, copy, oracle)
         to = paths(again) if again.moved else ()
-        return [*replays, Second(again.outcome, False, paths(first), to, again.actions)]
+        work = again.actions, tuple(new.machine for new in again.spawned)
+        return [*replays, Second(again.outcome, False, paths(first), to, *work)]
 
     tries = list(islice(_TwoStepGuesser(chart.spec).plainest_first(second), MAX_TRIES + 1))
     answers = (answer for found in tries[:MAX_TRIES] for answer in found)

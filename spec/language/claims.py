@@ -27,6 +27,7 @@ BREAKS = (
     "key-required", "fence-required", "order-changed", "deferral-changed", "deadline-shortened",
     "restart-changed", "version-changed", "value-changed", "send-removed", "send-changed",
     "send-added", "input-required", "data-narrowed", "step-removed", "action-removed",
+    "many-changed", "spawn-removed", "spawn-changed", "spawn-added",
 )  # fmt: skip
 
 

@@ -375,6 +375,12 @@ class Spec(Named):
         spawned = {s.machine for m in machines for block in m.blocks for s in block.spawns}
         return frozenset(m.name for m in machines if m.many and m.name not in spawned)
 
+    def given(self, machine: Machine) -> list[Variable]:
+        """Its variables that may start with another value than their `initial`."""
+        spawns = (s for m in self.machines.values() for block in m.blocks for s in block.spawns)
+        chosen = {variable for spawn in spawns for variable, _ in spawn.sets}
+        return [v for v in machine.variables if v.is_input or v in chosen]
+
     def machine_at(self, address: str) -> Machine:
         """By its name, or by the address of one of its instances."""
         return self.machines.get(address) or self.machines[parts_of(address)[0]]

@@ -278,7 +278,7 @@ def spelled(spec: Spec, home: Machine | None, expression: Expression) -> Value:
         if not term.machine:
             return term.text
         machine = spec.machines[term.machine]
-        prefix = "" if machine is home else f"{machine.name}."
+        prefix = "" if machine is home and not term.is_ranged else f"{machine.name}."
         if term.kind in COUNTS:
             name = prefix + term.value
             return f"{term.kind}({name if _is_dotted(name) else repr(name)})"

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from ..model.definition import HandlerKind, Machine, Spec
+from ..model.terms import AGGREGATES
 from ..problems import Position, Problem
 
 
@@ -49,3 +50,20 @@ def beyond_statecharts(spec: Spec, machine: Machine, target: str) -> Iterator[Pr
     yield from lost(f"{target} has no `defer`", deferred, instead)
     late = (t.position for t in moves if t.kind in (HandlerKind.LATE, HandlerKind.IGNORE))
     yield from lost(f"{target} has no `late` or `ignore`", late, "they become ordinary handlers")
+    yield from _of_many(machine, target)
+
+
+def _of_many(machine: Machine, target: str) -> Iterator[Problem]:
+    blocks, keep = machine.blocks, "only YAML and JSON hold a whole system"
+    many = [machine.position] if machine.many else []
+    yield from lost(f"{target} has no `many`", many, f"the result is one instance; {keep}")
+    spawns = (spawn.position for block in blocks for spawn in block.spawns)
+    yield from lost(f"{target} gets no `spawn`", spawns, f"each is left out; {keep}")
+    replies = {send.position for block in blocks for send in block.sends if send.reply}
+    instead = f"each goes to all the machines that can be the sender; {keep}"
+    yield from lost(f"{target} gets no `sender`", replies, instead)
+    expressions = [t.when for t in machine.transitions if t.when]
+    expressions += (expression for block in blocks for expression in block.expressions())
+    ranging = (e.position for e in expressions if any(p.kind in AGGREGATES for p in e.term.walk()))
+    instead = f"each stays as text, for you to provide; {keep}"
+    yield from lost(f"{target} has no `any`, `all`, `how_many` or `sum`", ranging, instead)

@@ -232,7 +232,7 @@ class _Writer:
                 return _literal(term.value)
             if term.kind == "field":
                 return f"_event.data.{term.value}"
-            if term.machine != self.machine.name:
+            if term.machine != self.machine.name or term.is_ranged:
                 return term.text
             if term.kind == "state":
                 return f"In('{self.ids[self.states[term.value].key]}')"

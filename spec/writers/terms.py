@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 
 from ..model.definition import Term
+from ..model.terms import AGGREGATES
 
 _LEVELS = {"or": 1, "and": 2, "not": 3, "+": 5, "-": 5, "*": 6, "//": 6, "%": 6}
 _COMPARISON, _ATOM = 4, 9
@@ -15,6 +16,8 @@ def spell(term: Term, atom: Callable[[Term], str], forms: Mapping[str, str]) -> 
         parts, level = term.parts, _LEVELS.get(term.kind, _COMPARISON)
         if not parts:
             return atom(term), _ATOM
+        if term.kind in AGGREGATES:
+            return f"{term.kind}({spelled(parts[0])[0]})", _ATOM
         if term.kind == "or" and parts[1:] and parts[-1].text == "false":  # from `x in [...]`
             parts = parts[:-1]
         if len(parts) == 1 and term.kind != "not":

@@ -11,6 +11,7 @@ from stateward.audit.audit import audit
 from stateward.audit.logs.rows import Log, LogRow, Said
 from stateward.cli.reports.audit import as_json
 from stateward.spec.loading.load import load_text
+from stateward.spec.semantics.requests import inputs
 
 ORDER, HOLD = (stateward.load(EXAMPLES / f"{name}.yaml") for name in ("order", "seat-hold"))
 STATES = ("PLACED", "ACCEPTED", "PREPARING", "READY", "PICKED_UP", "DELIVERED")
@@ -247,13 +248,14 @@ def lived(spec, instances=25):
 
     asks = [(m, t) for m in machines for t in m.transitions if t.event in m.events]
     for id in map(str, range(instances)):
-        inputs = ((m, v) for m in machines for v in m.variables if v.is_input)
-        executor.create(id, {spec.qualified(m, v.name): value(v.domain) for m, v in inputs})
+        executor.create(id, {name: value(v.domain) for name, v in inputs(spec).items()})
         for number in range(14 if asks else 0):
             clock.advance(rng.choice((0, 1, 7, 200, 4000)))
             machine, t = rng.choice(asks)
             payload = {name: value(d) for name, d in machine.events[t.event].fields.items()}
             by, event = rng.choice(t.by or (None,)), spec.qualified(machine, t.event)
+            if machine.many:
+                event = f"{machine.name}[{rng.randint(1, 2)}].{t.event}"
             seen = executor.get(id).version if not spec.is_system else 0
             executor.send(id, event, by=by, payload=payload, key=str(number), seen=seen)
     executor.tick()
@@ -266,7 +268,7 @@ def accusations(spec, histories, now, shape):
         for row in history:
             said = Said(row.machine, row.source or "", row.target, row.event or "", row.by or "")
             if shape == "events":
-                machine = spec.machines[row.machine]
+                machine = spec.machine_at(row.machine)
                 asked = row.event and row.event.removeprefix(f"{row.machine}.") in machine.events
                 if row.source and not asked:
                     continue
