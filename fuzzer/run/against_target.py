@@ -73,6 +73,11 @@ class _TargetFuzzRun:
                 "there is nothing to judge this target by: the definition has no final state, "
                 "no illegal pair, and no `always` or `never` rule on what the target tells"
             )
+        if options.crashes and not (failures or self._planner.crashes):
+            raise UnfitTargetError(
+                "no request could be killed: none ran a statement of sqlite3, psycopg or psycopg2 "
+                "in this process, or a line of code outside site-packages"
+            )
         if options.replay is None and examples.may_shrink():
             failures = list(map(self._shrunk, failures))
         for graph in self._graphs:
@@ -148,8 +153,8 @@ class _TargetFuzzRun:
             yield "saw no statement of sqlite3, psycopg or psycopg2 in this process"
         if options.replay is None and (left := sum(1 for _ in self._plan)):
             yield f"never tried: {count(left, 'case')} of legal moves; raise --examples"
-        for error, times in bench.resent_after.items():
-            yield f"resent {count(times, 'request')} that a race had ended with {error}"
+        if bench.resent:
+            yield f"resent {count(bench.resent, 'request')} that lost a race with a database error"
         if options.skip:
             yield f"skipped: {', '.join(sorted(options.skip))}"
         if bench.claims:

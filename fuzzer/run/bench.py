@@ -1,6 +1,5 @@
 """What all the trials of one run share, and what they find out about the target."""
 
-from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
@@ -26,7 +25,7 @@ class Bench:
         self.has_database = False  # whether a statement has been seen
         self.is_async, self.has_actions = False, True
         self.compared: set[str] = set()  # the variables that data() has given
-        self.resent_after = Counter[str]()  # the errors of a database that ended a racing request
+        self.resent = 0  # racing requests that an error of the database has ended
 
     def target(self, script: Script) -> Target:
         target = Target(self.factory, script, self.vocabulary, self.call)

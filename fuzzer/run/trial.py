@@ -102,6 +102,8 @@ class Trial:
         if has_died:  # without a key, the definition too takes a resend for a second request
             rights.append(self._expect(lines, (0, 0)))
         oks = [ok or not line.event for ok, line in zip(oks, lines, strict=True)]
+        if has_died and "twice" in self._bench.options.skip:  # any answer to a resend will do
+            oks = list(rights[0].sight.oks)
         seen = self._look(target, oks)
         if has_died and target.has("tick") and self._owes_actions(rights, seen):
             seen = self._catch_up(target, rights, seen)
@@ -159,7 +161,7 @@ class Trial:
         oks = target.call("one of two calls at once", partial(race.run, calls))
         for racer in race.racers:
             if racer.refusal:  # its sender gets an error, and tries again
-                bench.resent_after[type(racer.error).__name__] += 1
+                bench.resent += 1
                 oks[racer.which] = target.call("the resend", calls[racer.which])
                 race.log.append((racer.which, Deed(racer.which, "", remark="is resent")))
         return oks

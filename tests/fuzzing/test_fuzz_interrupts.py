@@ -389,3 +389,23 @@ def test_the_executor_survives_races_and_crashes(sql_store):
     engine.dispose()
     assert report.ok, "\n".join(report.explain("SPEC", None))
     assert [note.endswith("at database statements") for note in report.notes[:2]] == [True, True]
+
+
+@pytest.mark.parametrize("driver", ["sqlite3"])
+def test_code_that_refuses_a_resend_may_do_so_after_a_crash_if_resends_are_skipped(voucher):
+    def handle(self, db):
+        is_new = bool(run(db, REDEEM).rowcount)
+        self.actions += [("pay_out", 1)] * is_new
+        db.commit()
+        return is_new
+
+    assert report_of(voucher(handle), replay=ONCE, crashes=True).failure.kind == "recovery"
+    assert report_of(voucher(handle), replay=ONCE, crashes=True, skip="twice").ok
+
+
+def test_a_run_that_could_kill_nothing_is_no_pass():
+    class Opaque:
+        send, state = staticmethod(id), staticmethod(lambda: "used")
+
+    with pytest.raises(TypeError, match="no request could be killed"):
+        report_of(Opaque, crashes=True, examples=1)
