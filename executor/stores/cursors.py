@@ -17,6 +17,7 @@ _BUSY = ("database is locked", "database table is locked", "database schema is l
 _TRY_AGAIN = ("40001", "40P01")  # PostgreSQL rolled back for a serialisation failure or a deadlock
 _LOCK_TIMEOUT, _NO_TABLE, _NO_SUCH_CHARACTER, _ABORTED = "55P03", "42P01", "22P05", "25P02"
 
+_OWN_LOCK = "if the transaction that holds it is your own, pass its `connection`"
 ONE_THREAD = (
     "an engine for SQLite in memory serves one thread, and async calls and workers use others; "
     'pass the URL "sqlite://" itself, or make the engine with poolclass=StaticPool and '
@@ -45,10 +46,12 @@ class Driver(NamedTuple):
         original = getattr(error, "orig", None) or error
         cause, code = str(original).strip(), sqlstate(error)
         kind = StoreError
-        if is_rolled_back(error) or cause.startswith(_BUSY):
+        if is_rolled_back(error):
             kind = RolledBackError
+        elif cause.startswith(_BUSY):
+            kind, cause = RolledBackError, f"{cause}; {_OWN_LOCK}"
         elif code == _LOCK_TIMEOUT:
-            kind, cause = BusyError, "another transaction has kept the instance locked for too long"
+            kind, cause = BusyError, f"the instance has been locked for too long; {_OWN_LOCK}"
         elif code == _NO_SUCH_CHARACTER or isinstance(error, UnicodeError):
             kind, cause = StepError, f"{NOT_UTF8}: {cause}"
         elif code == _ABORTED:

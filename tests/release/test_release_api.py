@@ -5,7 +5,7 @@ from operator import attrgetter
 
 import pytest
 import release_api
-from hypothesis import find, settings
+from hypothesis import Phase, find, settings
 from release_api import breaks, function
 from release_pins import INPUTS, pins
 
@@ -117,7 +117,7 @@ def test_the_fields_of_a_fuzz_run():
 
 
 def test_the_fields_of_a_generated_history():
-    first = settings(database=None, derandomize=True, phases=["generate"])
+    first = settings(database=None, derandomize=True, phases=[Phase.generate])
     script = find(stateward.histories(DOOR), lambda script: script.lines, settings=first)
     assert not missing(script, "data")
     assert not missing(script.lines[0], "at event by key seen payload guards")
