@@ -72,6 +72,12 @@ _SIGNS = (
         r"(\b(?:\w*Machine|TypeMachineBuilder|Fysom\w*)[()]|\.Workflow\)|@transition\()",
     ),
     _Sign(
+        "a Python machine on a base class that has no reader",
+        (".py",),
+        "StateMachine",
+        r"(?ms)^(class \w+\([\w.]*StateMachine\)).*?\bTransition\(",
+    ),
+    _Sign(
         "a JavaScript machine of a library that has no reader",
         SCRIPTS,
         "achine",

@@ -15,6 +15,7 @@ UNREAD = {
     "stack.py": "from aws_cdk import aws_stepfunctions as sfn\nsfn.StateMachine(s)",
     "build.py": 'def flow(steps):\n  return {"StartAt": "A", "States": {**steps}}',
     "own.py": "A = 'a'\nSTATE_MACHINE = Machine(A, **{A: {'go': 'b'}})",
+    "deed.py": "from own import *\nclass Deed(BaseStateMachine):\n  go = Transition(a, b)",
     "job.rb": "class Job\n  aasm column: :state do\n  end\nend",
     "car.rb": "class Car\n  state_machine :state, initial: :parked do\n  end\nend",
     "Config.java": "states\n  .withStates().initial(A);",

@@ -142,11 +142,13 @@ class Cooker(HierarchicalMachine):
         hob = {"name": "hob", "children": ["low", {"name": "high", "final": True}]}
         regions = [{**hob, "initial": "low"}, oven | {"transitions": [["flip", "off", "on"]]}]
         nap = {"name": "nap", "timeout": 90, "on_timeout": "start"}
-        states = ["idle_asleep", nap, {"name": "cook", "parallel": regions}]
+        soak = {"name": "soak", "children": ["warm"], "initial": False}
+        states = ["idle_asleep", nap, soak, {"name": "cook", "parallel": regions}]
         super().__init__(states=states, initial="idle", auto_transitions=False)
         self.add_transition("start", ["idle", "nap"], "cook")
         self.add_transition("boost", "cook_oven_on", "cook_hob_high")
         self.add_transition("stop", "*", "nap")
+        self.add_transition("wash", "nap", "soak")
 
 M = Cooker()
 """,

@@ -105,6 +105,7 @@ def test_imports_are_followed(project, line):
         "ALLOWED = {'a': {'b'}, 'b': {'c'}, 'c': set()}",
         "_valid_transitions: dict[\n  str, list\n] = {'a': ['b'], 'b': ('c',)}",
         "STATES = {'a': ['b'], 'b': ['c'], 'c': []}\ndef f(s, x): assert x in STATES[s.state]",
+        "_JOB_TRANSITIONS = frozenset(\n  (('a', 'b'), ('b', 'c')))",
         "NEXT_STATUS = dict(a=['b'], b=frozenset({'c'}), c=[])",
         "TRANSITIONS = MappingProxyType({('a', 'go'): 'b', ('b', 'go'): 'c'})",
         "class Job:\n  FSM = {'a': {'go': 'b'}, 'b': {'go': 'c'}, 'c': {}}",
@@ -129,6 +130,9 @@ def test_the_forms_of_a_dict(project, text):
         "STATES = {'a': ['b'], 'b': ['c'], 'c': []}",
         "PREVIOUS = {'a': ['b'], 'b': ['c'], 'c': []}\ndef f(s): return PREVIOUS[s.state]",
         "CITIES = {'a': ['x'], 'b': ['y'], 'c': []}\ndef f(s): return CITIES[s.state]",
+        "TRANSITIONS = [('pay', 'Pay'), ('ship', 'Ship')]",
+        "TRANSITIONS = [('a', 'a'), ('b', 'b')]",
+        "IGNORED_TRANSITIONS = {('a', 'b'), ('b', 'c')}",
         "ALLOWED_ROLES = {'a': {'b'}, 'b': {'c'}, 'c': set()}",
         "INVALID_TRANSITIONS = {'a': {'b'}, 'b': {'c'}, 'c': set()}",
         "ALLOWED = {'a': {'read'}, 'b': {'write'}, 'c': {'a'}}",
@@ -191,6 +195,19 @@ def test_a_subclass_in_another_module_fills_a_machine_in(project):
     )
     (spec,), unread = project({"base.py": MACHINE + base, "door.py": own})
     assert (spec.name, moves(spec), unread) == ("Door", [("a", "b")], [])
+
+
+def test_a_copy_of_a_table_with_more_moves_is_a_machine_too(project):
+    text = "JOB_TRANSITIONS = [('a', 'b'), ('b', 'c')]\n"
+    specs, _ = project({"m.py": text + "RUN_TRANSITIONS = JOB_TRANSITIONS + [('c', 'a')]"})
+    assert [len(moves(spec)) for spec in specs] == [2, 3]
+
+
+def test_a_later_base_class_does_not_hide_the_machine(project):
+    text = "class Base:\n  def __init__(self): ...\nclass Door(Machine, Base):\n"
+    text += f"  def __init__(self): super().__init__({STATES}, initial='a')"
+    (spec,), _ = project({"m.py": MACHINE + text})
+    assert moves(spec) == [("a", "b")]
 
 
 def test_a_wrapper_is_read_with_what_each_caller_gives_it(project):

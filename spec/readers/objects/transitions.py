@@ -23,6 +23,11 @@ def read(machine: Any, position: Position, several: bool) -> Reading:
     return TransitionsReader(machine, machine.name.removesuffix(": ") or name, source).read()
 
 
+def _initial_of(state: Any) -> Any:
+    initial = getattr(state, "initial", None)
+    return None if initial is False else initial
+
+
 def _listed(value: Any) -> list[Any]:
     if isinstance(value, list | tuple):
         return [each for item in value for each in _listed(item)]
@@ -118,7 +123,7 @@ class TransitionsReader:
 
     def _open(self, state: StateDraft, original: Any, entered: bool) -> list[StateDraft]:
         """Say how a state with children is entered, and return the children that this enters."""
-        names = [_name(name) for name in _listed(getattr(original, "initial", None))]
+        names = [_name(name) for name in _listed(_initial_of(original))]
         first = [child for child in state.children if child.name in names]
         if len(names) == 1:
             state.body["initial"] = names[0]

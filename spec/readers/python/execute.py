@@ -214,7 +214,9 @@ class Statements(Expressions):
             not is_none(old) and old is not value and not (isinstance(old, Const) and old == value)
         )
         names[name] = whole if self.condition and is_taken else value
-        if isinstance(value, PyDict) or (isinstance(value, NotKnown) and name.isupper()):
+        if isinstance(value, PyDict) or (
+            isinstance(value, NotKnown | list | tuple) and name.isupper()
+        ):
             self.modules[scope.file].dicts.append((name, names, scope.owner))
 
     def _augment(self, node: ast.AugAssign, scope: PyScope) -> None:

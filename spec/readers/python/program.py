@@ -226,13 +226,13 @@ class PythonProgram(Statements):
         return self._of_instance(later, name.attr, receiver)
 
     def _of_instance(self, lineage: list[Value], name: str, instance: PyInstance) -> Value:
-        if (found := self.inherited(lineage, name, instance)) is not None:
+        for place_in_line, kind in enumerate(lineage if name == "__init__" else ()):
+            if isinstance(kind, Imported) and transitions.is_machine(kind.path):
+                own = self.inherited(lineage[:place_in_line], name, instance)
+                return own or transitions.initialiser(self, kind.path, instance)
+        if (found := self.inherited(lineage, name, instance)) is not None or name == "__init__":
             return found
-        if name != "__init__":
-            return instance.model and instance.model.attribute(name)
-        paths = (kind.path for kind in lineage if isinstance(kind, Imported))
-        path = next(filter(transitions.is_machine, paths), None)
-        return path and transitions.initialiser(self, path, instance)
+        return instance.model and instance.model.attribute(name)
 
     def _call(self, node: ast.Call, callee: Value, scope: PyScope, follows: bool) -> Called:
         evaluate = self.value if follows else self.lazily

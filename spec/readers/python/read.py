@@ -23,6 +23,7 @@ _LIBRARY = re.compile(
     r"|(?m:^[ \t]*(?:from|import) +(?:transitions|statemachine)\b)"
 )
 _DICT = re.compile(r"=[\s(]*+(?:dict\(|defaultdict\(|\w*Machine\(|(?:[\w.]++\(\s*+)?[{])")
+_PAIRS = re.compile(r"(?m)^[ \t]*+(\w*TRANSITIONS)\b[^=\n]*+=\s*+(?:\w++\()?[\s({\[]")
 _ITS_NAME = re.compile(r"(?m)^[ \t]*+(?:\w+\.)?(\w++)[ \t]*+(?::[^=]*+)?\Z")
 _RETURNS = re.compile(r"def (\w*(?:transition|next_stat)\w*)\(")
 _HEIR = re.compile(r"\.(?:to|from_)[.(]|\.add_transitions?\(")  # of a class that has a machine
@@ -47,6 +48,8 @@ def _may_hold_one(text: str) -> bool:
     ):
         return True
     if any(tables.is_named_so(name) for name in _RETURNS.findall(text)) and "return {" in text:
+        return True
+    if "TRANSITIONS" in text and any(map(tables.is_named_so, _PAIRS.findall(text))):
         return True
     leads = (text[max(found.start() - 200, 0) : found.start()] for found in _DICT.finditer(text))
     lines = (lead.rsplit("\n", 4 if lead.rstrip().endswith("]") else 1)[-4:] for lead in leads)

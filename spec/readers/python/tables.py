@@ -6,7 +6,7 @@ Many dicts have that shape, so one is a machine only if its name or its use says
 import ast
 import copy
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache, partial
 
@@ -33,7 +33,7 @@ _MOVES = r"allowed|valid|legal|permitted|next|moves|flow|workflow|pipeline|graph
 _SAYS_SO = re.compile(r"\b(?:transitions?|fsm|lifecycle|state ?machine)\b")
 _HINTS = re.compile(rf"(?=.*\b(?:{_STATUS})\b).*\b(?:{_MOVES})\b.*|(?:(?:{_MOVES}|table|map) ?)+")
 _SAYS_NOT = re.compile(
-    r"\b(?:invalid|illegal|forbidden|disallowed|blocked|denied|prohibited|prev|previous|reversed?"
+    r"\b(?:invalid|illegal|forbidden|disallowed|ignored|blocked|denied|prohibited|prev|previous|reversed?"
     r"|inverse|predecessors?|sources?|from|prerequisites?|required?|requires|expected|roles?"
     r"|permissions?|fields?|actions?|events?|labels?|probs?|probabilit\w+|matrix)\b"
 )
@@ -98,18 +98,30 @@ def machines(program: PythonProgram, module: PyModule, text: str) -> Iterator[Fo
     _try_functions(program, module)
     seen, used = set[object](), looked_up(text)
     for name, names, owner in module.dicts:
-        value = names.get(name)
+        value = _of_pairs(value) if isinstance(value := names.get(name), list | tuple) else value
         if not isinstance(value, PyDict | NotKnown) or not (is_named_so(name) or name in used):
             continue
-        if value.at in seen or value.at.file != module.scope.file:
+        mark = value.at, isinstance(value, PyDict) and len(list(_rows(value)))  # a copy may grow
+        if mark in seen or value.at.file != module.scope.file:
             continue
-        seen.add(value.at)
+        seen.add(mark)
         title = f"{owner.name}_{name.strip('_')}" if owner else name
         says_so = bool(_SAYS_SO.search(_words(name)))
         if isinstance(value, PyDict):
             yield from _tables(title, value, says_so)
         elif says_so and any(isinstance(n, ast.Dict | ast.DictComp) for n in ast.walk(value.node)):
             yield FoundMachine(title, value.at).refused(unknowable(f"`{name}`", value, value.at))
+
+
+def _of_pairs(pairs: Sequence[Value]) -> PyDict | None:
+    """`{(a, b), (a, c)}` is `{a: [b, c]}`. The choices of a field look alike, but lead nowhere."""
+    table = PyDict()
+    for pair in pairs:
+        if not (isinstance(pair, tuple) and len(pair) == 2 and isinstance(pair[0], Const)):
+            return None
+        table.setdefault(pair[0], []).append(pair[1])
+        table.at = pairs[0][0].at
+    return table or None
 
 
 def _tables(title: str, table: PyDict, says_so: bool) -> Iterator[FoundMachine]:
@@ -148,7 +160,7 @@ def _is_a_machine(table: PyDict, says_so: bool) -> bool:
     targets = {_sketch(target) for _, _, target in rows}
     owners = {_owner(end) for end in ends if not is_none(end)}
     is_of_statuses = len(owners) == 1 and bool(re.search(rf"(?i)(?:{_STATUS})", min(owners)))
-    shared = len(keys & targets)
+    shared = len(keys & targets) if any(row[0] != row[2] for row in rows) else 0
     if says_so:
         return len(keys) > 1 and (shared * 3 >= len(targets) or (is_of_statuses and shared > 0))
     return len(keys) > 2 and shared > 0 and (shared == len(targets) or is_of_statuses)

@@ -247,7 +247,7 @@ class SourceMachine(Modelled):
         self._add_states(state, children, {})
         if given.get("parallel"):
             state.initial = list(state.states)
-        elif not is_none(given.get("initial")):
+        elif not is_none(given.get("initial")) and known(given["initial"]) is not False:
             state.initial = [self.name_of(each, state) for each in one_or_many(given["initial"])]
         self._add_moves(state, given.get("transitions"))
 
