@@ -29,10 +29,13 @@ class Candidate(NamedTuple):
     whole: bool  # followed from its creation; otherwise the counts are lower bounds
     trail: tuple[frozenset[int], ...] = ()  # passed within the last step; the first was logged
     kept: tuple[Message, ...] = ()  # deferred
+    circuit: tuple[
+        frozenset[int], ...
+    ] = ()  # the last step may have passed these any number of times
 
     @property
     def rested(self) -> "Candidate":
-        return self._replace(trail=())
+        return self._replace(trail=(), circuit=())
 
     @property
     def shown(self) -> frozenset[int]:
@@ -46,6 +49,7 @@ class Way(NamedTuple):
     after: Candidate
     step: Step
     deadline: Deadline | None = None
+    loops: bool = False  # it stands for steps that go round more often, too
 
     @property
     def entered(self) -> frozenset[int]:
@@ -54,8 +58,10 @@ class Way(NamedTuple):
     def stops(self) -> Iterator[Candidate]:
         """The candidate as a row could show it after each microstep of the step."""
         configurations = tuple(microstep.after for microstep in self.step.microsteps[:-1])
+        circuit = tuple(dict.fromkeys(configurations)) if self.loops else ()
         for place in range(len(self.step.microsteps)):
-            yield self.after._replace(trail=configurations[place:])
+            trail = configurations[place : place + 1 if circuit else None]
+            yield self.after._replace(trail=trail, circuit=circuit if trail else ())
 
 
 class Candidates:
@@ -183,12 +189,14 @@ class Candidates:
     def _all(self, candidate: Candidate, run: Callable[[Guesser], Step]) -> list[Way]:
         ways, limits = [], self.counted.items()
         whole_step = partial(self._with_recalls, run, candidate.kept)
-        for (step, kept), _ in Guesser(self.chart.spec).every(whole_step):
+        for (step, kept), _ in (guesser := Guesser(self.chart.spec)).every(whole_step):
             counts = tuple(
                 min(count + step.actions.count(action), most)
                 for count, (action, most) in zip(candidate.counts, limits, strict=True)
             )
-            ways.append(Way(Candidate(step.after, counts, candidate.whole, (), kept), step))
+            whole = candidate.whole and not (guesser.is_looping and counts != candidate.counts)
+            after = Candidate(step.after, counts, whole, (), kept)
+            ways.append(Way(after, step, loops=guesser.is_looping))
         return ways
 
     def _with_recalls(

@@ -99,10 +99,11 @@ class Judge:
 
     def _within_step(self, candidate: Candidate, claim: Claim, target: Place) -> Iterator[Way]:
         """A row for a later microstep of the last step, such as one out of an `always` state."""
-        passed = False
-        for place, active in enumerate((*candidate.trail, candidate.at.active)):
+        passed, ahead = False, (*candidate.trail, *candidate.circuit)
+        for place, active in enumerate((*ahead, candidate.at.active)):
             if passed and target.fits(active):
-                later = candidate._replace(trail=candidate.trail[place:])
+                trail = ahead[place : place + 1 if candidate.circuit else None]
+                later = candidate._replace(trail=trail) if trail else candidate.rested
                 yield Way(later, Step(Outcome.APPLIED, candidate.at))
             passed = passed or not claim.source or claim.source.fits(active)
 

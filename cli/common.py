@@ -1,6 +1,8 @@
 """What every command shares: the `--from` option, and how problems and users' text are shown."""
 
 import json
+import re
+from collections import Counter
 from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
 from pathlib import Path
@@ -23,6 +25,9 @@ from_option = click.option(
 )
 
 plain = printable
+
+_INSTANCE = re.compile(r"([^\[]+)\[[^\]]+\]\.")
+_MOST_INSTANCES = 6
 
 
 def store_url(ctx: click.Context, param: click.Parameter, value: str | None) -> str | None:
@@ -102,3 +107,18 @@ def problem_json(problem: Problem) -> dict[str, object]:
         "line": line or None,
         "column": column or None,
     }
+
+
+def brief_states(names: Iterable[str], joint: str) -> str:
+    """More than a few instances of a `many` machine are counted: `row: 950 done, 50 queued`."""
+    by_machine: dict[str, list[str]] = {}
+    for name in (names := list(names)):
+        if found := _INSTANCE.match(name):
+            by_machine.setdefault(found[1], []).append(name)
+    counts = []
+    for machine, own in by_machine.items():
+        if len(own) > _MOST_INSTANCES:
+            states = Counter(name.partition("].")[2] for name in own).most_common()
+            counts.append(f"{machine}: " + ", ".join(f"{n:,} {state}" for state, n in states))
+            names = [name for name in names if not name.startswith(f"{machine}[")]
+    return "; ".join(filter(None, [joint.join(names), *counts]))

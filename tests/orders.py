@@ -94,6 +94,23 @@ machines:
       done: {final: true}
       broken: {final: true}
 """
+IMPORT = """\
+system: import
+machines:
+  file:
+    initial: splitting
+    data: {rows: {range: [1, 1000]}, made: {range: [0, 1000], initial: 0}}
+    states:
+      splitting:
+        always: [{when: made < rows, to: counting, spawn: row}, running]
+      counting: {always: {to: splitting, set: {made: made + 1}}}
+      running: {always: {when: all(row.done), to: done}}
+      done: {final: true}
+  row: {many: 2, initial: queued, states: {queued: {on: {finish: done}}, done: {final: true}}}
+rules:
+  few are made: {never: file.made == 2 and file.running and how_many(row.queued) > 2}
+  few are done: {always: how_many(row.done) <= 30}
+"""
 
 
 def spec(text, *edits):

@@ -12,7 +12,7 @@ from ...executor.errors import UnknownInstanceError
 from ...executor.results import PendingAction, Snapshot
 from ...spec.loading.load import load
 from ...spec.printing import json_value
-from ..common import brief, from_option, must_be_store, plain, store_option, utc
+from ..common import brief, brief_states, from_option, must_be_store, plain, store_option, utc
 from ..reports.page import TerminalPage
 
 _DONE = {
@@ -111,7 +111,7 @@ def _change(client: StoreClient, id: str, change: str, force: bool) -> Shown:
 def _page(found: list[Snapshot], limit: int) -> Shown:
     found, following = found[:limit], found[limit - 1].id if len(found) > limit else None
     rows = [
-        (s.id, s.state, utc(s.deadline), "does not fit" if s.misfit else brief(s.data))
+        (s.id, _state(s), utc(s.deadline), "does not fit" if s.misfit else brief(s.data))
         for s in found
     ]
     text = (
@@ -140,7 +140,11 @@ def _one(client: StoreClient, id: str) -> Shown:
     history = client.history(id)
     facts = [
         ("does not fit", [now.misfit] if now.misfit else []),
-        ("state", [now.state]),
+        ("state", [_state(now)]),
+        (
+            "children",
+            [f"{m}[{id}]: {s}" for m, own in now.children.items() for id, s in own.items()],
+        ),
         ("deadline", [f"{utc(now.deadline)} UTC"] if now.deadline is not None else []),
         ("data", [f"{name} = {brief(value)}" for name, value in now.data.items()]),
         ("results", [f"{name} = {brief(value)}" for name, value in now.results.items()]),
@@ -158,6 +162,10 @@ def _one(client: StoreClient, id: str) -> Shown:
     more = {"pending": pending, "tasks": tasks, "history": history}
     lists = {key: [asdict(one) for one in found] for key, found in more.items()}  # type: ignore[attr-defined]
     return {"instance": _as_json(now), "steps": steps, **lists}, text
+
+
+def _state(snapshot: Snapshot) -> str:
+    return brief_states(snapshot.state.split(","), ",")
 
 
 def _status(action: PendingAction) -> str:

@@ -15,7 +15,7 @@ from ...spec.model.definition import ANYONE, Spec
 from ...spec.model.durations import format_duration
 from ...spec.model.script import Line, Script
 from ...spec.semantics.requests import told
-from ..common import plain
+from ..common import brief_states, plain
 from ..reports.page import TerminalPage
 
 
@@ -90,7 +90,7 @@ def _show_reply(player: Player, reply: Reply) -> None:
 
 
 def _show_view(spec: Spec, view: SessionView) -> None:
-    head = f"at {_time(view.at)} in {', '.join(view.state) or 'no state yet'}"
+    head = f"at {_time(view.at)} in {brief_states(view.state, ', ') or 'no state yet'}"
     if view.deadline is not None:
         head += f"; next deadline in {_time(view.deadline)}"
     click.secho("\n" + plain(head), bold=True)

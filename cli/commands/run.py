@@ -19,7 +19,7 @@ from ...spec.printing import json_value
 from ...spec.problems import LoadError, Position, Problem
 from ...spec.readers import STDIN, read_file
 from ...spec.semantics.requests import told
-from ..common import from_option, plain, print_problems, store_option
+from ..common import brief_states, from_option, plain, print_problems, store_option
 from ..reports.page import TerminalPage
 from .interact import interact, numbered_title
 
@@ -131,7 +131,7 @@ def _rows(spec: Spec, reply: Reply, start: str) -> Iterator[tuple[str, ...]]:
         format_duration(round(reply.at, 3)),
         request,
         told(reply.outcome or "", reply.replayed),
-        ", ".join(reply.state),
+        brief_states(reply.state, ", "),
         "" if reply.version is None else str(reply.version),
         "; ".join(filter(None, [", ".join(reply.actions), reply.detail])),
     )

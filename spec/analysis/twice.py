@@ -9,6 +9,7 @@ from itertools import count, islice
 from typing import NamedTuple, TypeVar
 
 from ..model.definition import ANYONE, ROOT, Event, Fault, State, Term, Value, Variable
+from ..semantics.blocks import TooManySpawnsError
 from ..semantics.chart import Chart, Message
 from ..semantics.exploration import Assumption
 from ..semantics.guessing import Guesser, Unknown
@@ -59,6 +60,8 @@ def second_copies(
         stale = first.moved and chart.needs(event, actor, "fenced")
         copy = chart.as_sent(message._replace(stale=stale, superseded=superseded))
         again = react(chart, first.after, copy, oracle)
+        if isinstance(again.error, TooManySpawnsError):  # the guesser has cut a loop short
+            return replays
         to = paths(again) if again.moved else ()
         work = again.actions, tuple(new.machine for new in again.spawned)
         return [*replays, Second(again.outcome, False, paths(first), to, *work)]

@@ -5,10 +5,9 @@ from typing import NamedTuple
 
 from ..model.addresses import EVERY, address_of
 from ..model.definition import Domain, Spec, Term, Value, Variable
+from .blocks import TooManySpawnsError
 from .evaluate import MachineView, Opaque, Others, Scope
 from .exploration import Assumption, Explorer
-
-_SPAWNS_THAT_TELL = 3  # after so many, a loop that spawns until a count is reached goes on for ever
 
 
 class Unknown(Opaque):
@@ -33,6 +32,10 @@ class Guesser(Explorer):
         super().__init__()
         self._spec = spec
 
+    def forget(self) -> None:
+        super().forget()
+        self.is_looping = False
+
     def guess(self, *question: Hashable) -> bool:
         return self.either(question, lambda holds: Assumption("value", question, holds))
 
@@ -40,7 +43,13 @@ class Guesser(Explorer):
         return [address_of(machine, EVERY)]
 
     def new_address(self, machine: str, made: int) -> str:
-        self.stores += made < _SPAWNS_THAT_TELL
+        """A loop that spawns is followed for a few rounds. The last stand for all further ones."""
+        blocks = (block for one in self._spec.machines.values() for block in one.blocks)
+        one_round = sum(spawn.machine == machine for block in blocks for spawn in block.spawns)
+        if made > 4 * one_round:
+            raise TooManySpawnsError(())
+        self.stores += 1
+        self.is_looping |= made > one_round
         return address_of(machine, f"new {made + 1}")
 
     def peer(self, machine: str) -> MachineView:
@@ -57,7 +66,7 @@ class Guesser(Explorer):
 
     def stored(self, variable: Variable, value: Value) -> Value:
         self.stores += 1
-        return UNKNOWN if isinstance(value, Unknown) else value
+        return UNKNOWN if self.is_looping or isinstance(value, Unknown) else value
 
 
 class _UnknownOthers(Others):

@@ -6,7 +6,7 @@ import random
 import pytest
 from click.testing import CliRunner
 from crowds import crowd
-from orders import BATCH, ORDER, VENUE, pay, spec
+from orders import BATCH, IMPORT, ORDER, VENUE, pay, spec
 
 import stateward
 from stateward.audit.audit import audit
@@ -99,6 +99,16 @@ def test_a_store_with_spawns_failures_and_instances_made_on_demand_passes(run, t
     assert rows == [(None, None), ("buyer[a].new", "buyer[a].choose")]
     for text in (ORDER, VENUE):
         assert (found(report := run(text, store)), report["unjudged"]) == ([], {})
+
+
+def test_a_loop_may_spawn_any_number(run, tmp_path):
+    with stateward.Executor(spec(IMPORT), store := tmp_path / "import.db") as files:
+        for count in (1, 2, 3, 4, 5, 9, 40):
+            files.create(str(count), {"rows": count})
+            for row in range(count):
+                files.send(str(count), f"row[{row + 1}].finish")
+    (finding,) = run(IMPORT, store)["findings"]
+    assert (finding["subject"], finding["samples"][0]["id"]) == ("few are done", "40 row[31]")
 
 
 class Now:

@@ -6,7 +6,7 @@ import random
 import pytest
 from click.testing import CliRunner
 from crowds import crowd
-from orders import ORDER, VENUE
+from orders import IMPORT, ORDER, VENUE
 
 from stateward.cli.main import main
 
@@ -31,6 +31,17 @@ def test_a_script_addresses_instances(tmp_path):
         (None, ["attempt[1].failed"], None),
         ("refused", [], None),
     ]
+
+
+def test_a_table_counts_instances_that_are_too_many_to_name(tmp_path):
+    (file := tmp_path / "import.yaml").write_text(IMPORT)
+    script = '{"create": {"data": {"rows": 20}}}\n{"event": "row[3].finish"}'
+    store = ["--store", tmp_path / "import.db"]
+    shown = invoke("run", file, "--initial", *store, input=script).stdout
+    assert "file.running; row: 20 queued" in shown
+    assert "file.running, row[3].done" in shown
+    assert "file.running; row: 19 queued, 1 done" in invoke("instances", file, *store).stdout
+    assert "row[3]: done" in invoke("instances", file, *store, "default").stdout
 
 
 def test_the_dialogue_offers_each_instance_and_a_new_one(tmp_path):

@@ -2,6 +2,8 @@
 
 import json
 import random
+from collections import Counter
+from copy import deepcopy
 
 import pytest
 from click.testing import CliRunner
@@ -15,6 +17,7 @@ from stateward.diff.compare import compare
 ONE_MORE = "  note: {many: 2, initial: a, data: {n: {type: int}}, states: {a: {}}}\n  attempt:\n"
 NOTED = ("cancel: cancelled", "cancel: {to: cancelled, spawn: {note: {n: 1}}}")
 AGAIN = ("cancel: cancelled", "cancel: {to: cancelled, spawn: {attempt: {amount: 1}}}")
+SEEDS = 20
 ALL, SUM = "all(item.done)", "sum(item.size) + event.size <= 500"
 EDITS = [
     (ORDER, "spawn-changed", [("{amount: event.amount}}}", "{amount: event.amount + 1}}}")]),
@@ -51,16 +54,48 @@ def test_an_edit_breaks_or_is_only_listed(text, code, edits):
     assert code in codes if code else not codes, [change.message for change in diff.breaking]
 
 
+def mutated(rng, making):
+    """A system, and the same with one part of a move taken from another system."""
+    old, donor = crowd(rng, making), crowd(rng, making)
+    new, name = deepcopy(old), rng.choice(["hub", "item"])
+
+    def some_move(definition):
+        states = definition["machines"][name]["states"].values()
+        return rng.choice([move for state in states for move in state.get("on", {}).values()])
+
+    move, other = some_move(new), some_move(donor)
+    key = rng.choice(
+        [key for key in ("when", "spawn", "set", "send") if key in move | other] or ["to"]
+    )
+    move.pop(key, None)
+    move |= {key: other[key]} if key in other else {}
+    return old, new
+
+
 @pytest.mark.parametrize("making", ["at once", "on demand", "in turn"])
-def test_a_change_that_no_step_can_see_breaks_nothing(making):
-    for seed in range(5):
-        definition = crowd(random.Random(seed), making)
-        old, new = map(stateward.load, (definition, definition | {"rules": {}}))
+def test_if_nothing_breaks_the_executor_goes_the_same_way(making, short_loops):
+    verdicts = Counter()
+    for seed in range(SEEDS):
+        try:
+            old, new = map(stateward.load, mutated(rng := random.Random(seed), making))
+        except stateward.LoadError:  # such as a reply to a request from outside
+            continue
         diff = compare([old], [new])
-        assert (diff.complete, {change.code for change in diff.changes}) == (
-            True,
-            {"claim-removed"},
-        )
+        verdicts[bool(diff.breaking), bool(diff.changes)] += 1
+        clock = stateward.FakeClock()
+        both = [stateward.Executor(system, clock=clock) for system in (old, new)]
+        for id in map(str, range(0 if diff.breaking or not diff.changes else 8)):
+            both[0].create(id), both[1].create(id)
+            for _ in range(15):
+                clock.advance(rng.choice([0, 0, 0, 60]))
+                item = f"item[{rng.randint(1, 3)}]"
+                asked = [(f"{item}.go", "user"), (f"{item}.stop", "bank"), ("hub.poke", "clerk")]
+                event, by = rng.choice(asked)
+                if both[0].send(id, event, by=by).ok:
+                    assert both[1].send(id, event, by=by).ok, seed
+                assert both[0].get(id).state == both[1].get(id).state, seed
+    assert verdicts[True, True]
+    assert verdicts[False, True]
 
 
 def test_the_store_counts_the_instances_of_the_machine_that_changes(tmp_path):
