@@ -107,6 +107,13 @@ def test_xstate_may_leave_an_inner_final_state_but_no_other():
     assert ("error", "exit-from-final", "z") in findings(text.replace("LAST", last), "m.ts")
 
 
+@pytest.mark.parametrize(("end", "severity"), [("failed", "warning"), ("done", "error")])
+def test_xstate_need_not_reach_an_end_that_is_a_failure(end, severity):
+    text = """createMachine({ initial: 'a', states: { a: { on: { OK: 'b', NO: 'END' } },
+      b: { on: { GO: 'c' } }, c: { on: { GO: 'b' } }, END: { type: 'final' } } })"""
+    assert findings(text.replace("END", end), "m.ts") == [(severity, "cannot-finish", "m")]
+
+
 def test_a_failure_that_is_swallowed_is_given_as_the_reason_of_a_hang():
     text = """createMachine({ initial: 'a', states: {
       a: { invoke: { src: 'load', onDone: 'z', onError: [{}] } }, z: { type: 'final' } } })"""

@@ -106,6 +106,16 @@ def test_imports_are_followed(project, line):
         "_valid_transitions: dict[\n  str, list\n] = {'a': ['b'], 'b': ('c',)}",
         "STATES = {'a': ['b'], 'b': ['c'], 'c': []}\ndef f(s, x): assert x in STATES[s.state]",
         "_JOB_TRANSITIONS = frozenset(\n  (('a', 'b'), ('b', 'c')))",
+        "TRANSITIONS = {('a', 'b'): 'go', ('b', 'c'): 'go'}",
+        (
+            "from enum import IntEnum\nS, E = IntEnum('S', 'a b, c'), IntEnum('E', ['x', 'y'])\n"
+            "TRANSITIONS = {(S.a, S.b): E.y, (S.b, S.c): E.x}"
+        ),
+        (
+            "import enum\nclass Base(enum.Enum): ...\nS = Base('S', [('A', 'a'), ('B', 'b')])\n"
+            "TRANSITIONS = {S.A.value: [S.B.value], S.B.value: ['c']}"
+        ),
+        "TRANSITIONS = {'a': [dict(dest='b', trigger='go')], 'b': [{'to': 'c'}]}",
         "NEXT_STATUS = dict(a=['b'], b=frozenset({'c'}), c=[])",
         "TRANSITIONS = MappingProxyType({('a', 'go'): 'b', ('b', 'go'): 'c'})",
         "class Job:\n  FSM = {'a': {'go': 'b'}, 'b': {'go': 'c'}, 'c': {}}",
@@ -201,6 +211,12 @@ def test_a_copy_of_a_table_with_more_moves_is_a_machine_too(project):
     text = "JOB_TRANSITIONS = [('a', 'b'), ('b', 'c')]\n"
     specs, _ = project({"m.py": text + "RUN_TRANSITIONS = JOB_TRANSITIONS + [('c', 'a')]"})
     assert [len(moves(spec)) for spec in specs] == [2, 3]
+
+
+def test_imports_that_go_round_in_a_circle_hide_no_machine(project):
+    text = f"from conf import KEY\nKEY.upper()\nm = Machine({STATES}, initial='a')"
+    (spec,), unread = project({"m.py": MACHINE + text, "conf/__init__.py": "from .local import *"})
+    assert (moves(spec), unread) == ([("a", "b")], [])
 
 
 def test_a_later_base_class_does_not_hide_the_machine(project):

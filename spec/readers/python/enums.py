@@ -51,6 +51,24 @@ def make_enum(kind: PyClass, bases: list[str]) -> None:
             kind.members.append(member)
 
 
+def from_call(call: Called, base: Value, bases: list[str]) -> PyClass | None:
+    """`Enum("Stage", "new old")`, with the names in a text or a list, or with their values."""
+    title, given = map(known, call.args)
+    names = given.replace(",", " ").split() if isinstance(given, str) else []
+    rows = [Const(name, call.at) for name in names] or call.args[1]
+    rows = list(rows.items()) if isinstance(rows, dict) else rows
+    if call.kwargs or not isinstance(rows, list | tuple):
+        return None
+    kind = PyClass(str(title), call.at, [base], PyScope(call.at.file))
+    for number, row in enumerate(map(one_or_many, rows), 1):
+        if len(row) not in (1, 2) or not isinstance(name := known(row[0]), str):
+            return None
+        automatic = Const(name.lower() if "StrEnum" in bases else number, row[0].at)
+        kind.scope.names[name] = row[1] if row[1:] else automatic
+    make_enum(kind, bases)
+    return kind
+
+
 def choices_class(call: Called) -> PyClass | None:
     """`model_utils.Choices`, whose rows are a value, perhaps a name for it, and perhaps a label."""
     members: list[Const] = []

@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import reduce
 from pathlib import PurePath
 
 from ...problems import LoadError, Position, Problem
@@ -47,6 +48,7 @@ class PythonProgram(Statements):
         self._project = project
         self._found: dict[tuple[str, str], tuple[str, list[str]] | None] = {}
         self._loading = 0
+        self._following: set[tuple[str, str]] = set()  # imports may lead round in a circle
         self.subject = ""  # the file whose machines are wanted
         self.home = ""  # the file whose classes are being tried out, which gets their machines
         self.followed: set[Position] = set()  # the calls that have changed some machine
@@ -98,7 +100,7 @@ class PythonProgram(Statements):
         key = name.path, posixpath.dirname(name.file)
         if key not in self._found:
             self._found[key] = self._locate(name)
-        if (located := self._found[key]) is None:
+        if (located := self._found[key]) is None or key in self._following:
             return None
         file, rest = located
         if file not in self.modules and self._loading >= _MAX_IMPORTS:
@@ -107,9 +109,11 @@ class PythonProgram(Statements):
             found: Value = self.module(file, self._project.text(file) or "")
         except LoadError:
             return None
-        for word in rest:
-            found = self.attribute(found, word)
-        return found
+        self._following.add(key)
+        try:
+            return reduce(self.attribute, rest, found)
+        finally:
+            self._following.discard(key)
 
     def _locate(self, name: Imported) -> tuple[str, list[str]] | None:
         """The file of the longest part of a dotted name that is a module, and the rest of it."""
@@ -267,6 +271,12 @@ class PythonProgram(Statements):
                 return self.run(callee.function, [callee.receiver, *call.args], call.kwargs)
             case PyFunction() if callee.at.file == scope.file or self._is_of_a_library(scope):
                 return self.run(callee, call.args, call.kwargs)
+            case (
+                PyClass(members=[]) | Imported(path="enum.Enum" | "enum.IntEnum" | "enum.StrEnum")
+            ) if len(call.args) == 2:
+                call.args = [self.resolved(arg) for arg in call.args]
+                bases = [base.rpartition(".")[2] for base in self.foreign_names(callee)]
+                return enums.from_call(call, callee, bases)
             case PyClass(members=list() as members):
                 return next((each for each in members if [each] == call.args), None)
             case PyClass():

@@ -25,6 +25,7 @@ from .values import (
     constant,
     elements,
     is_none,
+    known,
     unknowable,
 )
 
@@ -41,6 +42,7 @@ _PARTIAL = re.compile(r"\b(?:auto|automatic|manual|admin|staff|extra|additional|
 _LOOKUP = re.compile(
     r"(?:in|return) (?:\w++\.)?(\w++)(?:\[|\.get\()[\w.]*?stat(?:e|us)(?:\.value)?[],)]"
 )
+_TO = ("dest", "to", "target")
 _Row = tuple[Value, Value, Value]  # from, event or None, to
 
 
@@ -129,6 +131,8 @@ def _tables(title: str, table: PyDict, says_so: bool) -> Iterator[FoundMachine]:
         found = FoundMachine(title, table.at)
         if _PARTIAL.search(_words(title)):
             found.doubt = "its name says that it holds only some of the moves"
+        elif _keys_are_moves(table):
+            found.doubt = "it may say something of only some of the moves"
         yield found.read(partial(_reading, found, table))
     elif says_so:  # a table for each kind of thing
         for key, inner in table.items():
@@ -137,15 +141,34 @@ def _tables(title: str, table: PyDict, says_so: bool) -> Iterator[FoundMachine]:
 
 
 def _rows(table: PyDict) -> Iterator[_Row]:
+    keys_are_moves = _keys_are_moves(table)
     for key, value in table.items():
         if isinstance(key, tuple) and len(key) == 2:
-            yield key[0], key[1], value
+            yield (key[0], None, key[1]) if keys_are_moves else (key[0], key[1], value)
         elif isinstance(value, dict):
             yield from ((key, event, target) for event, target in value.items())
         elif (targets := elements(value)) is not None:
-            yield from ((key, None, target) for target in targets)
+            yield from ((key, None, _target(target)) for target in targets)
         elif not is_none(value):
             yield key, None, value if isinstance(value, NotKnown) else [value]
+
+
+def _keys_are_moves(table: PyDict) -> bool:
+    """As in `{(status, next): event}`, which has the shape of `{(status, event): next}`."""
+    rows = [(*key, value) for key, value in table.items() if isinstance(key, tuple) and key[1:]]
+    if not rows:
+        return False
+    first, second, last = (
+        {(_owner(v), _sketch(v)) for row in rows if isinstance(v := row[place], Const | NotKnown)}
+        for place in (0, 1, -1)
+    )
+    return len(first & second) > len(first & last)
+
+
+def _target(move: Value) -> Value:
+    """A move may be a dict that says more of it."""
+    named_so = (v for k, v in move.items() if known(k) in _TO) if isinstance(move, dict) else None
+    return next(named_so, move) if named_so else move
 
 
 def _is_a_machine(table: PyDict, says_so: bool) -> bool:

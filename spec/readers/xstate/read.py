@@ -23,6 +23,7 @@ _INVOKE_KEYS = {
 }  # fmt: skip
 _RESTING = Excuse("dead-end", "note", "in XState that is how a screen or a region rests")
 _REENTRY = Excuse("endless-loop", "warning", "but XState enters fewer states again: see the notes")
+_ENDLESS = Excuse("cannot-finish", "warning", "but it ends only on failure, so that may be meant")
 _PARTIAL_END = "in XState an inner final state ends only its parent, and may be left"
 _ROUTE = "xstate.route"
 _WHOLE = "(machine)"
@@ -65,6 +66,9 @@ def machine(
     tree = chart.machine()
     outline.errors.raise_any()
     doubts = [_REENTRY] if outline.notes.keys() & {"regions", "spans", "kept", "again"} else []
+    ends = [state.name.text for state in outline.root.regions if state.type == "final"]
+    if ends and all(re.search("(?i)error|fail", name) for name in ends):
+        doubts.append(_ENDLESS)
     inner = (s for s in outline.states[1:] if s.type == "final" and s.parent is not outline.root)
     left = Excuse("exit-from-final", "note", _PARTIAL_END, frozenset(map(outline.key, inner)))
     dialect = PROGRAM._replace(excuses=(_RESTING, left, *doubts, *chart.results.excuses))
