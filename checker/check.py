@@ -13,7 +13,7 @@ from ..spec.problems import StopError, suggest
 from .examination import NO_MEMORY
 from .findings.comments import without_accepted
 from .passes import Passes
-from .report import Fails, Finding, Report, is_error
+from .report import Fails, Finding, Repair, Report, is_error
 from .search.budget import Budget
 from .search.space import UntimedSpace
 from .summary import UNTIMED_CODES, summary
@@ -130,7 +130,16 @@ def _confirmed(report: Report, passes: Passes, world: World, budget: Budget) -> 
         if wider.stopped:
             stopped = f"with {_MORE} more instances, which some findings depend on, {wider.stopped}"
             report = replace(report, complete=False, stopped=stopped)
-    findings = (f for f in report.findings if f not in doubtful or f.identity in kept)
+    hint = Repair(
+        f"this holds with up to {_MORE} more instances than `many`; if it takes more, raise that"
+    )
+    findings = (
+        replace(f, repairs=(*f.repairs, hint))
+        if f.identity in asked or f.code == "cannot-finish"
+        else f
+        for f in report.findings
+        if f not in doubtful or f.identity in kept
+    )
     return replace(report, findings=tuple(findings))
 
 

@@ -18,7 +18,7 @@ from ..spec.semantics.evaluate import Opaque
 from .examination import FAMILIES, Effort, ExactExamination, Examination
 from .findings import timers
 from .findings.context import FindingContext
-from .findings.witnesses import UntimedWitnesses
+from .findings.witnesses import FOR_SOME_AMOUNTS, UntimedWitnesses
 from .report import is_error
 from .search.budget import Budget
 from .search.space import UntimedSpace
@@ -47,13 +47,17 @@ class Passes:
         self.left_abstract: dict[str, str] = {}  # `time` or `amounts`, and why
 
     def run(self) -> None:
-        if not (self._world.values.has_wide_sums and self._with_unknowns(_FIRST_GO, False)):
+        values = self._world.values
+        needs_solver = values.has_wide_sums or values.has_deadline_variables
+        if not (needs_solver and self._with_unknowns(_FIRST_GO, False)):
             self.all.append(cut := Examination(self._world, self._budget))
             cut.run()
             self.untimed = self.best = cut
             if cut.context.space.complete and _amounts_matter(cut):
                 self._try_unknowns(cut)
         assert self.untimed
+        if any(doubt.endswith(FOR_SOME_AMOUNTS) for doubt in self.untimed.verdicts.approximations):
+            self._with_unknowns(_FIRST_GO, False, closely=True)
         if (
             self._needs_time
             and self.untimed.context.explored
@@ -62,7 +66,7 @@ class Passes:
             self._with_clocks(self.untimed)
         assert self.best
         shown = {key for each in self.all for key in each.verdicts.findings}
-        if self.best.verdicts.undecided.keys() - shown and self._world.values.has_inexact_flows:
+        if self.best.verdicts.undecided.keys() - shown and values.has_inexact_flows:
             self._with_samples(self.best)
 
     def judge(self, space: UntimedSpace[Any]) -> None:
@@ -88,10 +92,10 @@ class Passes:
             self.best = examination
         return not examination.has_given_up
 
-    def _with_unknowns(self, most_states: int, judges_a_part: bool) -> bool:
-        from .amounts.world import UnknownWorld
+    def _with_unknowns(self, most_states: int, judges_a_part: bool, closely: bool = False) -> bool:
+        from .amounts.world import CloselyWatchedWorld, UnknownWorld
 
-        world = UnknownWorld(
+        world = (CloselyWatchedWorld if closely else UnknownWorld)(
             self._world.spec, self._world.assume, self._world.limit, spare=self._world.spare
         )
         if is_done := self._exactly(
@@ -140,12 +144,10 @@ class Passes:
 
 def _amounts_matter(cut: Examination) -> bool:
     """Whether the cut at literals has had to guess."""
-    if not (values := cut.world.values).has_inexact_flows:
-        return bool(cut.verdicts.undecided) and values.has_deadline_variables
-    if values.has_wide_sums or cut.context.has_guessed:
+    if (values := cut.world.values).has_deadline_variables or values.has_wide_sums:
         return True
-    if cut.verdicts.undecided and values.has_deadline_variables:
-        return True
+    if not values.has_inexact_flows or cut.context.has_guessed:
+        return values.has_inexact_flows
     moves = (part for move in cut.context.space.fired for part in (move, *move.recalled))
     return any(map(_compares_gaps, moves))
 
@@ -162,6 +164,8 @@ def _compares_gaps(move: Move) -> bool:
 
 def _durations_matter(context: FindingContext) -> bool:
     """One run of deadlines alone can wait for everything else, and everything else for it."""
+    if context.world.values.has_deadline_variables:
+        return True
     timed = set()
     for process, moves in context.moves.items():
         if any(a.kind == "within" for move in moves for a in move.assumed):

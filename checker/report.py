@@ -35,6 +35,7 @@ class TraceStep:
     recalled: tuple["TraceStep", ...] = ()  # the deferred messages that got an answer in it
     at: float = 0.0  # seconds since creation
     spawns: tuple[str, ...] = ()  # the addresses of the instances that it makes
+    repeats: tuple[int, int] | None = None  # so many steps, up to this, come so many more times
     taken: tuple[int, ...] = field(default=(), compare=False)  # among its machine's transitions
 
     def to_json(self) -> dict[str, Value]:
@@ -46,6 +47,7 @@ class TraceStep:
         found |= {
             name: list(getattr(self, name)) for name in ("assumes", "sends", "spawns", "failed")
         }
+        found["repeats"] = self.repeats and dict(zip(("steps", "times"), self.repeats, strict=True))
         found["recalled"] = [step.to_json() for step in self.recalled]
         moved = {"from": [*self.source], "to": [*self.target], "actions": [*self.actions]}
         given = {key: value for key, value in found.items() if value}

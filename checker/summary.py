@@ -51,7 +51,10 @@ def summary(passes: Passes, budget: Budget, stopped: str | None) -> Report:
         allowed=len(context.allowed),
         superseded=backlog.superseded_facts(context),
         approximations=approximations,
-        every_amount=world.has_unknowns and not stopped and not _is_inexact(best),
+        every_amount=world.has_unknowns
+        and world.values.has_inexact_flows
+        and not stopped
+        and not _is_inexact(best),
         max_delays=delays,
         many={m.name: m.many for m in spec.machines.values() if m.many},
         lacks_instances=context.lacks_instances,

@@ -23,6 +23,13 @@ MAX_STATES, MAX_MOVES = 500, 1000  # for Graphviz
 _WRITERS = {"mermaid": "mermaid", "plantuml": "plantuml", "text": "terminal"}
 
 
+class _UnsaidTheme(str):
+    """Pictures are light, and a page follows its reader's system."""
+
+
+_UNSAID = _UnsaidTheme("light")
+
+
 @overload
 def draw(
     spec: Source | Sequence[Source], format: Literal["png", "pdf"], **options: object
@@ -40,7 +47,7 @@ def draw(  # type: ignore[misc]
     format: str = "svg",
     *,
     terse: bool = False,
-    theme: str | None = None,
+    theme: str = _UNSAID,
     focus: str | None = None,
     depth: int = 1,
     matrix: bool = False,
@@ -53,10 +60,10 @@ def draw(  # type: ignore[misc]
     `findings` marks what `check` finds under `assume`, and `trace` draws the counterexample of
     the finding with that number. Raises ValueError if the picture cannot be made.
     """
-    for what, given, known in (("format", format, FORMATS), ("theme", theme or "light", THEMES)):
+    for what, given, known in (("format", format, FORMATS), ("theme", theme, THEMES)):
         if given not in known:
             raise DrawError(f"there is no {what} `{given}`; {suggest(given, known)}")
-    colours = THEMES[theme or "light"]
+    colours = THEMES[theme]
     if (matrix or trace is not None) and format not in (*IMAGES, "dot"):
         raise DrawError(
             f"a {'matrix' if matrix else 'trace'} is drawn as svg, "
@@ -99,7 +106,9 @@ def draw(  # type: ignore[misc]
     if format == "html":
         from . import page
 
-        return page.write(picture, reports, parse_faults(faults), theme)
+        return page.write(
+            picture, reports, parse_faults(faults), None if theme is _UNSAID else theme
+        )
     return _written(picture, format, colours, matrix)
 
 

@@ -33,6 +33,9 @@ def assert_replays(spec, finding):
         c for c in instance.changes if c.request or c.step.microsteps[:1] != start_of(c)
     )
     moves = [s for s in finding.trace if s.kind == "deadline" or s.outcome == "applied"]
+    for place, step in reversed(list(enumerate(moves, 1))):
+        length, times = step.repeats or (0, 0)
+        moves[place:place] = moves[place - length : place] * times
     assert made[: len(moves)] == [(step.target, step.actions) for step in moves]
     if len(made) == len(moves):  # otherwise another deadline fell due at the very same moment
         assert_fault(spec, finding, instance, answers)

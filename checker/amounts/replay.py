@@ -39,7 +39,7 @@ class Replay:
         state, done = seed._replace(processes=processes), Run()
         for step, (move, after) in enumerate(run):
             same = (
-                (made, target)
+                (made, target._replace(passed=after.passed))
                 for made, targets in self._real.attempt(state, self._action(move.action, step))
                 if _account(made) == _account(move)
                 for target in targets

@@ -7,12 +7,13 @@ from typing import Any
 
 import z3
 
-from ..search.budget import UndecidedError
+from ..search.budget import GaveUpError, UndecidedError
 from .formulas import UnknownNumber, all_of, any_of, exact, is_linear, linear, number, unknowns_in
 
 EASY = 300_000  # of Z3's own steps, for a question about one move
 HARD = 3_000_000  # for one about a whole run, or about all runs
 _IN_ALL = 12_000_000  # after which every question is given up as early as an easy one
+_MOST_UNANSWERED = 8  # of those about one move
 _STEPS_A_TICK = 100
 _TICKS_A_QUESTION = 20
 _TICKS_A_SMALL_QUESTION = 3
@@ -21,7 +22,7 @@ _BACKSTOP = 20_000  # milliseconds, should Z3 work without counting
 
 class Solver:
     def __init__(self, tick: Callable[[], None]) -> None:
-        self._tick, self._spent = tick, 0
+        self._tick, self._spent, self._unanswered = tick, 0, 0
         self._possible: dict[tuple[str, ...], bool] = {(): True}
         self._parsed = cache(lambda text: _parse(linear(text), self._incremental.ctx))
         self._covered: dict[tuple[str, ...], bool] = {}
@@ -36,9 +37,13 @@ class Solver:
                     z3.Z3_solver_assert(
                         solver.ctx.ref(), solver.solver, self._parsed(condition).ast
                     )
-                self._possible[conditions] = _answer(solver, solver.check) != z3.unsat
+                answer = _answer(solver, solver.check)
             finally:
                 solver.pop()
+            self._possible[conditions] = answer != z3.unsat
+            self._unanswered += answer == z3.unknown
+            if self._unanswered > _MOST_UNANSWERED:
+                raise GaveUpError("the conditions of its steps are too hard for the solver")
             self._charge(_TICKS_A_SMALL_QUESTION)
         return self._possible[conditions]
 

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator
 from fractions import Fraction
 
 from ..clocks import zones
+from ..clocks.appointments import appointments, newly_passed
 from ..clocks.clocks import Bound, Dial, WorldClocks
 from ..clocks.passing import Federation
-from ..clocks.schedule import appointments
 from ..world.moves import Move
 from ..world.world import World, WorldState
 from .amount import Amount
@@ -38,7 +38,9 @@ class Timing:
         onward = (f"(= {name} {value})" for name, value in zip(names, values, strict=True))
         at_once = [f"(= {_WAIT} 0.0)"] * passage.is_instant
         waiting = _meeting((*dial.limits, *passage.guard))
-        return all_of((*at_once, waiting, *self._appointments(state, move), *onward))
+        past = filter(None, map(Amount.of, newly_passed(state, move, target)))
+        come = (f"(>= {_THEN} {due.as_sort('Real').replace(NOW, NEXT)})" for due in past)
+        return all_of((*at_once, *come, waiting, *self._appointments(state, move), *onward))
 
     def ending(self, state: WorldState, within: Federation) -> str:
         """A wait that brings the clocks into one of some zones."""

@@ -17,7 +17,7 @@ from .unknown_values import UnknownValues
 
 T = TypeVar("T")
 
-_MOST_CONDITIONS = 400  # on one way through a step
+_MOST_CONDITIONS = 48  # on one way through a step
 _MOST_CASES = 2_000
 
 

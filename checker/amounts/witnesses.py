@@ -11,7 +11,7 @@ from functools import cached_property
 
 from ...spec.model.definition import Transition
 from ..findings.exact_witnesses import ExactWitnesses
-from ..findings.witnesses import Witness
+from ..findings.witnesses import FOR_SOME_AMOUNTS, Witness
 from ..search.budget import UndecidedError
 from ..search.exact.graph import Edge
 from ..search.exact.routes import Aim
@@ -42,7 +42,7 @@ class AmountWitnesses(ExactWitnesses):
         self._has_appointments = any(deadline.variable is not None for deadline in deadlines)
 
     def real_moves(self) -> Collection[Move]:
-        """A transition counts as taken only if some values take it."""
+        """A transition counts as taken only if some values take it, at whatever time."""
         space, by_transition = self._space, dict[Transition, set[Move]]()
         if self._world.is_timed or not space.complete:
             return space.fired
@@ -53,7 +53,7 @@ class AmountWitnesses(ExactWitnesses):
         for transition, moves in reversed(by_transition.items()):
             if transition not in taken:
                 try:
-                    way = self._way(Aim(space.enabling(moves), moves=moves), is_needed=False)
+                    way = self._real_way(Aim(space.enabling(moves), moves=moves), False, False)
                 except UndecidedError:
                     which = f"the move at line {transition.position.line}"
                     self.approximations[f"whether {which} is ever taken was not decided"] = None
@@ -90,7 +90,7 @@ class AmountWitnesses(ExactWitnesses):
             if len(unsure) in (0, before):
                 break
         if unsure and self._may_reach(self._space.reachable.in_states(sorted(unsure))):
-            self.approximations[f"{about} for some amounts, but this is not proved for all"] = None
+            self.approximations[f"{about} {FOR_SOME_AMOUNTS}"] = None
 
     def _may_reach(self, states: ZoneSet) -> bool:
         try:
@@ -99,21 +99,21 @@ class AmountWitnesses(ExactWitnesses):
             return True
 
     def _way(self, aim: Aim, is_needed: bool) -> list[Edge] | None:
+        return self._real_way(aim, is_needed, self._has_appointments)
+
+    def _real_way(self, aim: Aim, is_needed: bool, has_appointments: bool) -> list[Edge] | None:
         """One that some values take."""
         effort, solver = HARD if is_needed else EASY, self._world.solver
         if (way := super()._way(aim, is_needed)) is None:
             return None
         try:
-            if (
-                solver.values(self._formula(aim, way, self._has_appointments), (), effort)
-                is not None
-            ):
+            if solver.values(self._formula(aim, way, has_appointments), (), effort) is not None:
                 return way
         except UndecidedError:
             pass  # the arithmetic is nonlinear, and a proof may not need it
         if any(self._is_ruled_out(aim, kept, effort) for kept in self._outlines):
             return None
-        has_time = self._world.is_timed or self._has_appointments
+        has_time = self._world.is_timed or has_appointments
         if short := self._relations.whole(aim, has_time).short_way_to_the_end(solver, effort):
             return list(filter(None, short))
         for with_time in (False, True)[: 1 + has_time]:

@@ -11,13 +11,12 @@ it held before. Otherwise a state may be one that no values reach, which `horn.p
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property, partial
-from itertools import chain
 from typing import NamedTuple
 
-from ...spec.model.definition import Spec, Term, Value, Variable
+from ...spec.model.definition import Spec, Value, Variable
 from ...spec.semantics.evaluate import compile_condition
 from ..world.actions import WorldAction
-from ..world.conditions import rule_terms, truths
+from ..world.conditions import truths
 from ..world.moves import Move
 from ..world.process import Process
 from ..world.world import Source, Successors, World, WorldState
@@ -26,6 +25,7 @@ from .formulas import NEXT, NOW, UnknownNumber
 from .solver import Solver
 from .unknown_values import UnknownValues
 from .view import UnknownView
+from .watching import watched
 
 _EARLIER = "!"  # marks the unknowns before a move, where `NOW` is needed for those after it
 
@@ -42,6 +42,7 @@ class Transfer(NamedTuple):
 
 class UnknownWorld(World):
     has_unknowns = True
+    watches_closely = False
     values: UnknownValues
     _view: UnknownView
 
@@ -54,7 +55,7 @@ class UnknownWorld(World):
 
     def ways(self, state: WorldState, move: Move, target: WorldState) -> list[Transfer]:
         """For a move that the search has made."""
-        return self._ways[state, move][target]
+        return self._ways[state, move][target._replace(passed=frozenset())]
 
     def _values(self, spec: Spec) -> UnknownValues:
         self._conditions: dict[Move, tuple[str, ...]] = {}
@@ -103,18 +104,12 @@ class UnknownWorld(World):
 
     @cached_property
     def _watched(self) -> list[Callable[..., bool]]:
-        guards = [t.when.term for m in self.spec.machines.values() for t in m.transitions if t.when]
-        terms = (
-            self.as_each_reads(a)
-            for term in (*rule_terms(self.spec), *guards)
-            for a in _atoms(term)
-        )
-        return [
-            compile_condition(atom, "")
-            for atom in dict.fromkeys(chain(*terms))
-            if not any(part.kind in ("field", "guard") for part in atom.walk())
-            if any(map(self.values.is_unknown, self.values.variables_in(atom)))
-        ]
+        terms = watched(self, self.values, self.watches_closely)
+        return [compile_condition(term, "") for term in terms]
+
+
+class CloselyWatchedWorld(UnknownWorld):
+    watches_closely = True
 
 
 def amounts_in(state: WorldState) -> list[Amount]:
@@ -122,14 +117,6 @@ def amounts_in(state: WorldState) -> list[Amount]:
     data = (value for process in state.processes for value in process.machine.data)
     fields = (v for queue in state.buffers for entry in queue for _, v in entry.message.payload)
     return list(dict.fromkeys(value for value in (*data, *fields) if isinstance(value, Amount)))
-
-
-def _atoms(term: Term) -> Iterator[Term]:
-    if term.kind in ("and", "or", "not"):
-        for part in term.parts:
-            yield from _atoms(part)
-    else:
-        yield term
 
 
 class _Renaming:

@@ -4,61 +4,50 @@ Each demand is "step b comes at least d after step a", so the earliest times tha
 are longest paths, found by relaxing the demands until none is left unmet.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from decimal import Decimal
-from typing import NamedTuple
+from types import MappingProxyType
 
-from ...spec.model.definition import Value
-from ..world.actions import FireDeadline
 from ..world.intervals import example
-from ..world.moves import Move
-from ..world.world import Run, World, WorldState
-from .clocks import BEFORE_THE_START, Bound, WorldClocks, goes_first, micros, turn_of
+from ..world.world import Run, World
+from .appointments import Appointment, appointments, newly_passed
+from .clocks import BEFORE_THE_START, Bound, WorldClocks, micros
+from .repeats import Repeat
 
 Demand = tuple[int, int, int]  # a, b and d, in microseconds; step 0 is the creation
+Repeats = Mapping[int, Repeat]  # by the step, from 1, after which they come
+NO_REPEATS: Repeats = MappingProxyType({})
 _MAX_ROUNDS = 500
 _MARGINS = (1000, 1)  # "before" means by a millisecond, or failing that a microsecond
 
 
-class Appointment(NamedTuple):
-    """A deadline that a variable holds, as some move finds it."""
-
-    due: Value  # seconds since creation
-    fires: bool  # in that move
-    yields: bool  # the move can happen when it is due
-
-
-def appointments(world: World, state: WorldState, move: Move | None) -> Iterator[Appointment]:
-    """With no move, for a wait in `state`."""
-    for process in world.processes.values():
-        _, data, armed, _ = state.processes[process.number].machine
-        for deadline, *_ in armed:
-            if deadline.variable is not None and data[deadline.variable] is not None:
-                yields = move is None or goes_first(move, turn_of(process, deadline))
-                fires = move is not None and move.action == FireDeadline(process, deadline)
-                yield Appointment(data[deadline.variable], fires, yields)
-
-
 def schedule(
-    world: World, run: Run, wish: float, ending: Sequence[Bound] = ()
+    world: World, run: Run, wish: float, ending: Sequence[Bound] = (), repeats: Repeats = NO_REPEATS
 ) -> list[float] | None:
     """Seconds since creation for each move, and then for the moment at which `ending` holds.
 
     `wish` stands for a time that the check left open.
     """
-    timetable = _Timetable(world, run, wish, ending)
+    timetable = _Timetable(world, run, wish, ending, repeats)
     for margin in _MARGINS:
         if times := timetable.earliest(margin):
-            return [time / 1e6 for time in times[1:]]
+            return [
+                (time + skipped) / 1e6
+                for time, skipped in zip(times, timetable.skipped, strict=True)
+            ][1:]
     return None
 
 
 class _Timetable:
-    def __init__(self, world: World, run: Run, wish: float, ending: Sequence[Bound]) -> None:
+    def __init__(
+        self, world: World, run: Run, wish: float, ending: Sequence[Bound], repeats: Repeats
+    ) -> None:
         self._world, self._wish, self._length = world, wish, len(run) + 2
         self._demands: list[Demand] = []
         self._strict: list[Demand] = []  # b comes more than d after a
         self._overdue: list[tuple[int, int]] = []  # the step is no later than that, or is at once
+        self.skipped = [0, 0]  # before each step, by repeats. The demands leave that time out
+        self._missed = [0]  # for each step, how much of that a clock which it starts does not count
         clocks = WorldClocks(world)
         state, starts = None, [0]  # for each clock, the step that started it
         dial = BEFORE_THE_START
@@ -69,18 +58,37 @@ class _Timetable:
                 self._demands.append((now, now - 1, 0))
             elif state:
                 self._keep(now, appointments(world, state, move))
+            self._keep(
+                now, (Appointment(due, True, None) for due in newly_passed(state, move, after))
+            )
             starts = [starts[origin] if origin else now for origin in passage.origins]
             state, dial = after, passage.target
+            self._missed.append(self.skipped[now])
+            self.skipped.append(self.skipped[now])
+            if repeat := repeats.get(now):
+                self._repeat(now, repeat)
         if ending and state:
             self._meet(len(run) + 1, starts, (*dial.limits, *ending))
             self._keep(len(run) + 1, appointments(world, state, None))
         self._demands.append((len(run), len(run) + 1, 0))
 
+    def _repeat(self, now: int, repeat: Repeat) -> None:
+        """The clocks that the round starts are started again in the last of the repeats."""
+        first, gap = now - repeat.steps, repeat.times * repeat.period
+        self._demands += [(first, now, repeat.period), (now, first, -repeat.period)]
+        self.skipped[now + 1] += gap
+        for step in range(first + 1, now + 1):
+            self._missed[step] += gap
+
     def _meet(self, now: int, starts: list[int], bounds: Iterable[Bound]) -> None:
         self._demands.append((now - 1, now, 0))
         for clock, other, limit, closed in bounds:
             a, b = (starts[each] if each else now for each in (other, clock))
-            (self._demands if closed else self._strict).append((a, b, -limit))
+            ahead, behind = (
+                self.skipped[now] if not each else self._missed[starts[each]]
+                for each in (other, clock)
+            )
+            (self._demands if closed else self._strict).append((a, b, ahead - behind - limit))
 
     def _keep(self, now: int, due: Iterable[Appointment]) -> None:
         for value, fires, yields in due:
@@ -88,6 +96,8 @@ class _Timetable:
                 continue
             if fires:
                 self._demands.append((0, now, micros(seconds)))
+            if yields is None:
+                continue
             if yields:
                 self._overdue.append((now, micros(seconds)))
             else:

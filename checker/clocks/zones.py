@@ -106,6 +106,28 @@ def raised(zone: Zone, clocks: Collection[int]) -> Zone:
     )
 
 
+def least(zone: Zone, clock: int) -> int:
+    return -(zone[clock] >> 1)
+
+
+def is_one_point(zone: Zone) -> bool:
+    """Whether each two of its clocks are a fixed time apart."""
+    size = isqrt(len(zone))
+    return all(
+        _sum(zone[i * size + j], zone[j * size + i]) == _ZERO for i in range(size) for j in range(i)
+    )
+
+
+def shifted(zone: Zone, clocks: Collection[int], by: int) -> Zone:
+    """Those clocks read so much more."""
+    size = isqrt(len(zone))
+    more = [2 * by * (clock in clocks) for clock in range(size)]
+    return tuple(
+        entry if entry == _NO_BOUND else entry + more[at // size] - more[at % size]
+        for at, entry in enumerate(zone)
+    )
+
+
 def earlier(zone: Zone) -> Zone:
     """All that waiting can bring into it."""
     size = isqrt(len(zone))

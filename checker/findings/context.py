@@ -161,17 +161,19 @@ class SecondLook(FindingContext):
         }
         for buffer, channel in world.buffers.items():
             if (capacity := capacities[_kind_of(buffer, channel)]) < buffer.capacity:
-                self._short -= space.holding(buffer, capacity, lambda event, tag: True)
+                self._short = self._short - space.holding(buffer, capacity, lambda event, tag: True)
         for name, kin in first.world.kin.items():
             if kin[0].is_instance:
                 every = Term("how_many", "", (Term("literal", "", value=True),), name)
-                self._short &= self.where(
+                self._short = self._short & self.where(
                     Term("<=", "", (every, Term("literal", "", value=len(kin))))
                 )
 
     def cannot_reach(
         self, goal: Any, fair: bool, near: Collection[Process], claim: str = ""
     ) -> Any:
+        if self.starved:
+            return super().cannot_reach(goal, fair, near, claim)
         missing = self.space.cannot_reach(goal, fair, near)
         if claim:
             self.witnesses.vouch(goal, missing, fair, claim)

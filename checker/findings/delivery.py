@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ...spec.model.definition import Event
-from ...spec.semantics.outcomes import Outcome
+from ...spec.semantics.outcomes import Outcome, Ruling
 from ..report import Finding, Repair
 from ..world.actions import ChannelAction
 from ..world.moves import Move
@@ -32,6 +32,12 @@ class _Wording:
     def fact_dropped(self) -> tuple[str, str]:
         fate = "taken for a resend" if self.step.outcome is Outcome.REPEAT else "refused"
         message = f"`{self.name}` can be {fate} in {self.state}, though it has already happened"
+        if self.step.ruling is Ruling.NOT_MADE:
+            message = f"`{self.name}` can be refused, for it comes before its instance is made"
+            return message, (
+                f"only a request that is applied makes one, so take it in {self.state} with a "
+                "`late` handler that remembers it; `defer` and `ignore` are not enough"
+            )
         if self.step.outcome is Outcome.INVALID or self.step.error:
             cause = self.step.error or "its payload lies outside the event's domains"
             return message, f"it is refused because {cause}; mend that first"

@@ -1,9 +1,11 @@
 """The runs that show findings, where the search knows the values of the clocks."""
 
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from typing import Any
 
 from ..clocks import zones
+from ..clocks.appointments import appointments
 from ..search.budget import UndecidedError
 from ..search.exact.graph import Edge
 from ..search.exact.routes import Aim
@@ -24,6 +26,13 @@ class ExactWitnesses(Witnesses):
         super().__init__(space.world, space)
 
     def of_states(self, target: Any, via: Any = None, within: Any = None) -> Witness | None:
+        """A run that ends between two deadlines of one moment shows least, so it comes last."""
+        dials = self._space.graph.dials
+        resting = target.meeting((node, dials[node].at_rest) for node in target.zones)
+        if resting and resting.zones != target.zones:
+            with suppress(UndecidedError):
+                if witness := self._find(Aim(resting, via, within)):
+                    return witness
         return self._find(Aim(target, via, within))
 
     def of_moves(self, target: Any, moves: Collection[Move], is_one: Any) -> Witness | None:
@@ -36,6 +45,16 @@ class ExactWitnesses(Witnesses):
             if about:
                 self.approximations[f"whether {about} was not decided"] = None
             return True
+
+    def is_too_late(self, states: ZoneSet, hopeless: ZoneSet) -> bool:
+        every, outgoing = self._space.graph.states, self._space.routes.outgoing
+        return any(
+            edge.target in hopeless.zones and every[edge.target].passed > every[node].passed
+            for node in states.zones
+            if not any(appointments(self._world, every[node], None))
+            for edge in outgoing.get(node, ())
+            if edge.target is not None
+        )
 
     def at_rest(self, states: ZoneSet) -> ZoneSet:
         """A deadline that is due is as good as fired: the state after it shows the same."""
@@ -73,6 +92,7 @@ class ExactWitnesses(Witnesses):
         """`run` is `way` as `world` has it."""
         end = way[-1].target
         assert end is not None
+        repeats = {number: edge.repeat for number, edge in enumerate(way, 1) if edge.repeat}
         endings = () if aim.moves else aim.target.zones[end]
-        witness = told(world, run, [tuple(zones.bounds(zone)) for zone in endings] or [()])
+        witness = told(world, run, [tuple(zones.bounds(zone)) for zone in endings] or [()], repeats)
         return witness._replace(end=self._space.graph.states[end])

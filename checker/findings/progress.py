@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from ...spec.model.definition import HandlerKind, Machine, State, Term, among, junction
+from ...spec.model.definition import ROOT, HandlerKind, Machine, State, Term, among, junction
 from ..report import Finding, Repair, is_deadlock
 from ..world.process import Life, Process
 from .context import FindingContext, PendingFinding
@@ -28,7 +28,14 @@ def _has_ended(process: Process) -> Term:
 
 
 def has_an_end(process: Process) -> bool:
+    if process.machine.finals_implied and not _can_end(process, process.machine.states[ROOT]):
+        return False  # a state that only looks final, in a region beside one that never ends
     return any(_is_end(process, state) for state in process.machine.states)
+
+
+def _can_end(process: Process, state: State) -> bool:
+    inner = (_can_end(process, process.machine.states[child]) for child in state.children)
+    return state.final or (all if state.parallel else any)(inner)
 
 
 def _owes_an_end(machine: Machine, is_ever_reached: bool) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import islice
+from typing import Any
 
 from ...spec.model.definition import Rule
 from ..report import Finding, Mishap, Repair
@@ -57,6 +58,13 @@ def _advice(pending: PendingFinding, is_missed_goal: bool = False) -> Repair:
             "make that deadline longer than the sender's own wait and its `max_delay` together, "
             "or wait for an answer before that move"
         )
+    if pending.trace and pending.blame and pending.blame.mishap is Mishap.DESIGN:
+        blamed = pending.trace.steps[pending.blame.step - 1]
+        if blamed.kind == "deadline" and not is_missed_goal:
+            return Repair(
+                f"make the deadline `{blamed.event}` longer, restart it with a `to` that "
+                "names its own state, or guard its move"
+            )
     if pending.blame and pending.blame.mishap is not Mishap.DESIGN:
         return Repair(_AFTER_A_MISHAP[pending.blame.mishap])
     if pending.waits:
@@ -66,6 +74,18 @@ def _advice(pending: PendingFinding, is_missed_goal: bool = False) -> Repair:
     if pending.blame:
         return Repair(f"guard the move of step {pending.blame.step}, unless too much is claimed")
     return Repair("change how the machine starts, unless too much is claimed")
+
+
+def _with_times_that_pass(
+    context: FindingContext, rule: Rule, goal: Any, hopeless: Any, starts: Any
+) -> Any:
+    """A state does not know how near a deadline in a variable is, only whether it has passed."""
+    if not context.witnesses.is_reached(goal, ""):
+        return context.showing(context.space.reachable)
+    if not starts & hopeless and context.witnesses.is_too_late(starts - goal, hopeless):
+        doubt = f"the rule `{rule.name}` may fail once the time in a deadline's variable has passed"
+        context.witnesses.approximations[doubt] = None
+    return hopeless
 
 
 def _judge_each(context: FindingContext, rule: Rule) -> Iterator[Finding]:
@@ -125,6 +145,8 @@ def _judge(context: FindingContext, rule: Rule) -> Iterator[Finding]:
         missing = context.cannot_reach(reached, rule.kind == "eventually", processes, claim)
         hopeless = context.showing(missing)
         if rule.kind == "possible":
+            if context.world.values.has_deadline_variables and context.world.is_timed:
+                hopeless = _with_times_that_pass(context, rule, reached, hopeless, starts)
             broken = pending.in_states(starts & hopeless, processes)
             how = f"it can happen that no run reaches `{rule.goal.text}`"
         else:

@@ -6,6 +6,7 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 from ..clocks.clocks import Bound
+from ..clocks.schedule import NO_REPEATS, Repeats
 from ..report import Trace
 from ..search.budget import UndecidedError
 from ..search.space import UntimedSpace
@@ -13,6 +14,8 @@ from ..traces.narrate import narrate
 from ..world.actions import CompareOrders, DeliverMessage
 from ..world.moves import Move
 from ..world.world import Run, World, WorldState
+
+FOR_SOME_AMOUNTS = "for some amounts, but this is not proved for all"
 
 
 class Witness(NamedTuple):
@@ -44,6 +47,10 @@ class Witnesses:
     def is_reached(self, states: Any, about: str, moves: Collection[Move] = ()) -> bool:
         """With one of `moves` made there. `about` words the claim, in case it is left open."""
         return bool(states)
+
+    def is_too_late(self, states: Any, hopeless: Any) -> bool:
+        """Whether one of `states`, with no deadline armed, leads to `hopeless` if a time passes."""
+        return False
 
     def at_rest(self, states: Any) -> Any:
         """Those of `states` that may show a finding about progress."""
@@ -85,10 +92,15 @@ class UntimedWitnesses(Witnesses):
         return next(move for move, targets in self._world.successors(here) if there in targets)
 
 
-def told(world: World, run: Run, endings: Iterable[Sequence[Bound]] = ((),)) -> Witness:
+def told(
+    world: World,
+    run: Run,
+    endings: Iterable[Sequence[Bound]] = ((),),
+    repeats: Repeats = NO_REPEATS,
+) -> Witness:
     """Raises UndecidedError unless it is a real run, after which the clocks can meet an ending."""
     whole = [*run, *_swapped(world, *run[-1])]
-    trace = next(filter(None, (narrate(world, whole, ending) for ending in endings)), None)
+    trace = next(filter(None, (narrate(world, whole, ending, repeats) for ending in endings)), None)
     if trace is None:
         raise UndecidedError("no clock allows the shortest run to it")
     if trace.assumes:

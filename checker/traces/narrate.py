@@ -13,7 +13,7 @@ from ...spec.semantics.chart import Message
 from ...spec.semantics.exploration import Assumption
 from ...spec.semantics.step import Step
 from ..clocks.clocks import Bound
-from ..clocks.schedule import schedule
+from ..clocks.schedule import NO_REPEATS, Repeats, schedule
 from ..report import Trace, TraceStep
 from ..world.actions import (
     ChannelAction,
@@ -45,20 +45,24 @@ class _Sent(NamedTuple):
     version: int
 
 
-def narrate(world: World, run: Run, ending: Sequence[Bound] = ()) -> Trace | None:
+def narrate(
+    world: World, run: Run, ending: Sequence[Bound] = (), repeats: Repeats = NO_REPEATS
+) -> Trace | None:
     """None if no clock allows it. At its end, time passes until the clocks meet `ending`."""
     run = [(move, state) for move, state in run if not isinstance(move.action, CompareOrders)]
     moves = [move for move, _ in run]
     deadlines = (d for m in world.spec.machines.values() for s in m.states for d in s.deadlines)
     wishes = _WISHES if any(d.variable is not None for d in deadlines) else (1,)
     for wish in wishes:
-        if (times := schedule(world, run, wish, ending)) is not None:
+        if (times := schedule(world, run, wish, ending, repeats)) is not None:
             break
     else:
         return None
     narrator = _Narrator(world, wish)
-    for (move, state), at in zip(run, times, strict=False):
+    for number, ((move, state), at) in enumerate(zip(run, times, strict=False), 1):
         narrator.tell(move, state, at)
+        if repeat := repeats.get(number):
+            narrator.repeat(moves[number - repeat.steps : number], repeat.times)
     narrator.numbers.fill_in()
     if until := times[-1] if run and times[-1] > times[-2] else None:
         narrator.lines.append(Line(until))
@@ -145,6 +149,12 @@ class _Narrator:
             told = replace(self._step(move, sent, after), recalled=recalled, at=at)
             self._follow(move, sent, after, len(self.steps))
             self.steps.append(told)
+
+    def repeat(self, moves: Sequence[Move], times: int) -> None:
+        """The script needs no line for them: the executor fires each deadline that is due."""
+        self.steps[-1] = replace(self.steps[-1], repeats=(len(moves), times))
+        for move in moves:
+            self._versions[move.action.process.name] += move.versions * times
 
     def _follow(self, move: Move, sent: _Sent | None, after: WorldState, number: int) -> None:
         """Do to our own buffers what step `number` does to the world's."""

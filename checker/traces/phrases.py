@@ -76,7 +76,14 @@ def _recall(offer: TraceStep) -> str:
 def work(step: TraceStep) -> list[str]:
     done = (("spawns", step.spawns), ("runs", step.actions), ("sends", step.sends))
     failed = [f"{action} fails" for action in step.failed]
-    return [f"{verb} {', '.join(names)}" for verb, names in done if names] + failed
+    return [f"{verb} {', '.join(names)}" for verb, names in done if names] + failed + _again(step)
+
+
+def _again(step: TraceStep) -> list[str]:
+    if not step.repeats:
+        return []
+    steps, times = step.repeats
+    return [f"then {'this' if steps == 1 else f'the last {steps} steps'} {times:,} more times"]
 
 
 def assumed(step: TraceStep) -> str:

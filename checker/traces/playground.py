@@ -10,8 +10,8 @@ from typing import NamedTuple
 from ...spec.model.definition import Fault, Spec, Value
 from ...spec.model.script import Line
 from ...spec.semantics.evaluate import compile_condition
+from ..clocks.appointments import appointments
 from ..clocks.clocks import Bound, Dial, WorldClocks, micros
-from ..clocks.schedule import appointments
 from ..findings.context import Identity
 from ..findings.violations import concurrent_pairs, violations
 from ..report import TraceStep
@@ -125,7 +125,7 @@ class Playground:
         limits = [
             (spot.clocks[b.clock], b.limit, b.closed) for b in (*dial.limits, *guard) if b.clock
         ]
-        limits += [(spot.now, max(micros(a.due), spot.now), a.yields) for a in due]
+        limits += [(spot.now, max(micros(a.due), spot.now), bool(a.yields)) for a in due]
         in_time = all(value + wait < limit + closed for value, limit, closed in limits)
         return wait if in_time and not (wait and dial.is_urgent) else None
 

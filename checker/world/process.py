@@ -72,6 +72,11 @@ class Process:
         self.messages = cache(self._messages)
 
     @cached_property
+    def deadline_variables(self) -> list[int]:
+        deadlines = (d for state in self.machine.states for d in state.deadlines)
+        return sorted({d.variable for d in deadlines if d.variable is not None})
+
+    @cached_property
     def numbered(self) -> dict[Transition, int]:
         return {t: number for number, t in enumerate(self.machine.transitions)}
 

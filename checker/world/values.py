@@ -40,6 +40,15 @@ class ValueFlow:
     sets_deadline: bool = False
 
     @property
+    def is_open_ended(self) -> bool:
+        """Whether its sums can grow past what is counted exactly."""
+        return self.has_sums and any(
+            domain.kind not in ("values", "bool", "str")
+            and not (domain.kind in _WHOLE and domain.high - domain.low < EXACT_RANGE)
+            for domain in self.domains
+        )
+
+    @property
     def has_wide_source(self) -> bool:
         return any(listed(source, self) is None for source in self.sources)
 
@@ -216,7 +225,7 @@ def listed(domain: Domain, flow: ValueFlow) -> list[Value] | None:
     """Every value of a domain that is small enough to try them all."""
     if domain.kind in ("values", "bool"):
         return list(domain.values)
-    most = NARROW_IN_SUMS if flow.computed else NARROW
+    most = NARROW_IN_SUMS if flow.computed and not flow.is_open_ended else NARROW
     if domain.kind in _WHOLE and domain.high - domain.low < most:
         return list(range(int(domain.low), int(domain.high) + 1))
     return None

@@ -56,6 +56,7 @@ class WorldState(NamedTuple):
     buffers: tuple[Queue, ...]
     overflowed: frozenset[Buffer] = frozenset()
     known: tuple[str, ...] = ()  # conditions that its unknown amounts meet
+    passed: frozenset[tuple[int, int]] = frozenset()  # see `clocks/appointments.py`
 
 
 Successors = list[tuple[Move, Sequence[WorldState]]]
@@ -182,7 +183,12 @@ class World:
     def is_urgent(self, state: WorldState) -> bool:
         """Whether its next move comes before any time passes."""
         self._view.state = state
-        return bool(self.starting(state)) or self._always(state)[1]
+        is_overdue = any(
+            queue[0].variable == variable
+            for number, variable in state.passed
+            for queue in state.processes[number].machine.armed
+        )
+        return is_overdue or bool(self.starting(state)) or self._always(state)[1]
 
     def _values(self, spec: Spec) -> Values:
         return Values(spec)
@@ -256,7 +262,7 @@ class World:
     def _apply(self, state: WorldState, moves: Iterable[Move]) -> Successors:
         found: Successors = []
         for move in moves:
-            started, processes, buffers, overflowed, _ = state
+            started, processes, buffers, overflowed, *_ = state
             process, step = move.action.process, move.step
             if step and (started > (at := process.number) or not step.error):
                 started += started == at  # then this is its start

@@ -58,7 +58,7 @@ def draw(
     from ...diagrams.draw import draw as picture_of
 
     if click.get_current_context().get_parameter_source("theme") is ParameterSource.DEFAULT:
-        options["theme"] = None  # a page then follows the reader's system
+        del options["theme"]  # a page then follows the reader's system
     output = None if str(output) == "-" else output
     if check and not output:
         raise click.UsageError("--check needs -o, the file to compare with")

@@ -120,3 +120,16 @@ def test_the_fuzzer_finds_a_wrong_sum_with_real_values():
     with pytest.raises(stateward.FuzzError) as caught:
         stateward.fuzz(EXAMPLES / "faulty" / "partial-refunds.yaml", seed=1)
     assert caught.value.failure.kind == "rule-broken"
+
+
+def test_a_trace_skips_the_rounds_of_a_short_deadline_inside_a_long_one():
+    machine = """
+        states:
+          a: {after: {14d: z}, states: {beat: {after: {500ms: beat}}}}
+          z: {final: true}
+        rules: {r: {never: z}}
+    """
+    trace = only("rule-broken", machine).trace
+    skipped = sum(step.repeats[1] for step in trace if step.repeats)
+    assert (len(trace) - 1 + skipped, trace[-1].at) == (14 * 86400 * 2, 14 * 86400)
+    assert len(trace) < 10

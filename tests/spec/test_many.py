@@ -87,7 +87,10 @@ def test_a_request_makes_an_instance_only_if_it_is_applied():
 def test_a_reply_goes_only_to_the_one_that_asked():
     instance = started(load("{on: {ask: [{when: n > 0, send: sender.answer}, {set: {n: 1}}]}}"))
     send(instance, "job[a].begin")
-    assert send(instance, "job[b].begin").state == ("job[a].busy", "job[b].done", "shop.open")
+    send(instance, "job[b].begin")
+    assert instance.instances("job") == ["job[a]", "job[b]"]
+    keys = [instance.charts["job"].keys(instance.peer(f"job[{id}]").active) for id in "ab"]
+    assert keys == [["busy"], ["done"]]
 
 
 def test_the_rest_of_a_step_sees_what_it_has_spawned():
@@ -120,3 +123,9 @@ def test_a_start_that_spawns_more_than_is_tried_is_no_pass():
     report = stateward.check(load("{on: {ask: {}}, entry: {spawn: [job, job, job]}}"))
     assert not report.ok
     assert "raise it" in report.stopped
+
+
+def test_a_step_that_spawns_more_than_is_tried_is_incomplete_and_no_error():
+    report = stateward.check(load(ASKED % "{to: shut, spawn: [job, job, job]}"))
+    assert "raise `many`" in report.stopped
+    assert not [f for f in report.findings if f.code in ("cannot-finish", "waits-forever")]

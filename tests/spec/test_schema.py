@@ -86,6 +86,11 @@ was: old
 initial: a
 data: {x: {type: int, was: y}}
 states: {a: {was: [b]}}
+---
+system: s
+machines:
+  shop: {initial: a, states: {a: {on: {e: {spawn: [{job: {n: 1}}]}}}}}
+  job: {many: 2, initial: a, data: {n: {type: int}}, states: {a: {}}}
 """
 SAMPLES = [data(text) for text in TEXTS.split("---")]
 

@@ -70,6 +70,11 @@ def _guard_last_move(site: Site, parts: Sequence[Term]) -> Iterator[Remedy]:
     if not trace or (blame and blame.is_early_deadline(trace)):
         return  # a machine that waits for a message cannot see its sender
     site = site.of((step := trace[-1]).machine)
+    senders = {channel.actor for channel in site.process.inbound if channel.sender}
+    if step.kind == "deadline" and any(
+        p.machine in senders - {site.machine.name} for part in parts for p in part.walk()
+    ):
+        return
     entered = {s for leaf in site.named(step.target) for s in (leaf.index, *leaf.ancestors)}
     entered -= {s for leaf in site.named(step.source) for s in (leaf.index, *leaf.ancestors)}
     others = [

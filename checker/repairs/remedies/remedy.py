@@ -40,7 +40,8 @@ class Site:
 
     def __init__(self, world: World, finding: Finding, machine: str | None = None) -> None:
         self.world, self.spec, self.finding = world, world.spec, finding
-        self.process: Process = world.named(machine or finding.machine or next(iter(world.kin)))[0]
+        named = self.spec.machine_at(machine or finding.machine or next(iter(world.kin)))
+        self.process: Process = world.kin[named.name][0]
         self.machine, self.table = self.process.machine, self.process.table
         self.root = self.machine.states[ROOT]
 

@@ -3,9 +3,11 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+from ...clocks.appointments import is_kept_waiting, with_passing
 from ...clocks.clocks import Dial, TimedMove, WorldClocks
+from ...clocks.repeats import Repeat
 from ...world.moves import Move
-from ...world.world import World, WorldState
+from ...world.world import Successors, World, WorldState
 
 NO_CLOCKS = Dial((), (), (), (0,), False)
 _NO_TIME = TimedMove(NO_CLOCKS, (), (0,), NO_CLOCKS, False)
@@ -16,6 +18,7 @@ class Edge(NamedTuple):
     move: Move
     target: int | None  # None: a full queue holds it back
     passage: TimedMove
+    repeat: Repeat | None = None  # only in a way: the rounds that it skips after this move
 
 
 class Graph:
@@ -42,11 +45,24 @@ class Graph:
             self._tick()
             edges = [
                 self._edge(source, move, target)
-                for move, targets in self.world.successors(self.states[source])
+                for move, targets in self._successors(self.states[source])
                 for target in (map(self.number, targets) if targets else (None,))
             ]
             self._edges[source] = edges
         return edges
+
+    def _successors(self, state: WorldState) -> Successors:
+        world, found = self.world, self.world.successors(state)
+        if not (self._clocks and world.values.has_deadline_variables):
+            return found
+        return [
+            (
+                move,
+                [each for target in targets for each in with_passing(world, state, move, target)],
+            )
+            for move, targets in found
+            if not is_kept_waiting(world, state, move)
+        ]
 
     def _edge(self, source: int, move: Move, target: int | None) -> Edge:
         if not self._clocks:

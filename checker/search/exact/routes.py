@@ -6,13 +6,16 @@ from itertools import count
 from typing import NamedTuple
 
 from ...clocks import zones
+from ...clocks.clocks import TimedMove
 from ...clocks.passing import Passing
+from ...clocks.repeats import is_idle, skipping
 from ...clocks.zones import Zone
 from ...world.moves import Move
 from ..budget import UndecidedError
 from .graph import Edge, Graph
 from .zone_sets import ZoneSet
 
+_LONGEST_ROUND = 24  # moves
 _RECENT = 12  # of a state's zones, those in which a new one is looked for
 
 
@@ -107,11 +110,28 @@ class Routes:
             exactly.add((node, has_passed, zone))
             if has_passed and (last := self._ending(aim, node, zone)) is not None:
                 return [*_edges(visit), *last]
+            if skipped := self._skipped(visit):
+                offer(node, skipped[1], skipped[0], visit.before)
             for edge in self.outgoing.get(node, ()):
                 if edge.target is None or edge.target not in distances:
                     continue
                 if reached := passing.after(zone, edge.passage):
                     offer(edge.target, reached, edge, visit)
+        return None
+
+    def _skipped(self, visit: _Visit) -> tuple[Edge, Zone] | None:
+        """If it ends a round of idle moves, its last move with many more such rounds."""
+        if not visit.edge or visit.edge.repeat or self._graph.world.values.has_deadline_variables:
+            return None
+        moves, earlier = list[TimedMove](), visit
+        while earlier.edge and earlier.before and len(moves) < _LONGEST_ROUND:
+            if earlier.edge.repeat or not is_idle(earlier.edge.move):
+                return None
+            moves.append(earlier.edge.passage)
+            earlier = earlier.before
+            is_round = earlier.edge == visit.edge and earlier.has_passed == visit.has_passed
+            if is_round and (found := skipping(earlier.zone, moves[::-1], visit.zone)):
+                return visit.edge._replace(repeat=found[0]), found[1]
         return None
 
     def _ending(self, aim: Aim, node: int, zone: Zone) -> list[Edge] | None:
