@@ -64,7 +64,14 @@ class Examination:
     context: FindingContext
     lacks_second_look = False
 
-    def __init__(self, world: World, budget: Budget, families: Iterable[Family] = FAMILIES) -> None:
+    def __init__(
+        self,
+        world: World,
+        budget: Budget,
+        families: Iterable[Family] = FAMILIES,
+        about_progress: Iterable[Family] = PROGRESS,
+    ) -> None:
+        self._about_progress = () if world.spare else about_progress
         self.world, self._budget, self._families = world, budget, tuple(families)
         self._safety, self._progress = Judgement(), Judgement()
         self._furthest: Callable[[], tuple[Any, Witnesses]] | None = None
@@ -73,6 +80,10 @@ class Examination:
     @property
     def verdicts(self) -> Judgement:
         return self._progress | self._safety
+
+    @property
+    def undecided_progress(self) -> dict[Identity, str]:
+        return self._progress.undecided
 
     @property
     def is_judged(self) -> bool:
@@ -86,8 +97,7 @@ class Examination:
         witnesses.approximations = self._safety.approximations
         self.context = FindingContext(self.world, space, witnesses, stopped)
         self._safety.collect(self._families, self.context)
-        if not self.world.spare:  # with spare instances, only what never happens is asked
-            self._progress.collect(PROGRESS, self.context)
+        self._progress.collect(self._about_progress, self.context)
 
     def finish(self) -> None:
         later = self._look_again() if self.context.is_in_doubt else None
@@ -97,6 +107,10 @@ class Examination:
         """After a stop."""
         if self._furthest:
             self.judge(*self._furthest(), stopped=True)
+
+    def settle(self, identity: Identity) -> None:
+        """Another search has proved that there is no such finding."""
+        del self._safety.undecided[identity]
 
     def judge_nothing(self) -> None:
         space = DirectSearch(self.world, self._budget)
@@ -135,9 +149,14 @@ class ExactExamination(Examination):
     """For a world with clocks or unknowns. Past a limit of its own it is left to the others."""
 
     def __init__(
-        self, world: World, budget: Budget, effort: Effort, families: Iterable[Family] = FAMILIES
+        self,
+        world: World,
+        budget: Budget,
+        effort: Effort,
+        families: Iterable[Family] = FAMILIES,
+        about_progress: Iterable[Family] = PROGRESS,
     ) -> None:
-        super().__init__(world, budget, families)
+        super().__init__(world, budget, families, about_progress)
         self._most_states = min(effort.states, budget.max_states or effort.states)
         self._clock_work = effort.clock_work
         self.has_given_up = False
@@ -171,7 +190,8 @@ class ExactExamination(Examination):
         from .search.exact.search import ExactSearch
 
         world.tick = self._budget.tick
-        space, kind = ExactSearch(world, self._budget, self._clock_work), ExactWitnesses
+        work = self._clock_work if world is self.world else self._clock_work // 10
+        space, kind = ExactSearch(world, self._budget, work), ExactWitnesses
         if world.has_unknowns:
             from .amounts.witnesses import AmountWitnesses
 

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any, cast
 from ..spec.problems import StopError
 from ..spec.semantics.evaluate import Opaque
 from .examination import FAMILIES, Effort, ExactExamination, Examination
-from .findings import timers
+from .findings import rules, steps, timers
 from .findings.context import FindingContext
 from .findings.witnesses import FOR_SOME_AMOUNTS, UntimedWitnesses
 from .report import is_error
@@ -32,6 +32,7 @@ if TYPE_CHECKING:
 
 MOST_STATES = 100_000  # with no clocks, up to which amounts and time are exact
 _FIRST_GO = 5_000  # states, for unknowns to make the cut needless
+_LAST_GO = 15_000  # states, where the cut has more than that
 _MOST_TIMED = 4 * MOST_STATES  # a queue that overflows makes new states
 _SLACKS = (2, 6, 14, 30)
 _WITH_SLACK = Effort(5_000, 1_000_000)
@@ -105,11 +106,34 @@ class Passes:
         return is_done
 
     def _try_unknowns(self, cut: Examination) -> None:
+        is_large = cut.context.space.count > MOST_STATES
+        if is_large and cut.verdicts.undecided:
+            self._prove_in_a_flood(cut)
         is_needed = bool(cut.verdicts.undecided) or not cut.context.explored
-        if not (is_needed or cut.context.space.count <= MOST_STATES):
+        if is_large and not is_needed:
             self.left_abstract["amounts"] = f"there are more than {MOST_STATES:,} states"
-        elif not self._with_unknowns(MOST_STATES, is_needed):
+        elif not self._with_unknowns(_LAST_GO if is_large else MOST_STATES, is_needed):
             self.left_abstract["amounts"] = str(self.all[-1].shortfall)
+
+    def _prove_in_a_flood(self, cut: Examination) -> None:
+        """What it finds may not be real, so only its proofs count."""
+        from .amounts.flood import PROVES, flooded
+        from .amounts.world import UnknownWorld
+
+        if not (spec := flooded(self._world.spec)):
+            return
+        world = UnknownWorld(spec, self._world.assume, self._world.limit, spare=self._world.spare)
+        flood = ExactExamination(
+            world, self._budget, Effort(_LAST_GO), (steps.find, rules.find), ()
+        )
+        flood.run()
+        if flood.shortfall or flood.context.allowed:
+            return
+        open = flood.verdicts.findings.keys() | flood.verdicts.undecided.keys()
+        judged = {rule.name for rule in spec.rules}
+        for key in cut.verdicts.undecided.keys() - open:
+            if key[0] in PROVES and (key[0] != "rule-broken" or key[2] in judged):
+                cut.settle(key)
 
     def _with_clocks(self, untimed: Examination) -> None:
         context, is_needed = untimed.context, bool(untimed.verdicts.undecided)
@@ -124,8 +148,8 @@ class Passes:
             return ExactExamination(world, self._budget, effort, families)
 
         most = _MOST_TIMED if context.space.count <= MOST_STATES else MOST_STATES
-        most = _WITH_SLACK.states if self._world.spare else most
-        if not self._exactly(last := timed(0, Effort(most)), is_needed):
+        effort = _WITH_SLACK if self._world.spare else Effort(most)
+        if not self._exactly(last := timed(0, effort), is_needed):
             self.left_abstract["time"] = str(last.shortfall)
             return
         for slack in _SLACKS:

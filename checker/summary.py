@@ -70,7 +70,8 @@ def _verdicts(best: Examination, untimed: Examination, judged: Sequence[Examinat
         for key, finding in other.verdicts.findings.items():
             if finding.run and (is_later or key in own.undecided or best.lacks_second_look):
                 findings.setdefault(key, finding)
-    undecided = {key: why for key, why in own.undecided.items() if key not in findings}
+    open = own.undecided | (untimed.undecided_progress if best.lacks_second_look else {})
+    undecided = {key: why for key, why in open.items() if key not in findings}
     return Judgement(findings, undecided, own.approximations | untimed.context.doubts)
 
 

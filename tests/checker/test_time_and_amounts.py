@@ -133,3 +133,13 @@ def test_a_trace_skips_the_rounds_of_a_short_deadline_inside_a_long_one():
     skipped = sum(step.repeats[1] for step in trace if step.repeats)
     assert (len(trace) - 1 + skipped, trace[-1].at) == (14 * 86400 * 2, 14 * 86400)
     assert len(trace) < 10
+
+
+@pytest.mark.parametrize(("folder", "is_right"), [(".", True), ("faulty", False)])
+def test_in_a_large_world_a_rule_on_amounts_is_proved_without_channels(
+    monkeypatch, folder, is_right
+):
+    monkeypatch.setattr(passes, "_FIRST_GO", 1)
+    monkeypatch.setattr(passes, "MOST_STATES", 1)
+    report = stateward.check(EXAMPLES / folder / "partial-refunds.yaml")
+    assert (report.complete, report.ok, report.approximate) == (True, is_right, is_right)

@@ -132,7 +132,9 @@ def refusals(sample):
 # Left to the loader: what a name refers to, and how one value depends on another.
 MEANING = (
     "unknown state", "unknown name", "unknown variable", "unknown machine", "unknown event",
-    "does not name a machine", "cannot start as", "the lower first", "needs `map`",
+    "does not name a machine",
+    "nothing spawns", "has only one instance", "needs `n`",
+    "cannot start as", "the lower first", "needs `map`",
     "or a variable", "there is no file", "has no field", "has `done`, but", "cannot be active",
 )  # fmt: skip
 
