@@ -32,7 +32,8 @@ if TYPE_CHECKING:
 
 MOST_STATES = 100_000  # with no clocks, up to which amounts and time are exact
 _FIRST_GO = 5_000  # states, for unknowns to make the cut needless
-_LAST_GO = 15_000  # states, where the cut has more than that
+_MANY_FOR_AMOUNTS = 20_000  # states of the cut, past which unknowns are only for what is undecided
+_LAST_GO = 15_000  # states with unknowns, where the cut has more than the most
 _MOST_TIMED = 4 * MOST_STATES  # a queue that overflows makes new states
 _SLACKS = (2, 6, 14, 30)
 _WITH_SLACK = Effort(5_000, 1_000_000)
@@ -106,13 +107,14 @@ class Passes:
         return is_done
 
     def _try_unknowns(self, cut: Examination) -> None:
-        is_large = cut.context.space.count > MOST_STATES
+        count = cut.context.space.count
+        is_large = count > _MANY_FOR_AMOUNTS
         if is_large and cut.verdicts.undecided:
             self._prove_in_a_flood(cut)
         is_needed = bool(cut.verdicts.undecided) or not cut.context.explored
         if is_large and not is_needed:
-            self.left_abstract["amounts"] = f"there are more than {MOST_STATES:,} states"
-        elif not self._with_unknowns(_LAST_GO if is_large else MOST_STATES, is_needed):
+            self.left_abstract["amounts"] = f"there are more than {_MANY_FOR_AMOUNTS:,} states"
+        elif not self._with_unknowns(_LAST_GO if count > MOST_STATES else MOST_STATES, is_needed):
             self.left_abstract["amounts"] = str(self.all[-1].shortfall)
 
     def _prove_in_a_flood(self, cut: Examination) -> None:

@@ -140,6 +140,6 @@ def test_in_a_large_world_a_rule_on_amounts_is_proved_without_channels(
     monkeypatch, folder, is_right
 ):
     monkeypatch.setattr(passes, "_FIRST_GO", 1)
-    monkeypatch.setattr(passes, "MOST_STATES", 1)
+    monkeypatch.setattr(passes, "_MANY_FOR_AMOUNTS", 1)
     report = stateward.check(EXAMPLES / folder / "partial-refunds.yaml")
     assert (report.complete, report.ok, report.approximate) == (True, is_right, is_right)
