@@ -23,6 +23,8 @@ bench: .venv/dev-ready
 	$(BIN)/python benchmarks/audit.py
 	$(BIN)/python benchmarks/fuzz.py
 	$(BIN)/python benchmarks/fuzz.py --peer --seeds 3
+	$(BIN)/python benchmarks/stored.py
+	$(BIN)/python benchmarks/shrinking.py
 
 .venv/ready: pyproject.toml
 	$(PYTHON) -m venv .venv

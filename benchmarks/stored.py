@@ -1,7 +1,7 @@
 """Count the planted races and crashes that the fuzzer catches in code on a database.
 
-Usage: stored.py [--seeds N] [--only TEXT]. Each run is a process of its own, with default settings.
-Its seconds are by the wall clock, and include the shrinking.
+Usage: stored.py [--seeds N] [--only TEXT]. Each variant has a process of its own, and default
+settings. Seconds include the shrinking. Those of CPU leave out the database's server.
 """
 
 import argparse
@@ -10,7 +10,8 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
-from statistics import median
+
+from stateward.fuzzer.run.against_target import DISTURBED_EXAMPLES as EXAMPLES
 
 TESTS = Path(__file__).parent.parent / "tests"
 sys.path.append(str(TESTS))
@@ -18,31 +19,28 @@ import postgres  # noqa: E402
 from implementations.stored import CORRECT, CRASHES, RACES  # noqa: E402
 
 
-def run(variant, seed, server):
+def run(variant, seeds, server):
     with tempfile.TemporaryDirectory() as folder:
         url = f"sqlite:///{folder}/store.db" if variant.database == "sqlite" else server.fresh()
-        command = [sys.executable, "-m", "implementations.stored", str(variant), url, str(seed)]
-        return json.loads(subprocess.check_output(command, cwd=TESTS))
+        words = ["-m", "implementations.stored", str(variant), url, str(seeds), str(EXAMPLES)]
+        printed = subprocess.check_output([sys.executable, *words], cwd=TESTS)
+    return [json.loads(line) for line in printed.splitlines()]
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, default=10)
-    parser.add_argument("--only", default="", help="the variants with this in their name")
-    parser.add_argument("--show", action="store_true", help="print each failure")
+    parser.add_argument("--only", default="", help="part of a name, `planted` or `correct`")
     options = parser.parse_args()
-    print("| variant | flagged | as | median seconds | most |\n| --- | ---: | --- | ---: | ---: |")
+    print("| variant | flagged | as | most seconds | of CPU |\n| --- | ---: | --- | ---: | ---: |")
     with postgres.Server() as server:
-        for variant in (*RACES, *CRASHES, *CORRECT):
-            if options.only in f"{variant}{'' if variant.bug else ' correct'}":
-                reports = [run(variant, seed, server) for seed in range(options.seeds)]
+        for variant in (*CRASHES, *RACES, *CORRECT):
+            if options.only in f"{variant} {'planted' if variant.bug else 'correct'}":
+                reports = run(variant, options.seeds, server)
                 kinds = [report["failure"]["kind"] for report in reports if report["failure"]]
-                seconds = [report["seconds"] for report in reports]
+                wall, cpu = (max(report[clock] for report in reports) for clock in ("wall", "cpu"))
                 flagged = f"{len(kinds)} of {len(reports)} | {', '.join(sorted(set(kinds)))}"
-                times = f"{median(seconds):.1f} | {max(seconds):.1f}"
-                print(f"| {variant} | {flagged} | {times} |", flush=True)
-                for report in reports if options.show else ():
-                    print(report["text"].partition("\nas a script")[0] or report["notes"])
+                print(f"| {variant} | {flagged} | {wall:.1f} | {cpu:.1f} |", flush=True)
 
 
 if __name__ == "__main__":

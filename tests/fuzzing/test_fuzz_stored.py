@@ -7,10 +7,8 @@ import sys
 from importlib.util import find_spec
 
 import pytest
-from implementations.stored import BOOKING, CORRECT, CRASHES, RACES, SKIP
+from implementations.stored import CORRECT, CRASHES, RACES, SKIP
 from places import EXAMPLES, ROOT
-
-import stateward
 
 
 def outcome(variant, request, examples):
@@ -22,14 +20,7 @@ def outcome(variant, request, examples):
     if variant.module == "django_orm":
         words = ["-m", "implementations.stored", str(variant), url, "1", str(examples)]
         return json.loads(subprocess.check_output([sys.executable, *words], cwd=ROOT / "tests"))
-    how = {"concurrent": variant not in CRASHES, "crashes": variant not in RACES}
-    try:
-        report = stateward.fuzz(
-            BOOKING, variant.target(url), seed=1, examples=examples, skip=SKIP, **how
-        )
-    except stateward.FuzzError as error:
-        report = error.report
-    return report.to_json()
+    return variant.fuzz(variant.target(url), 0, examples)
 
 
 # A process for Django is slow to start, so two of its faults are left to the benchmark.

@@ -8,6 +8,8 @@ from importlib import import_module
 from pathlib import Path
 from typing import NamedTuple
 
+import stateward
+
 BOOKING = Path(__file__).with_name("booking.yaml")
 SKIP = "wrong-sender,reused-key"  # the service leaves these to others
 
@@ -25,6 +27,14 @@ class Variant(NamedTuple):
         """`url` is that of an empty database, as SQLAlchemy writes it."""
         module = import_module(f"{__name__}.{self.module}")
         return partial(getattr(module, self.name), module.prepare(url, self.database), self.bug)
+
+    def fuzz(self, target, seed, examples):
+        """The report, as JSON."""
+        how = {"concurrent": self not in CRASHES, "crashes": self not in RACES, "skip": SKIP}
+        try:
+            return stateward.fuzz(BOOKING, target, seed=seed, examples=examples, **how).to_json()
+        except stateward.FuzzError as error:
+            return error.report.to_json()
 
 
 CORRECT = [
