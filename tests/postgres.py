@@ -66,16 +66,19 @@ class Server:
         shutil.rmtree(self.folder)
 
     def start(self):
-        import psycopg
-
         fsync = f"--fsync={self._fsync}"
         self._process = self._launch("postgres", "-k", self.folder, "-h", "", fsync)
+        self._await(self.url, self._process)
+
+    def _await(self, url, process):
+        import psycopg
+
         give_up = time.monotonic() + 60
         while True:
             try:
-                return psycopg.connect(self.url).close()
+                return psycopg.connect(url).close()
             except psycopg.OperationalError as error:
-                if self._process.poll() is not None or time.monotonic() > give_up:
+                if process.poll() is not None or time.monotonic() > give_up:
                     raise RuntimeError((self.folder / "log").read_text()) from error
                 time.sleep(0.02)
 
@@ -119,10 +122,7 @@ class Server:
             [pgbouncer(), "-q", settings], cwd=self.folder, **_account()
         ) as process:
             try:
-                give_up = time.monotonic() + 60
-                while not (self.folder / ".s.PGSQL.6432").exists():
-                    assert process.poll() is None and time.monotonic() < give_up
-                    time.sleep(0.02)
+                self._await(url, process)
                 with psycopg.connect(url) as one, psycopg.connect(url) as other:
                     for connection in (one, other):  # so that it has two
                         connection.execute("SELECT 1")

@@ -80,7 +80,8 @@ def test_tenants_have_their_own_tables(postgres_server):
         assert switches.send("s", "flip", connection=connection).version == 1
     with south.begin() as connection, pytest.raises(ValueError, match="executor for each schema"):
         switches.get("s", connection=connection)
-    assert [len(sql.inspect(engine).get_table_names(name)) for name in (None, *names)] == [0, 5, 5]
+    found = [set(sql.inspect(engine).get_table_names(name)) for name in (None, *names)]
+    assert found == [set(), set(stateward.metadata.tables), set(stateward.metadata.tables)]
     engine.dispose()
 
 
