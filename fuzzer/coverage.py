@@ -5,6 +5,7 @@ from typing import Literal
 
 from ..spec.model.definition import HandlerKind, Spec, Transition, Value
 from ..spec.semantics.chart import Chart
+from .naming import without_id
 
 Cell = tuple[str, str, str]  # state, event and fault
 # What a line of a history tries.
@@ -22,7 +23,11 @@ class Coverage:
         self.possible: set[Cell] = set()
 
     def cells(self, chart: Chart, active: frozenset[int], event: str, fault: str) -> Iterable[Cell]:
-        return ((state, event, fault) for state in chart.names(active))
+        """All instances of a machine share theirs. One that does not exist has no `active`."""
+        if not chart.machine.many:
+            return ((state, event, fault) for state in chart.names(active))
+        states = chart.names(active) or [chart.qualified("(absent)")]
+        return ((without_id(state), without_id(event), fault) for state in states)
 
     def transitions(self, tried: bool) -> list[str]:
         labels = []

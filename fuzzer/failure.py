@@ -1,7 +1,7 @@
 """What a fuzz run found, and how that is told."""
 
 import json
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Container, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import NamedTuple
@@ -15,6 +15,7 @@ from .coverage import Coverage
 from .generate.kinds import CONVENTIONS, KINDS
 from .interrupt.crashes import CrashPoint
 from .interrupt.races import Schedule
+from .naming import taken_apart
 from .options import Options
 
 
@@ -40,6 +41,12 @@ class Sight(NamedTuple):
     recalled: tuple[tuple[str, str], ...] = ()  # each deferred event that got an answer, and which
     data: tuple[tuple[str, Value], ...] = ()
     repeated: tuple[str, ...] = ()  # actions that ran again under an old key, and do not count
+
+    def without(self, known: Container[object]) -> "Sight":
+        """Of instances, which may be many, only what is not `known`."""
+        state = (s for s in self.state if s not in known or not taken_apart(s)[0])
+        data = (d for d in self.data if d not in known or not taken_apart(d[0])[0])
+        return self._replace(state=tuple(state), data=tuple(data))
 
     def __str__(self) -> str:
         ran = f"; runs {', '.join(self.actions)}" if self.actions else ""
@@ -127,7 +134,7 @@ class Failure:
         if not self.moments:
             return
         rows: list[tuple[str, ...]] = []
-        for number, (lines, expected, actual, has_died) in enumerate(self.moments, 1):
+        for number, (lines, expected, actual, has_died) in enumerate(_abridged(self.moments), 1):
             sight, *others = list(dict.fromkeys(map(str, expected))) or [""]
             mark = ">" if number == len(self.moments) else ""
             at, request = format_duration(lines[0].at or 0), describe(lines[0], True)
@@ -189,6 +196,19 @@ def describe(line: Line, fully: bool = False) -> str:
         details += line.tokens
         details += [name for name, holds in line.guards.items() if holds]
     return f"{line.title} ({', '.join(details)})" if details else line.title
+
+
+def _abridged(moments: Iterable[Moment]) -> Iterator[Moment]:
+    """Without what is right about an instance, and is as it was a line before."""
+    last: list[object] = []
+    for moment in moments:
+        if not (moment.expected and moment.actual):
+            yield moment
+            continue
+        each = [(*one.state, *one.data) for one in (moment.actual, *moment.expected)]
+        known, last = [old for old in last if all(old in new for new in each)], [*each[0]]
+        expected = tuple(one.without(known) for one in moment.expected)
+        yield moment._replace(expected=expected, actual=moment.actual.without(known))
 
 
 def _table(rows: Iterable[Sequence[str]]) -> Iterator[str]:

@@ -23,7 +23,7 @@ from ..spec.semantics.outcomes import Outcome
 from ..spec.semantics.requests import Request
 from ..spec.semantics.step import MachineState
 
-Node = tuple[MachineState, ...]
+Node = tuple[tuple[str, MachineState], ...]  # each machine and instance, by its address
 
 
 class Reference:
@@ -31,7 +31,9 @@ class Reference:
 
     def __init__(self, charts: Charts, script: Script) -> None:
         self.charts, self.at, self._relay = charts, 0.0, script.relay
-        self.actions: tuple[str, ...] = ()
+        self.actions: tuple[str, ...] = ()  # an instance's with its address
+        self.node: Node = ()
+        self.due = math.inf
         self.taken: tuple[Transition, ...] = ()  # by the last line
         self.answer: Answer | None = None  # to it
         self._receipts: Mapping[str | None, Receipt] = {}
@@ -75,7 +77,8 @@ class Reference:
         spec, request = self.charts.spec, line.request
         if not (request and spec.ordered_by(line.by) and (machine := self.machine(request.event))):
             return False
-        return is_outdated(spec, self.instance.machines[machine], request)
+        timed = self.instance.machines.get(machine)
+        return timed is not None and is_outdated(spec, timed, request)
 
     def has_receipt(self, key: str | None) -> bool:
         return key in self._receipts
@@ -83,7 +86,8 @@ class Reference:
     def highest(self, sender: Actor) -> Value:
         """Of the generated numbers of `sender` that were answered ok, or 0."""
         source = sender.name, sender.ordered_by or ""
-        return max(timed.highest.get(source, 0) for timed in self.instance.machines.values())
+        machines = self.instance.machines.values()
+        return max((timed.highest.get(source, 0) for timed in machines), default=0)
 
     def met_by(self, line: Line) -> Self:
         """As the request of `line` finds it, once the deadlines that are due have fired."""
@@ -93,12 +97,13 @@ class Reference:
         return met
 
     def machine(self, event: str) -> str:
+        """The address of the machine or the instance that it is for."""
         chart, _ = self.charts.address(event)
-        return chart.machine.name if chart else ""
+        return chart.address if chart else ""
 
     def version(self, event: str) -> int:
-        machine = self.machine(event)
-        return self.instance.machines[machine].version if machine else 0
+        timed = self.instance.machines.get(self.machine(event))
+        return timed.version if timed else 0
 
     def entry_times(self) -> set[float]:
         return {at for timed in self.instance.machines.values() for at in timed.entered.values()}
@@ -107,7 +112,7 @@ class Reference:
         """The `defer` entries that have just kept `request`. That is no change, and so no step."""
         chart, event = self.charts.address(request.event)
         assert chart
-        offer = chart.offer(self.instance.peer(chart.machine.name).active, event, request.by, False)
+        offer = chart.offer(self.instance.peer(chart.address).active, event, request.by, False)
         nearest = (
             [t for t in region if t.kind is HandlerKind.DEFER][:1] for region in offer.choices
         )
@@ -119,10 +124,16 @@ class Reference:
             t for step in steps for microstep in step.microsteps for t in microstep.transitions
         )
         if steps:
-            self.actions += tuple(action for step in steps for action in step.actions)
-            self.node: Node = tuple(timed.state for timed in self.instance.machines.values())
+            self.actions += tuple(
+                chart.qualified(action) if chart.machine.many else action
+                for chart, step, *_ in self.instance.changes
+                for action in step.actions
+            )
+            machines = self.instance.machines
+            order = sorted(machines, key=self.charts.turn) if self.charts.many else machines
+            self.node = tuple((address, machines[address].state) for address in order)
             deadline = self.instance.next_deadline()
-            self.due: float = deadline[0] if deadline else math.inf
+            self.due = deadline[0] if deadline else math.inf
 
 
 def verdict_of(given: Mapping[str, bool], machine: str, guard: str) -> bool:

@@ -6,6 +6,7 @@ from textwrap import wrap
 from ..spec.model.definition import Spec
 from ..spec.semantics.instance import Charts
 from .generate.vocabulary import RequestTemplate, Vocabulary
+from .naming import with_id
 
 
 def skeleton(spec: Spec, command: str) -> str:
@@ -19,6 +20,8 @@ def _lines(vocabulary: Vocabulary, command: str) -> Iterator[str]:
     actions = dict.fromkeys(name for machine in machines for name in machine.actions)
     yield from _comment(f"A fuzz target for {spec.name}. Replace each `raise`, and then run:", "")
     yield f"#   {_printable(command)}"
+    if charts.many:
+        yield from ("", "import re")
     yield from ("", "", "class Target:")
     yield f"    def __init__(self{', data' if vocabulary.inputs else ''}):"
     if vocabulary.inputs:
@@ -36,8 +39,12 @@ def _lines(vocabulary: Vocabulary, command: str) -> Iterator[str]:
     yield from _comment("Return False to refuse it, or list your exceptions in `self.refusals`.")
     if vocabulary.guards:
         yield from _comment(f"Take {', '.join(vocabulary.guards)} from request.guards.")
+    if charts.many:
+        yield from _comment("A request to an instance has its id, as in `machine[ID].event`.")
+        yield '        event = re.sub(r"\\[.+?\\]", "[ID]", request.event, count=1)'
     for event in dict.fromkeys(template.event for template in vocabulary.proper):
-        yield f"        if request.event == {_text(event)}:"
+        asked = "event" if charts.many else "request.event"
+        yield f"        if {asked} == {_text(with_id(event, charts.many))}:"
         yield from _comment(_about([t for t in vocabulary.proper if t.event == event]), " " * 12)
         yield f"    {_todo(f'call your handler for {event}')}"
     yield "        return False"
@@ -46,11 +53,13 @@ def _lines(vocabulary: Vocabulary, command: str) -> Iterator[str]:
         yield from _comment("Delete this method if deadlines fire only when a request comes.")
         yield _todo("run your scheduler once")
     states = [spec.qualified(m, s.key) for m in machines for s in m.states if s.is_leaf]
+    states = [with_id(state, charts.many) for state in states]
     yield from ("", "    def state(self):", *_comment(f"Among {', '.join(states)}."))
     yield _todo("return the name of each active state, as it is stored now")
     if vocabulary.domains:
         yield from ("", "    def data(self):")
-        yield from _comment(f"Some or all of {', '.join(vocabulary.domains)}.")
+        variables = (with_id(name, charts.many) for name in vocabulary.domains)
+        yield from _comment(f"Some or all of {', '.join(variables)}.")
         yield _todo("return a dict of the variables, as they are stored now")
 
 

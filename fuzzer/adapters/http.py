@@ -10,6 +10,7 @@ from urllib.parse import quote, urljoin, urlsplit
 
 from ...executor.clock import Clock
 from ...spec.model.definition import Spec
+from ..naming import taken_apart, without_id
 from ..options import Options
 from ..run.calls import UnfitTargetError
 from ..run.target import TargetRequest
@@ -76,6 +77,13 @@ class HttpTarget(Adapter):
     def target_class(self, spec: Spec, name: str, base: type) -> type:
         guards = "name a `guards_header`, from which the service takes their verdicts"
         require(spec, time=None, guards=None if self.guards_header else guards)
+        for event, own in self.events.items():
+            machine = spec.machines.get(event.partition(".")[0])
+            if machine and machine.many and "{child}" not in own:
+                raise UnfitTargetError(
+                    f"`{machine.name}` has many instances, so the service's name for `{event}` "
+                    f"needs a place for the id, as in `{machine.name}/{{child}}/{own}`"
+                )
         how = replace(self, owner=self.owner or next(iter(spec.actors), None))
         given = {"tick": self.tick, "actions": self.actions or self.read_actions, "data": self.data}
         absent = {member: None for member, option in given.items() if not option}
@@ -108,12 +116,19 @@ class HttpInstance:
 
     def send(self, request: TargetRequest) -> bool:
         how, seen = self.how, request.seen
-        request = replace(request, event=how.events.get(request.event, request.event))
-        if seen is not None and (how.version or not self.version):  # it is not an ETag yet
+        child, refusals = taken_apart(request.event)[1], how.refusals
+        event = how.events.get(
+            request.event, how.events.get(without_id(request.event), request.event)
+        )
+        request = replace(request, event=event.replace("{child}", child) if child else event)
+        if child:  # the usual answer for an id that does not exist
+            refusals = (*refusals, 404)
+        if seen is not None and (how.version or isinstance(seen, int)):  # it is not an ETag yet
             seen = f'"{seen}"' if how.seen_header == "If-Match" else str(seen)
         self._guards, self._last = request.guards, None
         extra = {how.key_header: request.key, how.seen_header: seen}
-        return self._ask(how.send, how.body(request), request, extra).ok
+        route = how.send.replace("{event}", quote(request.event, safe="/" if child else ""))
+        return self._ask(route, how.body(request), request, extra, refusals).ok
 
     def tick(self, guards: Mapping[str, bool] | None = None) -> None:
         assert self.how.tick
@@ -122,7 +137,7 @@ class HttpInstance:
 
     def state(self) -> list[Any]:
         found = flat(_pick(self._read(), self.how.state, "state"))
-        return [s if isinstance(s, dict) else self.how.states.get(s, s) for s in found]
+        return [s if isinstance(s, dict) else self._state_named(s) for s in found]
 
     def actions(self) -> Any:
         how = self.how
@@ -140,6 +155,12 @@ class HttpInstance:
         finally:
             self._wire.close()
 
+    def _state_named(self, value: Any) -> Any:
+        states, rest = self.how.states, taken_apart(str(value))[2]
+        if value in states or rest == str(value):
+            return states.get(value, value)
+        return f"{value.removesuffix(rest)}{states.get(rest, rest)}"
+
     def _version(self) -> Any:
         reply, version = self._read(), self.how.version
         return _pick(reply, version, "version") if version else reply.etag
@@ -154,10 +175,10 @@ class HttpInstance:
         body: Any = None,
         request: TargetRequest | None = None,
         extra: Mapping[str | None, str | None] | None = None,
+        refusals: Collection[int] = (),
     ) -> HttpReply:
         how, (method, _, path) = self.how, route.partition(" ")
         path = path.replace("{id}", quote(self._id, safe=""))
-        path = path.replace("{event}", quote(request.event if request else "", safe=""))
         base, by = urlsplit(how.url).path, (request and request.by) or how.owner
         path = urljoin(base.rstrip("/") + "/", path) if path else base or "/"
         optional = {
@@ -167,7 +188,7 @@ class HttpInstance:
         }
         headers = {name: value for name, value in optional.items() if name and value is not None}
         headers = {**how.headers, **(how.actor(by) if by else {}), **headers}
-        return self._wire.ask(method, path, headers, body, how.refusals if request else ())
+        return self._wire.ask(method, path, headers, body, refusals)
 
 
 def _pick(reply: HttpReply, where: Field, option: str) -> Any:

@@ -62,6 +62,11 @@ class ObjectTarget(Adapter):
                 "a race lies in the code that loads and saves the object, and so does a crash; "
                 "to try them, put that code in a target class or behind `app_target`"
             )
+        if many := [m.name for m in spec.machines.values() if m.many]:
+            raise UnfitTargetError(
+                f"`{many[0]}` has many instances, and an object of a library is one machine; "
+                "put the code that finds and makes them in a target class or behind `app_target`"
+            )
         has_deadlines = any(s.deadlines for m in spec.machines.values() for s in m.states)
         timed = self.tick if has_deadlines else accepts(self.make, "clock")
         time = "`make` needs a parameter `clock`, and `tick=` must fire the deadlines that are due"

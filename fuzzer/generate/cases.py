@@ -9,6 +9,7 @@ from collections.abc import Hashable, Iterator
 from itertools import combinations_with_replacement, islice, permutations
 
 from ...spec.model.script import Line
+from ..naming import without_id
 from ..reference import Reference
 from .plausibility import plausible, tidy
 from .state_graph import GraphEdge, StateGraph
@@ -28,7 +29,7 @@ def case_of(before: Reference, *lines: Line) -> Hashable:
                 (line.event, answer and (answer.outcome, answer.replayed), reference.taken)
             )
         orders.add(tuple(steps))
-    return tuple(at.active for at in before.node), frozenset(orders)
+    return frozenset((without_id(f"{a}."), at.active) for a, at in before.node), frozenset(orders)
 
 
 def deadline_probe(line: Line, after: Reference) -> list[Line]:

@@ -13,6 +13,7 @@ from ...spec.model.definition import Fault, HandlerKind, Transition, Value
 from ...spec.model.script import Line
 from ...spec.semantics.requests import NOTHING
 from ..coverage import Probe
+from ..naming import without_id
 from ..options import Options
 from ..reference import Node, Reference
 from .kinds import is_skipped
@@ -63,10 +64,12 @@ class HistoryGenerator:
         self._pace = rng.choice((0, 0, 0.3, 0.8))  # how often time passes before a request
         self._linger = 0 if is_short else rng.choice((0, 0, 0.15, 0.5))
         legs = rng.randint(0, 2) if is_short else rng.randint(1, 5)
+        self._roam(0.3, (2, 4) if is_short else (6, 12, 24))
         for leg in range(legs):
             goal = self._choose_goal(stay_alive=is_short or leg < legs - 1)
             for _ in range(rng.choice((1, 1, 1, 2) if is_short else (1, 1, 1, 2, 3, 4, 6, 11))):
                 self._travel(goal)
+            self._roam(0.5, (2, 4) if is_short else (3, 6, 12))
             if not is_short:
                 for _ in range(rng.choice((0, 0, 2, 6))):
                     rng.choice(faults)()
@@ -133,6 +136,22 @@ class HistoryGenerator:
             self._take(edge.move)
             if goal in edge.taken:
                 return
+
+    def _roam(self, chance: float, lengths: Sequence[int]) -> None:
+        """Legal moves off the map, which has few instances. One that makes an instance recurs."""
+        rng, again = self._rng, list[RequestTemplate]()
+        if not self._vocabulary.charts.many or rng.random() >= chance or len(self.lines) > _LONGEST:
+            return
+        for _ in range(rng.choice(lengths)):
+            if rng.random() < self._level / 2:
+                rng.choice(self._noise)()
+            size = len(self._view.node)
+            if template := self._pick(again if again and rng.random() < 0.75 else self._handled()):
+                self._send(self._line(template), "first")
+                event, has_grown = without_id(template.event), len(self._view.node) > size
+                again = [t for t in self._handled() if has_grown and without_id(t.event) == event][
+                    -1:
+                ]
 
     def _take(self, move: LegalMove) -> None:
         if move.template:
@@ -202,6 +221,9 @@ class HistoryGenerator:
     def _handled(self) -> list[RequestTemplate]:
         return self._vocabulary.handled(self._view.node)
 
+    def _aimed(self, templates: list[RequestTemplate]) -> list[RequestTemplate]:
+        return self._vocabulary.aimed(templates, self._view.node)
+
     def _edges(self) -> list[GraphEdge]:
         return self._graph.edges.get(self._view.node, [])
 
@@ -209,7 +231,7 @@ class HistoryGenerator:
         return [line for line in self.lines if line.event]
 
     def _likely_template(self) -> RequestTemplate | None:
-        proper = self._vocabulary.proper
+        proper = self._aimed(self._vocabulary.proper)
         return self._pick(self._rng.choice((self._handled(), proper)) or proper)
 
     # The network's faults
@@ -272,14 +294,15 @@ class HistoryGenerator:
     def _every_event(self) -> None:
         """Those that leave the state as it is, so that all of them get to try it."""
         proper = self._rng.random() < 0.5
-        templates = (not proper and self._intruders()) or self._vocabulary.proper
-        fault: Probe = "first" if templates is self._vocabulary.proper else "wrong-sender"
+        intruders = [] if proper else self._intruders()
+        templates = intruders or self._aimed(self._vocabulary.proper)
+        fault: Probe = "wrong-sender" if intruders else "first"
         for template in self._rng.sample(templates, min(len(templates), 6)):
             self._send(self._line(template), fault, quietly=True)
 
     def _intruders(self) -> list[RequestTemplate]:
         wanted = {template.event for template in self._handled()}
-        intruders = self._vocabulary.intruders
+        intruders = self._aimed(self._vocabulary.intruders)
         timely = [template for template in intruders if template.event in wanted]
         return self._rng.choice((timely, intruders))
 
@@ -300,7 +323,10 @@ class HistoryGenerator:
 
     def _reuse_key(self) -> None:
         old = self._pick([line for line in self.lines if line.key])
-        same = [each for each in self._vocabulary.every if old and each.event == old.event]
+        every = self._aimed(self._vocabulary.every)
+        same = [
+            each for each in every if old and without_id(each.event) == without_id(old.event or "")
+        ]
         self._send_under(old, self._rng.choice((self._likely_template(), self._pick(same))))
 
     def _send_under(self, old: Line | None, template: RequestTemplate | None) -> None:
@@ -345,7 +371,7 @@ class HistoryGenerator:
             e.move for e in self._edges() if any(t.kind is HandlerKind.DEFER for t in e.taken)
         ]
         events = {move.template.event for move in deferring if move.template}
-        templates = [template for template in self._vocabulary.proper if template.event in events]
+        templates = [t for t in self._aimed(self._vocabulary.proper) if t.event in events]
         for _ in range(self._rng.randint(1, 3)):
             if template := self._pick(templates):
                 self._send(self._line(template), "early")
@@ -388,7 +414,7 @@ class HistoryGenerator:
 
     def _leave_it_late(self) -> None:
         """To the last moment for a move in this state, or the first at which it is too late."""
-        since = max(self._view.entry_times())
+        since = max(self._view.entry_times(), default=self._at)
         ends = (self._view.due, *(since + grace for grace in self._vocabulary.graces))
         if end := self._pick([end for end in ends if self._at < end < math.inf]):
             self._move_clock(end - self._unit * self._rng.choice((1, 1, 0)))

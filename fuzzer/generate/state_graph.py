@@ -14,6 +14,7 @@ from ...spec.model.definition import Transition, Value
 from ...spec.model.script import Line, Script
 from ...spec.semantics.requests import NOTHING
 from ..reference import Node, Reference
+from .crowds import Novelty
 from .vocabulary import RequestTemplate, Vocabulary
 
 _MOST_TRIALS = 12_000  # beyond the graph, a history takes legal moves at random
@@ -51,10 +52,12 @@ class StateGraph:
         self.routes: dict[Node, tuple[Node, Line] | None] = {self.origin.node: None}
         self._graph: nx.DiGraph[Any] = nx.DiGraph()
         self._trials = 0
-        frontier = [self.origin]
+        frontier, novelty = [self.origin], Novelty(vocabulary.charts)
         for reference in frontier:
             if self._trials > _MOST_TRIALS:
                 break
+            if not novelty.admits(reference.node):
+                continue
             here = self.edges[reference.node] = []
             for edge, line, after in self._explore(reference):
                 here.append(edge)

@@ -9,13 +9,15 @@ from typing import NamedTuple
 from ...checker.world.intervals import Interval, example
 from ...checker.world.values import Values
 from ...spec.analysis.amounts import decimal_marks, decimal_samples
-from ...spec.model.definition import ANYONE, Actor, Domain, Event, Fault, Value
+from ...spec.model.definition import ANYONE, Actor, Domain, Event, Fault, Value, Variable
 from ...spec.model.script import Line
 from ...spec.semantics.chart import Chart
 from ...spec.semantics.instance import Charts
 from ...spec.semantics.requests import NOTHING, inputs
 from ...spec.semantics.senders import Senders, barred_from, handlers_of, outside_actors
+from ..naming import taken_apart, without_id
 from ..reference import Node, Reference
+from .crowds import addresses
 
 _MOST_PAYLOADS = 24
 _MOST_GUARDS = 3  # up to here every combination of verdicts is tried
@@ -31,6 +33,7 @@ class RequestTemplate(NamedTuple):
     payloads: tuple[Mapping[str, Value], ...]  # without what is echoed, and without the number
     echoes: Mapping[str, int]  # the variable that each such field sends back
     sender: Actor
+    blanks: Mapping[str, Value]  # what is echoed to an instance that does not exist
 
     @property
     def number(self) -> str | None:
@@ -43,8 +46,10 @@ class RequestTemplate(NamedTuple):
 
     def echoed(self, then: Reference) -> dict[str, Value]:
         """The echoed fields of a request that was sent `then`."""
-        data = then.instance.peer(then.machine(self.event)).data
-        return {field: data[variable] for field, variable in self.echoes.items()}
+        timed = then.instance.machines.get(then.machine(self.event))
+        if timed is None:
+            return dict(self.blanks)
+        return {field: timed.state.data[variable] for field, variable in self.echoes.items()}
 
 
 class Vocabulary:
@@ -86,12 +91,35 @@ class Vocabulary:
         self._handled = cache(self._handled_in)
 
     def handled(self, node: Node) -> list[RequestTemplate]:
-        """What has a handler in these states."""
-        return [
-            template
-            for chart, at in zip(self.charts.values(), node, strict=True)
-            for template in self._handled(chart, at.active)
+        """What has a handler in these states, or may make an instance."""
+        charts = self.charts
+        places = [(charts.at(address), at.active) for address, at in node]
+        places += [
+            (charts.at(addresses(charts, name, node)[-1]), charts[name].start.after)
+            for name in charts.many
+            if name in charts.spec.made_on_demand
         ]
+        return [template for place in places for template in self._handled(*place)]
+
+    def aimed(self, templates: list[RequestTemplate], node: Node) -> list[RequestTemplate]:
+        """Of `proper` or `intruders`: those of a `many` machine once for each id worth trying."""
+        charts, found = self.charts, []
+        for template in templates:
+            owners = (name for name in charts.many if template.event.startswith(f"{name}."))
+            if charts.address(template.event)[0] or not (name := max(owners, key=len, default="")):
+                found.append(template)
+                continue
+            event = template.event.removeprefix(name)
+            found += [template._replace(event=a + event) for a in addresses(charts, name, node)]
+        return found
+
+    def domain(self, variable: str) -> Domain | None:
+        """By the name that a caller gives it, which for an instance has its address."""
+        machine = taken_apart(variable)[0]
+        if machine:
+            return self.domains.get(without_id(variable)) if machine in self.charts.many else None
+        is_of_many = variable.rpartition(".")[0] in self.charts.many
+        return None if is_of_many else self.domains.get(variable)
 
     def is_intruder(self, line: Line) -> bool:
         """Whether its sender may send its event in no state."""
@@ -99,7 +127,8 @@ class Vocabulary:
             {(template.event, template.by) for template in each}
             for each in (self.intruders, self.proper)
         )
-        return (line.event, line.by) in intruders - proper
+        event = without_id(line.event or "") if self.charts.many else line.event
+        return (event, line.by) in intruders - proper
 
     def template_of(self, line: Line) -> RequestTemplate:
         """Of a request that was generated."""
@@ -132,11 +161,19 @@ class Vocabulary:
         ]
         rows = dict.fromkeys((*diagonal, *islice(product(*options), _MOST_PAYLOADS)))
         payloads = tuple(dict(zip(free, row, strict=True)) or NOTHING for row in rows)
-        name = self.charts.spec.qualified(chart.machine, event.name.removesuffix(".*"))
+        name = chart.qualified(event.name.removesuffix(".*"))
         keyed, fenced = chart.needs(event, by, "keyed"), chart.needs(event, by, "fenced")
         plain = Actor(name=by or ANYONE, position=event.position)
         sender = self.charts.spec.actors.get(plain.name, plain)
-        return RequestTemplate(name, by, keyed, fenced, payloads, event.echoes, sender)
+        variables = chart.machine.variables
+        echoes = event.echoes.items() if chart.machine.many else ()
+        blanks = {field: self._blank(variables[index]) for field, index in echoes}
+        return RequestTemplate(name, by, keyed, fenced, payloads, event.echoes, sender, blanks)
+
+    def _blank(self, variable: Variable) -> Value:
+        if not variable.is_input:
+            return variable.initial
+        return self._samples(variable.domain, partial(self._values.of_variable, variable))[0]
 
     def _samples(self, domain: Domain, cells: Callable[[], list[Value]]) -> list[Value]:
         """Each literal, and of each gap between them its edges and an ordinary value."""

@@ -12,8 +12,11 @@ import networkx as nx
 from ...checker.world.actions import DeliverCopy, DeliverMessage, SendDirectly
 from ...checker.world.intervals import verdict
 from ...checker.world.moves import Move
+from ...checker.world.process import EXISTING
 from ...checker.world.world import Run, World, WorldState
 from ...executor.play import Reply
+from ...spec.model.addresses import address_of
+from ..naming import taken_apart
 
 Edge = tuple[WorldState, Move, WorldState]
 
@@ -77,9 +80,16 @@ def explaining(world: World, replies: Sequence[Reply], relay: bool) -> list[Edge
     A script does not say when a message was sent or whether it is a copy, so all readings are kept.
     """
 
-    def names(state: WorldState) -> tuple[str, ...]:
-        pairs = zip(world.processes.values(), state.processes, strict=True)
-        return tuple(sorted(n for p, own in pairs for n in p.chart.names(own.machine.active)))
+    def shows(state: WorldState, reply: Reply) -> bool:
+        """A reply names only some of the instances."""
+        shown = {address_of(*taken_apart(name)[:2]) for name in reply.state}
+        names = (
+            name
+            for p, own in zip(world.processes.values(), state.processes, strict=True)
+            if not p.is_instance or (p.name in shown and own.life in EXISTING)
+            for name in p.chart.names(own.machine.active)
+        )
+        return tuple(sorted(names)) == reply.state
 
     def is_line(move: Move, reply: Reply) -> bool:
         line, message = reply.line, move.message
@@ -89,10 +99,10 @@ def explaining(world: World, replies: Sequence[Reply], relay: bool) -> list[Edge
             or move.step.outcome != reply.outcome
         ):
             return False
-        event = world.spec.qualified(move.action.process.machine, message.event)
+        event = move.action.process.chart.qualified(message.event)
         fields = ((value, line.payload.get(name)) for name, value in message.payload)
         same = all(a == b or verdict("==", a, b) is not False for a, b in fields)
-        return same and (event, message.by) == (line.event, line.by or "anyone")
+        return same and (event, message.origin or message.by) == (line.event, line.by or "anyone")
 
     # A node is a state, the number of lines that are behind it, and whether the next has arrived.
     runs: nx.MultiDiGraph[Any] = nx.MultiDiGraph()
@@ -101,7 +111,7 @@ def explaining(world: World, replies: Sequence[Reply], relay: bool) -> list[Edge
     for node in todo:
         state, done, arrived = node
         reply, onward = replies[done], list[tuple[Move | None, tuple[WorldState, int, bool]]]()
-        if arrived and world.is_started(state) and (reply.replayed or names(state) == reply.state):
+        if arrived and not world.starting(state) and (reply.replayed or shows(state, reply)):
             if done + 1 == len(replies):
                 runs.add_edge(node, "end", move=None)
             else:

@@ -7,6 +7,7 @@ it confirms form a part of the state space, in which the checker's own findings 
 import math
 import uuid
 from bisect import bisect
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from random import Random
@@ -22,26 +23,47 @@ from ...checker.world.world import Run, Successors, World, WorldState
 from ...executor.play import Player, Reply
 from ...spec.model.definition import Fault, HandlerKind, Spec
 from ...spec.model.script import Script
+from ...spec.semantics.instance import Charts
 from ..coverage import Coverage
 from ..failure import Failure, FuzzReport, Moment, Sight
 from ..generate import examples
+from ..generate.crowds import instances_of, numbered
 from ..generate.walks import Edge, Walker, explaining
 from ..options import Options
 from .promises import broken_promise
 
 EXAMPLES = 200
 USUAL_FAULTS = frozenset({Fault.TWICE, Fault.LATE})
+_SPARE = 1  # instances beyond each `many`
+_MOST_SPARE = 30
 _FAULTS = {"redeliver": "twice", "deliver": "first"}
 
 
 def run(spec: Spec, options: Options) -> FuzzReport:
-    world = RealWorld(spec, USUAL_FAULTS if options.assume is None else options.assume, 2)
+    faults, spare = USUAL_FAULTS if options.assume is None else options.assume, _SPARE
+    if options.replay is not None:
+        spare = _room_for(spec, options.replay)
+    world = RealWorld(spec, faults, 2, spare=spare)
     # Under a name of its own, so that no application's `tick` ever acts on these instances.
     player = Player(replace(spec, name=f"{spec.name} (fuzz)"), options.store, simulated=True)
     try:
         return _ExecutorFuzzRun(world, player, options).report()
     finally:
         player.close()
+
+
+def _room_for(spec: Spec, script: Script) -> int:
+    """How far the script goes beyond a `many`. Raises ValueError if the world cannot follow it."""
+    if not any(machine.many for machine in spec.machines.values()):
+        return 0
+    made = Counter(spec.machine_at(address) for address in instances_of(Charts(spec), script))
+    spare = max((n - (machine.many or 0) for machine, n in made.items()), default=0)
+    if spare > _MOST_SPARE:
+        raise ValueError(
+            f"the script makes {spare} instances more than `many`, and with no target a replay "
+            f"can follow {_MOST_SPARE}; name a target, or play it with `stateward run`"
+        )
+    return max(spare, 0)
 
 
 class _ExecutorFuzzRun:
@@ -61,7 +83,11 @@ class _ExecutorFuzzRun:
         else:
             replies, self._done = self._play(options.replay), 1
             failure = self._broken(options.replay, replies)
-            self._confirm(explaining(self._world, replies, options.replay.relay))
+            if (
+                script := numbered(self._player.transactions.charts, options.replay)
+            ) != options.replay:
+                replies = self._play(script)
+            self._confirm(explaining(self._world, replies, script.relay))
         steps, findings = self._steps, self._findings()
         for finding in findings:
             if not failure and (finding.severity == "error" or options.strict):
@@ -130,7 +156,7 @@ class _ExecutorFuzzRun:
             return []
         chart, kind = move.action.process.chart, kind_of(move.action)
         fault = "late" if move.stale and kind == "deliver" else _FAULTS[kind]
-        event = chart.spec.qualified(chart.machine, move.message.event)
+        event = chart.qualified(move.message.event)
         return list(self._coverage.cells(chart, move.before.active, event, fault))
 
     def _findings(self) -> tuple[Finding, ...]:

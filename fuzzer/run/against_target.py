@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import closing, nullcontext
-from itertools import repeat
+from itertools import chain, repeat
 from typing import Any
 
 from ...checker.traces.phrases import count
@@ -31,6 +31,11 @@ _SHRINK_FOR = 30.0  # seconds, for each failure
 
 
 def run(spec: Spec, factory: Callable[..., Any], options: Options) -> FuzzReport:
+    if options.only_rules and (many := [m.name for m in spec.machines.values() if m.many]):
+        raise UnfitTargetError(
+            f"`{many[0]}` has many instances, which cannot be judged by the rules alone; "
+            "leave out --only-rules, and use --skip for the requests that your code does not handle"
+        )
     if isinstance(factory, Adapter):
         factory = factory.fit(spec, options)
     author = Author(spec, options, accepts(getattr(factory, "tick", None), "guards"))
@@ -165,16 +170,24 @@ class _TargetFuzzRun:
             yield f"not compared, for want of data(): {listing(missing)}"
         if not bench.has_actions and any(m.actions for m in self._charts.spec.machines.values()):
             yield "not compared, for want of actions(): the actions"
+        own = (m.actions for m in self._charts.spec.machines.values() if m.many)
+        plain = {name for chart in self._charts.plain for name in chart.machine.actions}
+        if bare := sorted(bench.named.intersection(chain(*own)) - plain):
+            yield f"not compared, for want of its address: which instance ran {listing(bare)}"
 
 
 def _cover(coverage: Coverage, charts: Charts, script: Script, faults: Iterable[Probe]) -> None:
     reference = Reference(charts, script)
     for line, fault in zip(script.lines, faults, strict=False):
         if line.event and (machine := reference.machine(line.event)):
-            active = reference.met_by(line).instance.peer(machine).active
-            coverage.tried.update(coverage.cells(charts[machine], active, line.event, fault))
+            active = _active(reference.met_by(line).node, machine)
+            coverage.tried.update(coverage.cells(charts.at(machine), active, line.event, fault))
         reference.play(line)
         coverage.taken.update(reference.taken)
+
+
+def _active(node: Node, address: str) -> frozenset[int]:
+    return next((at.active for own, at in node if own == address), frozenset())
 
 
 def _note_possible(coverage: Coverage, graph: StateGraph) -> None:
@@ -183,12 +196,11 @@ def _note_possible(coverage: Coverage, graph: StateGraph) -> None:
     def add(node: Node, event: str, fault: Probe) -> None:
         chart, _ = charts.address(event)
         assert chart
-        state = node[list(charts).index(chart.machine.name)]
-        coverage.possible.update(coverage.cells(chart, state.active, event, fault))
+        coverage.possible.update(coverage.cells(chart, _active(node, chart.address), event, fault))
 
-    distinct = {tuple(at.active for at in node): node for node in graph.routes}
+    distinct = {tuple((a, at.active) for a, at in node): node for node in graph.routes}
     for node in distinct.values():
-        for template in vocabulary.proper:
+        for template in vocabulary.aimed(vocabulary.proper, node):
             add(node, template.event, "first")
             add(node, template.event, "twice")
             if template.keyed:
@@ -203,7 +215,7 @@ def _note_possible(coverage: Coverage, graph: StateGraph) -> None:
                 add(node, template.event, "stale-seen")
             if template.echoes and node != graph.origin.node:
                 add(node, template.event, "old-echo")
-        for template in vocabulary.intruders:
+        for template in vocabulary.aimed(vocabulary.intruders, node):
             add(node, template.event, "wrong-sender")
         for edge in (edge for edge in graph.edges.get(node, ()) if edge.target != node):
             for template in vocabulary.handled(edge.target):

@@ -25,6 +25,7 @@ class Bench:
         self.has_database = False  # whether a statement has been seen
         self.is_async, self.has_actions = False, True
         self.compared: set[str] = set()  # the variables that data() has given
+        self.named: set[str] = set()  # the actions, as actions() has given them
         self.resent = 0  # racing requests that an error of the database has ended
 
     def target(self, script: Script) -> Target:

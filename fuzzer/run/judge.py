@@ -3,12 +3,14 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from ...spec.model.addresses import address_of
 from ...spec.model.script import Line
 from ...spec.printing import show_value
 from ...spec.problems import listing, suggest
 from ...spec.semantics.instance import Charts
 from ...spec.semantics.outcomes import Outcome
 from ..failure import Damage, Sight, describe
+from ..naming import taken_apart, without_id
 from ..reference import Reference
 
 
@@ -27,40 +29,51 @@ class Objection(NamedTuple):
 
 
 class StateNames:
-    """Each way in which a target may name a state: its name or path, with or without machine."""
+    """Each way in which a target may name a state: its name or path, with or without machine.
+
+    That of an instance needs its address.
+    """
 
     def __init__(self, charts: Charts) -> None:
         self.meanings: dict[str, set[tuple[str, int]]] = {}
+        self._has_many = bool(charts.many)
         for machine, chart in charts.items():
+            homes = [f"{address_of(machine, 'ID')}."] if chart.machine.many else ["", f"{machine}."]
             for state in chart.states[1:]:
                 for name in (state.name, state.path):
-                    for form in (name, f"{machine}.{name}"):
-                        self.meanings.setdefault(form, set()).add((machine, state.index))
+                    for home in homes:
+                        self.meanings.setdefault(home + name, set()).add((machine, state.index))
+
+    def meaning(self, name: str) -> set[tuple[str, int]]:
+        """Each address and state that it may stand for."""
+        machine, id, rest = taken_apart(name)
+        if machine and (found := self.meanings.get(f"{address_of(machine, 'ID')}.{rest}")):
+            return {(address_of(machine, id), state) for _, state in found}
+        return self.meanings.get(name, set())
 
     def split(self, names: Sequence[str]) -> tuple[str, ...]:
-        if len(names) == 1 and names[0] not in self.meanings:
+        if self._has_many and list(names) == [""]:
+            return ()
+        if len(names) == 1 and not self.meaning(names[0]):
             return tuple(name.strip() for name in names[0].split(","))
         return tuple(names)
 
     def fit(self, reference: Reference, names: Sequence[str]) -> bool:
         """The target must name each innermost state, and may name those around them."""
-        machines, meanings = reference.instance.machines, self.meanings
-        named = [
-            {(m, s) for m, s in meanings.get(n, ()) if s in machines[m].state.active} for n in names
-        ]
-        leaves = {
-            (m, s.index)
-            for m, chart in reference.charts.items()
-            for s in chart.leaves(machines[m].state.active)
-        }
+        node, chart = reference.node, reference.charts.at
+        active = {(address, state) for address, at in node for state in at.active}
+        named = [self.meaning(name) & active for name in names]
+        leaves = {(a, s.index) for a, at in node for s in chart(a).leaves(at.active)}
         return all(named) and leaves <= set[tuple[str, int]]().union(*named)
 
     def objection(self, reference: Reference, names: Sequence[str]) -> Objection | None:
-        unknown = next((name for name in names if name not in self.meanings), None)
+        unknown = next((name for name in names if not self.meaning(name)), None)
         if unknown is None:
             return None
         near = suggest(unknown, reference.instance.states().union(self.meanings))
         message = f"state() gave `{unknown[:80]}`, which the definition does not have; {near}"
+        if self._has_many and not taken_apart(unknown)[0]:
+            message += "; a state of an instance is written MACHINE[ID].STATE"
         return Objection("unknown-state", message, (Damage.STATE,), unknown)
 
 
@@ -85,7 +98,7 @@ def difference(
 ) -> Objection:
     """Of one request or tick."""
     met = before.met_by(line) if line.event else before
-    state = ", ".join(met.instance.state())
+    state = ", ".join(met.instance.state()) or "a system with no instance"
     what = f"`{describe(line)}` in {state}" if line.event else f"a tick in {state}"
     first, *others = faults(harms, expected, seen) or [""]
     if Damage.ANSWER in harms:
@@ -106,10 +119,15 @@ def faults(harms: Sequence[Damage], expected: Sight, seen: Sight) -> list[str]:
     """What is wrong apart from the answer, each to follow `the target`."""
     found = []
     if Damage.STATE in harms:
-        state = ", ".join(seen.state) or "no state"
-        found.append(f"is in {state}, not {', '.join(expected.state)}")
+        found.append(_wrong_state(expected, seen))
+    right = dict(expected.data)
     found += [
-        f"has {name} = {show_value(value)}, not {show_value(dict(expected.data)[name])}"
+        f"has {name} = {show_value(value)}, "
+        + (
+            f"not {show_value(right[name])}"
+            if name in right
+            else "of an instance that is not there"
+        )
         for name, value in _wrong_data(expected, seen).items()
     ]
     if {Damage.EXTRA_ACTION, Damage.LOST_ACTION, Damage.ORDER}.intersection(harms):
@@ -123,21 +141,40 @@ def faults(harms: Sequence[Damage], expected: Sight, seen: Sight) -> list[str]:
 def subject_of(harms: Sequence[Damage], expected: Sight, seen: Sight) -> str:
     """The worst of the harm, without the values and the state in which it was met."""
     if Damage.STATE in harms:
-        return ", ".join(seen.state)
+        return ", ".join(dict.fromkeys(map(without_id, _telling(seen, expected))))
     if Damage.DATA in harms:
-        return ", ".join(_wrong_data(expected, seen))
+        return ", ".join(dict.fromkeys(map(without_id, _wrong_data(expected, seen))))
     ran, due = seen.actions or (), expected.actions or ()
-    wrong = {name for name in (*ran, *due) if ran.count(name) != due.count(name)}
+    wrong = {without_id(name) for name in (*ran, *due) if ran.count(name) != due.count(name)}
     return ", ".join(sorted(wrong)) if seen.actions is not None and wrong else str(seen.oks)
+
+
+def _telling(one: Sight, other: Sight) -> list[str]:
+    """The states of `one`, without those of instances on which the two agree."""
+    return [name for name in one.state if not taken_apart(name)[0] or name not in other.state]
+
+
+def _wrong_state(expected: Sight, seen: Sight) -> str:
+    extra = [name for name in seen.state if name not in expected.state]
+    lacking = [name for name in expected.state if name not in seen.state]
+    if not all(taken_apart(name)[0] for name in (*extra, *lacking)):
+        extra, lacking = _telling(seen, expected), _telling(expected, seen)
+    elif not lacking:
+        return f"has {', '.join(extra)}, which it should not"
+    elif not extra:
+        return f"lacks {', '.join(lacking)} (state() must give every instance, finished ones too)"
+    return f"is in {', '.join(extra) or 'no state'}, not {', '.join(lacking) or 'no state'}"
 
 
 def _wrong_data(expected: Sight, seen: Sight) -> Mapping[str, object]:
     right = dict(expected.data)
-    return {name: value for name, value in seen.data if value != right[name]}
+    return {name: value for name, value in seen.data if name not in right or value != right[name]}
 
 
 def _cause(met: Reference, line: Line, expected: Sight) -> str:
     """What the state alone does not explain of the expected answer."""
+    if (address := met.machine(line.event or "")) and address not in met.instance.machines:
+        return f"; there was no `{address}` before this request"
     if expected.recalled:
         events = listing([f"`{event}`" for event in dict(expected.recalled)])
         return f"; this step must also take up the deferred {events}"

@@ -11,6 +11,7 @@ from ...spec.model.definition import Value
 from ...spec.model.script import Line, Script, write_script
 from ...spec.semantics.requests import NOTHING
 from ..failure import Failure
+from ..generate.crowds import id_number, with_fewer
 from ..generate.plausibility import plausible, tidy
 from ..generate.state_graph import LegalMove, StateGraph
 from ..generate.vocabulary import RequestTemplate, Vocabulary
@@ -49,7 +50,8 @@ def _size(lines: Lines, vocabulary: Vocabulary) -> tuple[float, ...]:
     extras = sum(len(line.guards) + line.concurrent + (line.event is not None) for line in lines)
     times, seen = sum(line.at or 0 for line in lines), sum(line.seen or 0 for line in lines)
     numbers = sum(line.payload[field] for line, field in _numbered(lines, vocabulary) if field)
-    return len(lines), extras, times, seen, numbers, sum(int(key[1:] or 0) for key in keys)
+    ids = sum(map(id_number, lines))
+    return len(lines), extras, times, seen, numbers, ids, sum(int(key[1:] or 0) for key in keys)
 
 
 def _numbered(lines: Lines, vocabulary: Vocabulary) -> list[tuple[Line, str | None]]:
@@ -97,6 +99,7 @@ def _candidates(lines: Lines, graph: StateGraph) -> Iterator[Lines]:
                 result.append(line)
             yield result
 
+    yield from with_fewer(lines, befores)
     for start in reversed(range(1, count)):  # the shortest way to the same node
         route = graph.route(befores[start].node)
         if route is not None and len(route) < start:
@@ -151,7 +154,8 @@ def _endings(head: Lines, graph: StateGraph) -> Iterator[Lines]:
     yield from ([*head, line] for line in head if line.event)
     keys = dict.fromkeys(line.key for line in head if line.key)
     keyed = (template for template in vocabulary.handled(now.node) if template.keyed)
-    for template, key in (*product(keyed, keys), *product(vocabulary.every, ["other"])):
+    every = vocabulary.aimed(vocabulary.every, now.node)
+    for template, key in (*product(keyed, keys), *product(every, ["other"])):
         yield [*head, LegalMove(template, template.payloads[0]).line(now, key)]
 
 

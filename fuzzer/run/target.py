@@ -12,6 +12,7 @@ from ...spec.model.definition import Domain, Value
 from ...spec.model.script import Script
 from ...spec.problems import suggest
 from ..generate.vocabulary import Vocabulary
+from ..naming import with_id
 from .calls import Caller, UnfitTargetError
 
 
@@ -49,7 +50,7 @@ class Target:
         self, factory: Callable[..., Any], script: Script, vocabulary: Vocabulary, call: Caller
     ) -> None:
         self._start, self.call, self._clock = vocabulary.start, call, FakeClock(vocabulary.start)
-        self._domains, self._repeats = vocabulary.domains, 0
+        self._vocabulary, self._repeats = vocabulary, 0
         self._system_time: SystemTime | None = None
         extra: dict[str, Any] = {"data": dict(script.data)} if script.data else {}
         if not script.relay:
@@ -127,11 +128,7 @@ class Target:
         if not isinstance(found, Mapping):
             kind = type(found).__name__
             raise UnfitTargetError(f"data() must give a dict of variables, and gave a `{kind}`")
-        for name in found.keys() - self._domains.keys():
-            near = suggest(str(name), self._domains, "" if self._domains else "it has none")
-            message = f"data() gave `{name}`, which is no variable of the definition; {near}"
-            raise UnfitTargetError(message)
-        return {name: _value(value, self._domains[name]) for name, value in found.items()}
+        return {name: _value(value, self._domain(str(name))) for name, value in found.items()}
 
     def restart(self) -> None:
         if self.has("restart"):
@@ -146,6 +143,14 @@ class Target:
                 self.call("close()", self.object.close)
         finally:
             self._free_time()
+
+    def _domain(self, name: str) -> Domain:
+        if (domain := self._vocabulary.domain(name)) is not None:
+            return domain
+        known = [with_id(each, self._vocabulary.charts.many) for each in self._vocabulary.domains]
+        near = suggest(name, known, "" if known else "it has none")
+        message = f"data() gave `{name}`, which is no variable of the definition; {near}"
+        raise UnfitTargetError(message)
 
     def _free_time(self) -> None:
         if self._system_time:

@@ -13,6 +13,7 @@ from ..generate.kinds import is_skipped, kinds_of
 from ..interrupt.crashes import CrashPoint, DryRun, Killer
 from ..interrupt.races import Race, Schedule
 from ..interrupt.sql import Deed, brief, side_by_side
+from ..naming import taken_apart, without_id
 from ..reference import Reference, verdict_of
 from .bench import Bench
 from .calls import TargetError
@@ -195,7 +196,9 @@ class Trial:
         later = self._look(target, seen.oks)
         for reference in (right.reference.fork() for right in rights):
             reference.play(Line(self._at + _PATIENCE))
-            if sorted(reference.actions[self._due :]) == sorted(later.actions or ()):
+            if sorted(_as_named(reference.actions[self._due :], later)) == sorted(
+                later.actions or ()
+            ):
                 self._is_over = True  # the history's own clock is behind now
         return seen
 
@@ -216,7 +219,8 @@ class Trial:
         state, (actions, repeated) = self._names.split(target.state()), target.actions()
         fresh = None if actions is None else tuple(actions[self._ran :])
         words, data = tuple("ok" if ok else "not ok" for ok in oks), target.data()
-        self._bench.compared.update(data)
+        self._bench.compared.update(map(without_id, data))
+        self._bench.named.update(fresh or ())
         return Sight(words, tuple(oks), state, fresh, (), tuple(data.items()), repeated)
 
     def _note_version(self, target: Target | None) -> None:
@@ -247,8 +251,9 @@ class Trial:
         if line.event is None:
             return None
         seen = line.seen
-        if seen is not None and self._tokens:
-            seen = self._tokens.get((self._reference.machine(line.event), seen))
+        address = self._reference.machine(line.event)
+        if seen is not None and self._tokens and address in self._reference.instance.machines:
+            seen = self._tokens.get((address, seen))
         by = None if line.by == "anyone" else line.by
         return TargetRequest(line.event, by, line.key, seen, dict(line.payload), self._guards(line))
 
@@ -347,6 +352,14 @@ class Trial:
 
 
 def _with_data(right: Expectation, seen: Sight) -> Sight:
-    """With those variables that the target gives."""
+    """With those variables that the target gives, and the actions as it names them."""
     data = right.reference.instance.data() if seen.data else {}
-    return right.sight._replace(data=tuple((name, data[name]) for name, _ in seen.data))
+    given = tuple((name, data[name]) for name, _ in seen.data if name in data)
+    return right.sight._replace(data=given, actions=_as_named(right.sight.actions or (), seen))
+
+
+def _as_named(actions: Sequence[str], seen: Sight) -> tuple[str, ...]:
+    """A target may leave out the address of the instance that ran an action."""
+    ran = seen.actions or ()
+    bare = (taken_apart(action)[2] for action in actions)
+    return tuple(b if b in ran and a not in ran else a for a, b in zip(actions, bare, strict=True))
