@@ -4,7 +4,7 @@ Every reader turns its notation into such a tree in stateward's own language, so
 validates them all and every message points into the user's original file.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
 from enum import Enum
@@ -66,6 +66,7 @@ class Reading(NamedTuple):
     dialect: NotationRules | None = None
     comments: tuple[AllowComment, ...] = ()
     is_live: bool = False  # it comes from an object, and no file need hold it
+    as_system: "Callable[[Reading], list[Reading]] | None" = None  # its machines, itself first
 
     @classmethod
     def refused(cls, name: str, at: Position, *errors: Problem) -> "Reading":

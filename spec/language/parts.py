@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from ..dialect import NotationRules
 from ..problems import LoadError, Position, Problem, suggest
-from ..tree import AllowComment, Node, Pairs, Reading, Scalar, named
+from ..tree import AllowComment, Node, Pairs, Reading, Scalar, named, tree_of
 from .fields import Fields
 
 MAX_INCLUDES, MAX_DEPTH = 1000, 20
@@ -40,7 +40,8 @@ class Parts:
             return own
         from .overlay import overlay
 
-        base = self._read(path, reading.name or name, depth)
+        is_system = bool(tree.get("system") or tree.get("machines"))
+        base = self._read(path, reading.name or name, depth, is_system)
         if not reading.name and (inherited := Reading(base).name):  # reports name this file
             kinds = (k for k in ("system", "pipeline") if isinstance(base, Pairs) and base.get(k))
             kind = next(kinds, "machine")
@@ -52,7 +53,7 @@ class Parts:
             return self._read(node, name, depth)
         return self.whole(Reading(node), depth, name)
 
-    def _read(self, path: Scalar, name: str, depth: int) -> Node:
+    def _read(self, path: Scalar, name: str, depth: int, is_system: bool = False) -> Node:
         """Of several definitions in the file, it takes the one called `name`."""
         try:
             if depth >= MAX_DEPTH or len(self.included) >= MAX_INCLUDES:
@@ -69,5 +70,9 @@ class Parts:
         except LoadError as error:
             errors = [problem for problem in self._fields.problems if problem.severity == "error"]
             raise LoadError(*errors, *error.problems) from None
-        self.included.append((chosen[0].tree.position.file, chosen[0].name))
-        return self.whole(chosen[0], depth + 1)
+        (reading,) = chosen
+        self.included.append((reading.tree.position.file, reading.name))
+        if is_system and reading.as_system:
+            machines = {r.name: self.whole(r, depth + 1) for r in reading.as_system(reading)}
+            return tree_of({"system": reading.name, "machines": machines}, reading.tree.position)
+        return self.whole(reading, depth + 1)

@@ -13,6 +13,7 @@ from .templates import is_hole
 
 ALL, TASK_FAILED, TIMEOUT = "States.ALL", "States.TaskFailed", "States.Timeout"
 HEARTBEAT = "States.HeartbeatTimeout"
+SERVICE, CALLBACK = "step_functions", "callback"
 MAX_ERROR_NAMES = 200
 
 Catchers = dict[str, str]  # from an error to the path of the state that takes it, in order
@@ -37,6 +38,7 @@ class AslScope:
             edges += [(text_of(rule, key), name) for rule in rules for key in ("Next", "Default")]
             if is_end(state) or text_of(state, "Type") in ("Succeed", "Fail"):
                 ends.append(name)
+        self.edges = edges  # each from a state to one that leads to it
         self.can_end = reachable(ends, edges)
 
     def error(self, node: Node, message: str, help: str, code: str = "syntax") -> None:

@@ -4,15 +4,18 @@ Each state takes one step, on an event named after it: so branches interleave, r
 state, and a Choice in a loop is decided afresh each time round.
 """
 
+from functools import partial
+
 from ...problems import Position, Problem, suggest
-from ...tree import Node, Pairs, Reading, Scalar, entries, filled, items, listed, named, tree_of
+from ...tree import Node, Pairs, Reading, Scalar, entries, filled, items, named, tree_of
 from ..common import MAX_MOVES, Assumptions, Errors, apart
 from ..flat import FlatGuards, child, text_of
+from .concurrency import is_retried, obstacle
+from .items import IN_TURN, AslMap, as_system
 from .keys import note_keys
-from .scope import ALL, HEARTBEAT, TASK_FAILED, TIMEOUT, AslScope, Catchers
+from .scope import ALL, CALLBACK, HEARTBEAT, SERVICE, TASK_FAILED, TIMEOUT, AslScope, Catchers
 from .templates import is_hole
 
-SERVICE, CALLBACK = "step_functions", "callback"
 _NEXT_ITEM = "(next item)"  # where a Map rests before, between and after its items
 _TYPES = ("Task", "Pass", "Choice", "Wait", "Succeed", "Fail", "Parallel", "Map")
 
@@ -35,7 +38,8 @@ def _machine(name: str, definition: Pairs) -> Reading:
     body["actors"] = builder.served and {SERVICE: {"delivery": []}}
     body["guards"] = builder.guards()
     errors.raise_any()
-    return Reading(tree_of(filled(**body), definition.position), tuple(builder.notes.values()))
+    tree, notes = tree_of(filled(**body), definition.position), tuple(builder.notes.values())
+    return Reading(tree, notes, as_system=partial(as_system, builder.maps))
 
 
 class _AslBuilder(Assumptions):
@@ -44,6 +48,7 @@ class _AslBuilder(Assumptions):
         self.names: dict[str, Position] = {}
         self.conditions: list[tuple[Scalar, str, str]] = []
         self.served, self.moves = False, 0
+        self.maps: list[AslMap] = []
 
     def guards(self) -> Body:
         """Named last, when the names of all states are known."""
@@ -130,9 +135,8 @@ class _AslState:
                 self.event(f"failed.{error}", self.route(error, own), by)
 
     def retries(self, by: str = SERVICE) -> None:
-        retry = child(self.node, "Retry")
-        if any(text_of(retrier, "MaxAttempts") != "0" for retrier in listed(retry)):
-            self.event("retried", self.path, by, retry)
+        if is_retried(self.node):
+            self.event("retried", self.path, by, child(self.node, "Retry"))
             message = "a state with `Retry` may start again any number of times"
             fix = "`MaxAttempts` and the waits are not counted"
             self.builder.note("retry", self.at, message, fix)
@@ -240,9 +244,11 @@ class _AslState:
             self.event("succeeded", self.next())
             hub = tree_of({"synthetic": True, "on": Pairs(self.on, self.at)}, self.at)
             states.pairs[-1], self.on = (states.pairs[-1][0], hub), outer
-        message = "a Map takes any number of items, one after another"
         fix = "races between items that run at once are not checked"
-        self.builder.note("map", self.at, message, fix)
+        if "map" not in self.builder.notes and not obstacle(scope, self.name):
+            fix += "; for those, write your rules in a `system` with this file as its `from`"
+        self.builder.note("map", self.at, IN_TURN, fix)
+        self.builder.maps.append(AslMap(named(self.name, self.at), scope))
         return inside | {"initial": between}
 
 
