@@ -31,3 +31,11 @@ class Understood(Code):
     original: Node | None = None  # what the config has in its place
     when: str = ""
     sets: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(slots=True)
+class Linked(Code):
+    """An action that also spawns, or sends to, another machine of a system."""
+
+    original: Node | None = None
+    keys: dict[str, object] = field(default_factory=dict)  # those that its block gains

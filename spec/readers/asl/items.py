@@ -168,7 +168,7 @@ def _targets(state: Node) -> list[str]:
 
 
 def _retargeted(state: Node, change: Callable[[str], str]) -> Node:
-    pairs = []
+    pairs: list[tuple[Scalar, Node]] = []
     for key, node in entries(state):
         if key.text in ("states", "on", "after"):
             each = _retargeted if key.text == "states" else _retargeted_move

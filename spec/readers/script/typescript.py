@@ -12,11 +12,11 @@ from ..code import Code
 from ..common import apart
 from ..project import Project
 from ..syntax import Syntax, parts, source
-from ..xstate import read as xstate
 from . import workflow, workflow_pipeline
+from .charts import MAKERS, ChartSource
 from .literals import Literals, is_text
 from .source import ScriptSource, placer, root_of, unwrap
-from .typescript_setup import with_implementations
+from .spawning import with_spawned
 
 # A file can hold a definition only if it has all of one of these.
 _HINTS = (
@@ -32,7 +32,6 @@ _OPENING = re.compile(
     r"\bcreateMachine\s*\(\s*\{|(?::\s*(?:StateMachine|Pipeline)\s*=|=\s*Machine\s*\()\s*\{"
 )
 _BUNDLE = 500  # characters a line, on average, from which a long file is taken to be minified
-_MAKERS = ("createMachine", "Machine")
 
 
 class _Found(NamedTuple):
@@ -60,12 +59,13 @@ def is_definition(text: str, file: str, project: Project) -> bool:
 def read(text: str, file: str, project: Project) -> list[Reading]:
     literals = _literals(text, file, project)
     readings: list[Reading] = []
+    charts: list[tuple[ChartSource, Reading]] = []
     skipped = []
     stem = PurePath(file).name.partition(".")[0].strip("<>") or "machine"
     try:
         for found in _find(literals):
             hint, at = source(found.name) or stem, literals.script.at(found.syntax)
-            (reading,) = apart(hint, at, partial(_reading, literals, found, hint))
+            (reading,) = apart(hint, at, partial(_reading, literals, found, hint, charts))
             if reading.errors[:1] == [_unknowable(found, at)] and not _is_meant(literals, found):
                 skipped += reading.errors
             else:
@@ -77,6 +77,9 @@ def read(text: str, file: str, project: Project) -> list[Reading]:
         fix += ", or one with `stages` of `steps`"
         nothing = Problem("syntax", "the file holds no machine", Position(file, 1, 1), fix)
         raise LoadError(*skipped or [nothing])
+    if "spawn" in text:
+        linked = {id(reading): with_spawned(chart, reading, charts) for chart, reading in charts}
+        readings = [linked.get(id(reading), reading) for reading in readings]
     notes = [
         Problem("assumed", f"{p.message}, so it is not checked", p.position, p.help, "note")
         for p in skipped
@@ -96,7 +99,10 @@ def _literals(text: str, file: str, project: Project) -> Literals:
     return found
 
 
-def _reading(literals: Literals, found: _Found, hint: str) -> list[Reading]:
+def _reading(
+    literals: Literals, found: _Found, hint: str, charts: list[tuple[ChartSource, Reading]]
+) -> list[Reading]:
+    """An XState machine is also added to `charts`."""
     at = literals.script.at(found.syntax)
     if not isinstance(config := _config(literals, found), Pairs):
         raise LoadError(_unknowable(found, at))
@@ -106,7 +112,9 @@ def _reading(literals: Literals, found: _Found, hint: str) -> list[Reading]:
         return [workflow_pipeline.pipeline(config, hint)]
     if found.syntax.type == "object":
         return [workflow.machine(config, hint)]
-    return [_chart(literals, found.syntax, config, hint)]
+    chart = _chart(literals, found.syntax, config, hint)
+    charts.append((chart, reading := chart.read()))
+    return [reading]
 
 
 def _unknowable(found: _Found, at: Position) -> Problem:
@@ -131,7 +139,7 @@ def _arguments(call: Syntax) -> list[Syntax]:
     return parts(call.child_by_field_name("arguments"))
 
 
-def _chart(literals: Literals, call: Syntax, config: Pairs, hint: str) -> Reading:
+def _chart(literals: Literals, call: Syntax, config: Pairs, hint: str) -> ChartSource:
     given, version = _arguments(call)[1:2], None
     owner = (call.child_by_field_name("function") or call).child_by_field_name("object")
     made = literals.value(owner) if owner and not owner.has_error else None
@@ -145,8 +153,7 @@ def _chart(literals: Literals, call: Syntax, config: Pairs, hint: str) -> Readin
             options += [literals.value(argument) for argument in arguments[:1]]
         if method == "withContext" or (method == "withConfig" and arguments[1:]):
             config = Pairs([p for p in config.pairs if p[0].text != "context"], config.position)
-    implemented, variables = with_implementations(config, options)
-    return xstate.machine(implemented, hint, version, variables)
+    return ChartSource(config, options, hint, version)
 
 
 def _chained(call: Syntax) -> Iterator[tuple[str, list[Syntax]]]:
@@ -272,7 +279,7 @@ def _is_xstate(script: ScriptSource, call: Syntax) -> bool:
     if method is None and function.type != "identifier":
         return False
     name = source(method) or script.callee(call)
-    if name not in _MAKERS:
+    if name not in MAKERS:
         return False
     binding = script.binding(root_of(function))
     if binding and binding.module and not binding.module.startswith((".", "@/", "~", "#")):

@@ -56,27 +56,27 @@ def with_implementations(config: Pairs, options: Iterable[Node]) -> tuple[Node, 
         return replace(found, position=node.position) if is_telling else node
 
     model: ContextModel | None = None
-    _rewritten(config, meant)
+    rewritten(config, meant)
     model = ContextModel(config, used["actions"], used["guards"])
-    return _rewritten(config, meant), model.variables()
+    return rewritten(config, meant), model.variables()
 
 
-def _rewritten(
+def rewritten(
     node: Node, meant: Callable[[Node, str], Node], key: str = "", holds_names: bool = False
 ) -> Node:
     if key in _SECTIONS:
         return meant(node, _SECTIONS[key])
     if isinstance(node, Items):
-        return Items([_rewritten(item, meant) for item in node.items], node.position)
+        return Items([rewritten(item, meant) for item in node.items], node.position)
     if isinstance(node, Either):
         condition, *branches = node.arguments
-        return replace(node, arguments=[condition, *(_rewritten(b, meant) for b in branches)])
+        return replace(node, arguments=[condition, *(rewritten(b, meant) for b in branches)])
     if isinstance(node, Scalar) or key in _DATA:
         return node
     pairs = []
     for name, value in node.pairs:
         length = meant(name, "delays") if key == "after" else name
         inner = "" if holds_names else name.text
-        content = _rewritten(value, meant, inner, inner in ("states", "on", "after"))
+        content = rewritten(value, meant, inner, inner in ("states", "on", "after"))
         pairs.append((length if isinstance(length, Scalar) else name, content))
     return Pairs(pairs, node.position)

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from ...model.durations import format_duration
 from ...problems import listing
 from ...tree import Items, Node, Pairs, Scalar, entries, tree_of
-from ..code import Code, Understood
+from ..code import Code, Linked, Understood
 from ..common import brief, identifier
 from ..declared import RESERVED
 from .outline import XStateNode, XStateOutline, each
@@ -97,6 +97,8 @@ class Logic:
         return is_active((outline.find(scope, text, value) if text else None) or scope)
 
     def _block(self, action: Node) -> dict[str, object]:
+        if isinstance(action, Linked) and action.original:
+            return self._block(action.original) | action.keys
         if isinstance(action, Understood) and action.original:
             return {"set": action.sets, **self._block(action.original)}
         kind = _source(action)
