@@ -84,6 +84,12 @@ def test_no_item_runs_once_the_map_is_left(load, error):
     assert not holds(load, definition, {"never": "flow.H"})
 
 
+def test_a_timeout_ends_a_machine_that_is_only_a_map(load):
+    definition = flow(M=each(flow(A={"Type": "Pass", "End": True}))) | {"TimeoutSeconds": 60}
+    assert faults(load(definition, system="s")) == set()
+    assert not holds(load, definition, {"never": 'active("flow.(failed)")'})
+
+
 def test_a_failure_stops_the_other_items_unless_it_is_tolerated(load):
     rule = {"never": 'any(active("M.(stopped)")) and flow.H'}
     assert not holds(load, flow(M=each(Catch=catch("Busy", "H")), H=DONE), rule)

@@ -57,6 +57,8 @@ def as_system(maps: Sequence[AslMap], reading: Reading) -> list[Reading]:
         for key, _ in entries(child(state, "states")):
             invented += key.text, f"{name.text}.{key.text}"
     own = {key.text: node for key, node in entries(tree) if key.text != "guards"}
+    if kinds and sum(not child(state, "final") for _, state in states.values()) == len(kinds):
+        own.pop("on", None)  # each Map takes the timeout itself, and no other state is left
     own["states"] = Pairs(list(states.values()), own["states"].position)
     whole = _with_guards(tree_of(own, tree.position), tree)
     parent = reading._replace(tree=whole, notes=tuple(notes), dialect=_excusing(invented))

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from ...tree import Items, Node, Pairs, Reading, Scalar, entries, items
 from ..code import Code, Linked, Understood
+from ..flat import child
 from ..syntax import Syntax, parts, source
 from ..xstate import read as xstate
 from .helpers import result_of
@@ -28,7 +29,9 @@ class ChartSource(NamedTuple):
     def read(self, link: Link | None = None) -> Reading:
         def linked(written: Node, implemented: Node) -> Node:
             keys = link(implemented) if link else {}
-            return Linked("", "", written.position, original=written, keys=keys) if keys else written
+            return (
+                Linked("", "", written.position, original=written, keys=keys) if keys else written
+            )
 
         config, variables = with_implementations(self.config, self.options)
         if link:
@@ -37,11 +40,10 @@ class ChartSource(NamedTuple):
 
     def implemented(self, node: Node, section: str) -> Node:
         name = node.get("type") if isinstance(node, Pairs) else node
-        for option in reversed(self.options) if type(name) is Scalar else ():
-            known = option.get(section) if isinstance(option, Pairs) else None
-            if isinstance(known, Pairs) and name and (found := known.get(name.text)):
-                return found
-        return node
+        if type(name) is not Scalar:
+            return node
+        known = (child(option, section, name.text) for option in reversed(self.options))
+        return next(filter(None, known), node)
 
     def with_actions(self, change: Callable[[Node, Node], Node], config: Node) -> Node:
         """`change` gets each action as it is written, and as it is implemented."""
@@ -64,7 +66,7 @@ class ChartSource(NamedTuple):
 
         found = next(_mentions(rest := self.with_actions(blanked, self.config), words), None)
         for option in self.options:  # code such as `enqueueActions` can run an action by its name
-            for name, action in entries(option.get("actions") if isinstance(option, Pairs) else None):
+            for name, action in entries(child(option, "actions")):
                 if not found and any(_mentions(action, words)):
                     quoted = re.compile(f"['\"`]{re.escape(name.text)}['\"`]")
                     found = next(_mentions(rest, quoted), None)
