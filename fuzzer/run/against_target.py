@@ -31,11 +31,6 @@ _SHRINK_FOR = 30.0  # seconds, for each failure
 
 
 def run(spec: Spec, factory: Callable[..., Any], options: Options) -> FuzzReport:
-    if options.only_rules and (many := [m.name for m in spec.machines.values() if m.many]):
-        raise UnfitTargetError(
-            f"`{many[0]}` has many instances, which cannot be judged by the rules alone; "
-            "leave out --only-rules, and use --skip for the requests that your code does not handle"
-        )
     if isinstance(factory, Adapter):
         factory = factory.fit(spec, options)
     author = Author(spec, options, accepts(getattr(factory, "tick", None), "guards"))
@@ -77,6 +72,11 @@ class _TargetFuzzRun:
             raise UnfitTargetError(
                 "there is nothing to judge this target by: the definition has no final state, "
                 "no illegal pair, and no `always` or `never` rule on what the target tells"
+            )
+        if bench.claims and not failures and (unseen := bench.claims.unseen()):
+            raise UnfitTargetError(
+                f"state() never gave an instance of `{unseen[0]}`, so there is none to judge; "
+                f"give the state of each as `{unseen[0]}[ID].STATE`"
             )
         if options.crashes and not (failures or self._planner.crashes):
             raise UnfitTargetError(

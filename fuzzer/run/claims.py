@@ -7,18 +7,21 @@ on it. The target is then not blamed for that rule.
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import networkx as nx
 
 from ...checker.findings.violations import concurrent_pairs
 from ...spec.analysis.table import Table
-from ...spec.model.definition import COUNTS, HandlerKind, Machine, Spec, State, Term, Value
+from ...spec.model.addresses import parts_of
+from ...spec.model.definition import COUNTS, HandlerKind, Machine, Rule, Spec, State, Term, Value
+from ...spec.model.terms import AGGREGATES, own_machines
 from ...spec.printing import show_value
 from ...spec.semantics.deadlines import TOLERANCE
-from ...spec.semantics.evaluate import compile_condition
+from ...spec.semantics.evaluate import compile_condition, compile_value
 from ...spec.semantics.nesting import concurrent
 from ..failure import Damage, Sight
+from ..naming import taken_apart
 from ..reference import Reference
 from .calls import UnfitTargetError
 from .judge import Objection, StateNames
@@ -38,6 +41,9 @@ class ClaimScope:
 
     def peer(self, machine: str) -> Standing:
         return self.machines[machine]
+
+    def members(self, machine: str) -> list[Standing]:
+        return [each for at, each in self.machines.items() if parts_of(at)[0] == machine]
 
     def count(self, machine: str, action: str, successes: bool) -> int:
         return self.actions[action]
@@ -65,11 +71,9 @@ class ClaimSet:
         self.spec, self.names = spec, names
         self.invariants = list(_invariants(spec))
         self.tables = {name: Table(spec, machine) for name, machine in spec.machines.items()}
-        self.unjudged = {
-            rule.name: f"no single history can break `{rule.kind}`"
-            for rule in spec.rules
-            if rule.kind not in ("always", "never")
-        }
+        self.unjudged = {rule.name: why for rule in spec.rules if (why := _why_not(spec, rule))}
+        self.made: set[str] = set()  # the `many` machines of which the definition had an instance
+        self.shown: set[str] = set()  # and those of which the target had one
 
     def judged(self, seen: Sight) -> list[Invariant]:
         for invariant in self.invariants:
@@ -84,12 +88,28 @@ class ClaimSet:
         is_judged = (each.name not in self.unjudged for each in self.invariants)
         return bool(self.spec.illegal) or any(finals) or any(is_judged)
 
+    def unseen(self) -> list[str]:
+        """The `many` machines of which the definition has had instances, and the target none."""
+        return [name for name in self.spec.machines if name in self.made - self.shown]
+
+    def addresses(self, seen: Sight) -> list[str]:
+        """Of the plain machines, and of the instances that the target names."""
+        named = (address for name in seen.state for address, _ in self.names.meaning(name))
+        plain = (name for name, machine in self.spec.machines.items() if not machine.many)
+        return list(dict.fromkeys((*plain, *named)))
+
     def _lack(self, term: Term, seen: Sight) -> str:
         machines = self.spec.machines
         if term.kind == "variable":
             machine = machines[term.machine]
-            name = self.spec.qualified(machine, machine.variables[term.value].name)
-            return "" if name in dict(seen.data) else f"data() does not give `{name}`"
+            variable = machine.variables[term.value].name
+            names = [self.spec.qualified(machine, variable)]
+            if machine.many:
+                addresses = self.addresses(seen)
+                names = [f"{a}.{variable}" for a in addresses if parts_of(a)[0] == machine.name]
+            return next(
+                (f"data() does not give `{n}`" for n in names if n not in dict(seen.data)), ""
+            )
         if term.kind not in COUNTS:
             return ""
         if seen.actions is None:
@@ -114,8 +134,15 @@ class ClaimWatch:
         self, references: Sequence[Reference], seen: Sight, lines: int
     ) -> Objection | None:
         """After some lines, which the definition would end in one of `references`."""
-        self._actions = self._actions + Counter(seen.actions or ())
+        self._actions = self._actions + Counter(map(_bare, seen.actions or ()))
         last, scope = self._last, self._scope(references, seen)
+        for gone in last.machines.keys() - scope.machines.keys():
+            message = (
+                f"state() gives no state of `{gone}`, which it must even when that has finished"
+            )
+            raise UnfitTargetError(message)
+        self._claims.made.update(parts_of(address)[0] for address, _ in references[0].node)
+        self._claims.shown.update(parts_of(address)[0] for address in scope.machines)
         since, self._at, self._last = self._at, references[0].at, scope
         invariants, before = self._claims.judged(seen), self._own
         rights = [_advanced(self._right, invariants, _scope_of(each)) for each in references]
@@ -139,11 +166,11 @@ class ClaimWatch:
         self, last: ClaimScope, now: ClaimScope, since: float, lines: int
     ) -> Iterator[Objection]:
         spec = self._spec
-        for name, machine in spec.machines.items():
-            was, is_now = last.machines[name].active, now.machines[name].active
-            if was == is_now:
+        for address, (was, _) in last.machines.items():
+            if was == (is_now := now.machines[address].active):
                 continue
-            table = self._claims.tables[name]
+            machine = spec.machine_at(address)
+            name, table = machine.name, self._claims.tables[machine.name]
             for end in _ends(machine):
                 is_left = end.index in was - is_now
                 if is_left and all(end.holds(b) for a, b in table.pairs if end.holds(a)):
@@ -155,12 +182,16 @@ class ClaimWatch:
                     machine.states, a.index, b.index
                 ):
                     is_made = a.index in was - is_now and b.index in is_now - was
-                    if is_made and not any(map(b.holds, self._reach(table, was, since, lines))):
+                    if is_made and not any(
+                        map(b.holds, self._reach(table, address, was, since, lines))
+                    ):
                         move = f"from `{spec.qualified(machine, a.key)}` to `{b.key}`"
                         message = f"the target went {move}, which is listed as illegal"
                         yield Objection("illegal-pair", message, (Damage.STATE,), move)
 
-    def _reach(self, table: Table, was: frozenset[int], since: float, lines: int) -> set[int]:
+    def _reach(
+        self, table: Table, address: str, was: frozenset[int], since: float, lines: int
+    ) -> set[int]:
         """Where so many requests may lead, with the moves around them that need no sender."""
         machines, machine = self._spec.machines.values(), table.machine
         inner = {event for block in machine.blocks for event in block.raises}
@@ -172,7 +203,7 @@ class ClaimWatch:
             for state in machine.states
             for deadline in state.deadlines
             for t in deadline.transitions
-            if self._entered.get((machine.name, state.index), since) + (deadline.seconds or 0)
+            if self._entered.get((address, state.index), since) + (deadline.seconds or 0)
             > self._at + TOLERANCE
         }
         moves: nx.DiGraph[Any] = nx.DiGraph()  # of a state, and how many requests have been used
@@ -186,20 +217,21 @@ class ClaimWatch:
     def _scope(self, references: Sequence[Reference], seen: Sight) -> ClaimScope:
         names, given, machines = self._claims.names, dict(seen.data), {}
         alike = next((each for each in references if names.fit(each, seen.state)), None)
-        for name, machine in self._spec.machines.items():
-            active = alike.instance.peer(name).active if alike else self._active(machine, seen)
-            data = [given.get(self._spec.qualified(machine, v.name)) for v in machine.variables]
-            machines[name] = Standing(active, data)
+        for address in self._claims.addresses(seen):
+            chart = references[0].charts.at(address)
+            active = alike.instance.peer(address).active if alike else self._active(address, seen)
+            data = [given.get(chart.qualified(v.name)) for v in chart.machine.variables]
+            machines[address] = Standing(active, data)
         return ClaimScope(machines, self._actions)
 
-    def _active(self, machine: Machine, seen: Sight) -> frozenset[int]:
-        active: set[int] = set()
+    def _active(self, address: str, seen: Sight) -> frozenset[int]:
+        machine, active = self._spec.machine_at(address), set[int]()
         for name in seen.state:
-            (owner, index), *others = self._claims.names.meanings[name]
+            (owner, index), *others = self._claims.names.meaning(name)
             if others:
                 message = f"state() gave `{name}`, and several states have that name"
                 raise UnfitTargetError(f"{message}; to be judged by the rules, give its path")
-            if owner == machine.name:
+            if owner == address:
                 active.update((index, *machine.states[index].ancestors))
         if not active:
             raise UnfitTargetError(f"state() gave no state of `{machine.name}`")
@@ -208,7 +240,9 @@ class ClaimWatch:
     def _values(self, invariant: Invariant, scope: ClaimScope) -> str:
         values = {}
         for term in invariant.terms:
-            if term.kind == "variable":
+            if term.kind in AGGREGATES:
+                values[term.text] = show_value(compile_value(term, "")(cast(Any, scope)))
+            elif term.kind == "variable" and not term.is_ranged:
                 values[term.text] = show_value(scope.peer(term.machine).data[term.value])
             elif term.kind in COUNTS:
                 values[f"count({term.value})"] = str(scope.actions[term.value])
@@ -222,7 +256,20 @@ def _ends(machine: Machine) -> Iterator[State]:
 def _scope_of(reference: Reference) -> ClaimScope:
     states = {name: timed.state for name, timed in reference.instance.machines.items()}
     machines = {name: Standing(state.active, state.data) for name, state in states.items()}
-    return ClaimScope(machines, Counter(reference.actions))
+    return ClaimScope(machines, Counter(map(_bare, reference.actions)))
+
+
+def _bare(action: str) -> str:
+    return taken_apart(action)[2]
+
+
+def _why_not(spec: Spec, rule: Rule) -> str:
+    """Why it cannot be judged, whatever the target tells."""
+    if rule.kind not in ("always", "never"):
+        return f"no single history can break `{rule.kind}`"
+    owners = (name for each in (rule.once, rule.goal) if each for name in own_machines(each.term))
+    many = next((name for name in owners if spec.machines[name].many), None)
+    return f"it is about each `{many}` by itself; write it with `all` or `any`" if many else ""
 
 
 def _advanced(
@@ -235,7 +282,7 @@ def _advanced(
 
 def _invariants(spec: Spec) -> Iterator[Invariant]:
     for rule in spec.rules:
-        if rule.kind in ("always", "never"):
+        if not _why_not(spec, rule):
             must_be, once = rule.kind == "always", rule.once
             since = f"once `{once.text}` has held, " if once else ""
             how = f"`{rule.goal.text}` is {'false' if must_be else 'true'}"
@@ -250,5 +297,5 @@ def _invariants(spec: Spec) -> Iterator[Invariant]:
             )
     for pair in concurrent_pairs(spec):
         message = "`{}` and `{}` are active at once, which is listed as illegal".format(*pair.names)
-        test = compile_condition(pair.both, "")
+        test = compile_condition(pair.condition, "")
         yield Invariant("illegal-pair", pair.subject, message, (), None, test, False)

@@ -192,6 +192,32 @@ def test_a_variable_without_its_id_is_explained():
         stateward.fuzz(CHECKOUT, Vague, seed=1)
 
 
+def test_the_rules_alone_are_judged_over_all_instances():
+    assert stateward.fuzz(
+        CHECKOUT, TARGETS["KeepsSecondCharge"], seed=1, examples=5, only_rules=True
+    ).notes[1:] == (
+        (
+            "not judged: the rule `a second charge is given back`, "
+            "for no single history can break `eventually`"
+        ),
+    )
+    failure = failure_of(CHECKOUT, TARGETS["ForgetsPendingRefunds"], only_rules=True)
+    assert (failure.kind, len(events_of(failure))) == ("rule-broken", 4)
+    assert "sum(payout.amount) = " in failure.message
+
+
+@pytest.mark.parametrize(
+    ("hidden", "words"), [("[", "never gave an instance of `attempt`"), ("sent", "has finished")]
+)
+def test_the_rules_alone_need_every_instance(hidden, words):
+    class Vague(Checkout):
+        def state(self):
+            return [name for name in super().state() if hidden not in name]
+
+    with pytest.raises(TypeError, match=words):
+        stateward.fuzz(CHECKOUT, Vague, seed=1, examples=3, only_rules=True)
+
+
 def test_a_race_for_one_refund_is_caught():
     failure = failure_of(CHECKOUT, Checkout, concurrent=True)
     assert failure.kind == "race"
