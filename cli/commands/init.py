@@ -6,6 +6,7 @@ import shlex
 from pathlib import Path
 
 import click
+from click.core import ParameterSource
 
 from ..common import plain
 
@@ -51,23 +52,24 @@ rules:
 
 
 @click.command()
-@click.argument("path", required=False)
+@click.argument("path", default=NAME)
 @click.option(
     "--target",
     metavar="FILE",
     help="In place of a definition, write the skeleton of a fuzz target for the one in FILE.",
 )
 @click.option("--name", help="With --target: which definition to use, if FILE holds several.")
-def init(path: str | None, target: str | None, name: str | None) -> None:
+def init(path: str, target: str | None, name: str | None) -> None:
     """Write a small definition to start from, to PATH or order.yaml. It never overwrites."""
     if target is not None:
-        _write_skeleton(target, path, name)
+        source = click.get_current_context().get_parameter_source("path")
+        _write_skeleton(target, None if source is ParameterSource.DEFAULT else path, name)
     elif name is not None:
         raise click.UsageError("--name goes with --target")
     elif path == "-":
         click.echo(STARTER, nl=False)
     else:
-        _write_starter(NAME if path is None else path)
+        _write_starter(path)
 
 
 def _write_starter(path: str) -> None:

@@ -41,9 +41,14 @@ class WaitDetector:
         if _is_any_thread_running() and now - self._idle_since < _PATIENCE:
             self._asleep_since = now
         nap = _NAP if _TASKS.exists() else _BLIND_NAP
-        if statement and not any(link.in_transaction for link in self._other.links):
+        if statement and not self._other_holds_a_lock():
             nap = _BUSY_NAP
         return now - self._asleep_since > nap
+
+    def _other_holds_a_lock(self) -> bool:
+        """By its record. A newer SQLite makes us wait if we ask a connection that is at work."""
+        last = {statement.link: statement for statement in self._other.statements}
+        return any(statement.leaves_open for statement in last.values())
 
 
 def _is_any_thread_running() -> bool:
