@@ -46,7 +46,7 @@ class WaitDetector:
         return now - self._asleep_since > nap
 
     def _other_holds_a_lock(self) -> bool:
-        """By its record. A newer SQLite makes us wait if we ask a connection that is at work."""
+        """By its record, for its connection belongs to another thread."""
         last = {statement.link: statement for statement in self._other.statements}
         return any(statement.leaves_open for statement in last.values())
 
