@@ -16,7 +16,7 @@ from stateward.cli.main import main
 from stateward.diagrams.draw import draw
 from stateward.diagrams.page import write
 from stateward.diagrams.scene import scene
-from stateward.executor.play import play
+from stateward.executor.play import Player
 from stateward.spec.model.script import parse_script
 
 FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-sync"]
@@ -296,11 +296,12 @@ def test_the_script_of_any_walk_brings_the_executor_to_the_same_states(visit, pa
             }""",
             [rng.randrange(1000) for _ in range(rng.randint(2, 7))],
         )
-        replies = list(play(spec, parse_script(script)))
-        if states and replies:
+        player, parsed = Player(spec), parse_script(script)
+        replies = [player.begin(parsed), *map(player.play, parsed.lines)]
+        if states:
             places = (chip.partition(" (")[0].split(": ") for chip in states)
             shown = [f"{machine}.{state}" if spec.is_system else state for machine, state in places]
-            assert replies[-1].state == tuple(sorted(shown)), script
+            assert sorted(player.look().state()) == sorted(shown), script
             lengths.append(len(replies))
     assert len(lengths) > 5
 
