@@ -7,7 +7,9 @@ from hypothesis import HealthCheck, Phase, reject, seed, settings
 from reference_search import ReferenceSearch, TooManyStatesError
 
 import stateward
+from stateward.checker.check import explore, parse_faults
 from stateward.checker.commands.compiler import compile_world
+from stateward.checker.search.budget import Budget
 from stateward.checker.world.world import World
 
 MOST_RUNS = 4000  # of the tracer
@@ -23,6 +25,11 @@ seeded = seed(int(os.environ.get("SEED", "1")))
 
 def world_of(source, assume=(), in_flight=2):
     return World(stateward.load(source), frozenset(assume), in_flight)
+
+
+def without_repairs(source, assume=(), in_flight=2, max_states=None):
+    """The report of `check`, but for its help, which on a generated design costs the most."""
+    return explore(world_of(source, parse_faults(assume), in_flight), Budget(max_states))
 
 
 def compiled(world):

@@ -10,6 +10,7 @@ import subprocess
 import pytest
 import yaml
 from click.testing import CliRunner
+from compiling import without_repairs
 from definitions import _Generator
 from places import CASES, EXAMPLES, ROOT, VERDICTS
 
@@ -68,7 +69,7 @@ def safety(spec, report):
 def agree(spin, source, assume="none", in_flight=2, counts=True):
     """Without `counts` it spawns in turn, and `check` counts numberings that no run has."""
     spec = stateward.load(source)
-    report = stateward.check(spec, assume=assume, in_flight=in_flight)
+    report = without_repairs(spec, assume, in_flight)
     text, _ = promela.write(spec, parse_faults(assume), in_flight)
     states, findings = spin(text)
     if any(code == "stale-applied" for code, _ in findings):  # only `check` then leaves these out
@@ -109,7 +110,7 @@ def test_spin_agrees_on_generated_definitions(spin, seed):
     rng = random.Random(seed)
     while (
         not 50
-        < stateward.check(made := _Generator(rng).definition(), max_states=5000).states
+        < without_repairs(made := _Generator(rng).definition(), max_states=5000).states
         < 5000
     ):
         pass

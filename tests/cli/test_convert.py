@@ -3,6 +3,7 @@ import json
 import pytest
 import yaml
 from click.testing import CliRunner
+from compiling import without_repairs
 from definitions import definitions
 from hypothesis import assume, given, settings
 from places import EXAMPLES, definitions_in
@@ -22,7 +23,7 @@ def again(spec, target):
 
 
 def verdict(spec):
-    report = stateward.check(spec, max_states=400)
+    report = without_repairs(spec, max_states=400)
     findings = report.findings if report.complete else ()
     return report.states, {(f.code, f.machine, f.subject, f.states) for f in findings}
 
