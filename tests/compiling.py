@@ -7,7 +7,7 @@ from hypothesis import HealthCheck, Phase, reject, seed, settings
 from reference_search import ReferenceSearch, TooManyStatesError
 
 import stateward
-from stateward.checker.check import explore, parse_faults
+from stateward.checker.check import examine, parse_faults
 from stateward.checker.commands.compiler import compile_world
 from stateward.checker.search.budget import Budget
 from stateward.checker.world.world import World
@@ -29,7 +29,8 @@ def world_of(source, assume=(), in_flight=2):
 
 def without_repairs(source, assume=(), in_flight=2, max_states=None):
     """The report of `check`, but for its help, which on a generated design costs the most."""
-    return explore(world_of(source, parse_faults(assume), in_flight), Budget(max_states))
+    spec, faults = stateward.load(source), parse_faults(assume)
+    return examine(spec, faults, in_flight, Budget(max_states), fails=lambda finding: False)
 
 
 def compiled(world):
