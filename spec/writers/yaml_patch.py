@@ -5,6 +5,7 @@ or a merge key passes on is seen, and put right, like any other difference.
 """
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -14,7 +15,7 @@ from ..model.definition import Value
 from ..problems import LoadError
 from ..readers.yaml import parse
 from ..tree import plain
-from .yaml import block, flow
+from .yaml import WIDTH, block, flow
 
 _SECTIONS = ("actors", "events", "data")  # which people write one entry to a line
 
@@ -40,12 +41,14 @@ def patched(text: str, old: Value, new: Value) -> str:
     documents = _read(text)
     if old not in documents:
         raise CannotPatchError("it has changed since it was read")
-    number, seen = documents.index(old), set[str]()
+    number, seen, own_lines = documents.index(old), set[str](), set(text.split("\n"))
     while (present := _read(text)[number]) != new:
         seen.add(text)
         text = _Patch(text).of(_documents(text)[number], present, new)
         if text in seen:
             raise CannotPatchError("a merge key (`<<`) brings in what has to go")
+    while unfolded := next(_Patch(text).unfolded(_documents(text)[number], own_lines), None):
+        text = unfolded
     return text
 
 
@@ -99,6 +102,33 @@ class _Patch:
         gap = "  " if self._text.startswith(("- ", "-\n"), span.start) else ""
         return self._replace(span.start + anchor.end(), span.end, gap + flow(new))
 
+    def unfolded(self, span: _Span, own_lines: set[str]) -> Iterator[str]:
+        """For each line that the changes made too long, with its outer brackets as a block."""
+        if span.is_flow:
+            return
+        is_mapping = span.kind is yaml.MappingStartEvent
+        for value in span.parts[1::2] if is_mapping else span.parts:
+            yield from self.unfolded(value, own_lines)
+            start, end = self._line_start(value.start), self._line_end(value.start)
+            is_bare = value.parts and self._text.startswith(("{", "["), value.start)
+            is_long = start + WIDTH < value.end <= end and self._text[start:end] not in own_lines
+            if is_bare and is_long:
+                indent = self._indent(span.parts[0].start) + "  " if is_mapping else None
+                yield self._as_block(value, indent)
+
+    def _as_block(self, span: _Span, indent: str | None) -> str:
+        """With `indent` it goes below its key, and without, behind a list's dash."""
+        written = [self._text[part.start : part.end] or "null" for part in span.parts]
+        if span.kind is yaml.MappingStartEvent:
+            lines = [f"{k}: {v}" for k, v in zip(written[::2], written[1::2], strict=True)]
+        else:
+            lines = [f"- {item}" for item in written]
+        if indent is None:
+            return self._replace(span.start, span.end, f"\n{self._indent(span.start)}".join(lines))
+        head, end = self._text[: span.start].rstrip(" "), self._line_end(span.end)
+        below = "".join(f"\n{indent}{line}" for line in lines)
+        return self._replace(len(head), end, self._text[span.end : end] + below)
+
     def _of_mapping(self, span: _Span, old: dict[str, Value], new: dict[str, Value]) -> str:
         pairs = zip(span.parts[::2], span.parts[1::2], strict=True)
         written = {key.text: (key, value) for key, value in pairs}
@@ -133,7 +163,7 @@ class _Patch:
         if span.is_flow:
             return self._replace(first.start, first.start, f"{entry}, ")
         indent = self._indent(first.start)
-        is_long = len(indent + entry) > 100 or name in _SECTIONS
+        is_long = len(indent + entry) > WIDTH or name in _SECTIONS
         lines = list(block({name: value}, len(indent))) if is_long else [indent + entry]
         if previous:
             return self._below(previous, lines)

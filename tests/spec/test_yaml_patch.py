@@ -13,7 +13,7 @@ from stateward.spec.writers.yaml_patch import CannotPatchError, patched
 
 KEYS = st.sampled_from(["a", "b", "c", "états", "x: y"])
 VALUES = st.recursive(
-    st.sampled_from([1, True, None, "word", "two words", "a, b", "n + 1", "é", "- x"]),
+    st.sampled_from([1, True, None, "word", "two words", "a, b", "n + 1", "é", "- x", "long " * 9]),
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(KEYS, inner, max_size=3),
     max_leaves=10,
 )
@@ -34,6 +34,17 @@ def test_any_data_can_become_any_other(old, new, flow, indent):
 
 def test_a_comment_beside_a_removed_entry_stays():
     assert patched("a: 1  # why\nb: 2\n", {"a": 1, "b": 2}, {"b": 2}) == "# why\nb: 2\n"
+
+
+def test_a_line_that_grows_too_long_becomes_a_block_and_the_authors_own_stays():
+    long = "x" * 45
+    own = f"own: {{a: {long}, b: {long}, c: 1}}\n"
+    text = f"{own}states:\n  held: {{on: {{go: {long}}}}}  # why\n"
+    (old,) = yaml.safe_load_all(text.replace("on:", "'on':"))
+    new = old | {"states": {"held": {"on": {"go": long}, "late": {"go": long}}}}
+    assert patched(text, old, new) == (
+        f"{own}states:\n  held:  # why\n    on: {{go: {long}}}\n    late: {{go: {long}}}\n"
+    )
 
 
 def test_a_file_that_has_changed_meanwhile_is_refused():
