@@ -80,8 +80,7 @@ def draw(  # type: ignore[misc]
     _refuse_for_pipelines(specs, format, [option for option, given in asked.items() if given])
 
     def showing(found: Sequence[tuple[Spec, Finding]]) -> Scene:
-        marks = [finding for _, finding in found]
-        machines = scene(specs, terse=terse, focus=focus, depth=depth, findings=marks)
+        machines = scene(specs, terse=terse, focus=focus, depth=depth, found=found)
         return machines._replace(charts=flowcharts([] if focus or matrix else specs, terse, found))
 
     picture = showing([])

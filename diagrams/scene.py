@@ -109,7 +109,7 @@ def scene(
     terse: bool = False,
     focus: str | None = None,
     depth: int = 1,
-    findings: Sequence[Finding] = (),
+    found: Sequence[tuple[Spec, Finding]] = (),
 ) -> Scene:
     tables = [Table(spec, machine) for spec in specs for machine in spec.machines.values()]
     shown = near(tables, focus, depth) if focus else {t: set(range(len(t.states))) for t in tables}
@@ -118,10 +118,10 @@ def scene(
         for n, table in enumerate(tables)
         if shown[table]
     ]
-    if findings:
+    if found:
         for panel in panels:
-            _flag(panel, findings)
-    return Scene(panels, list(_sends(panels)), findings)
+            _flag(panel, found)
+    return Scene(panels, list(_sends(panels)), [finding for _, finding in found])
 
 
 def label(t: Transition, terse: bool = False) -> Label:
@@ -224,13 +224,13 @@ def _panel(prefix: str, table: Table, shown: set[int], terse: bool) -> Panel:
     return Panel(table.spec, machine, nodes[ROOT], nodes, list(edges.values()), happy)
 
 
-def _flag(panel: Panel, findings: Sequence[Finding]) -> None:
+def _flag(panel: Panel, found: Sequence[tuple[Spec, Finding]]) -> None:
     machine, spec = panel.machine, panel.spec
     moves: dict[Position, list[Transition]] = {}
     for t in machine.transitions:
         moves.setdefault(t.position, []).append(t)
-    for number, finding in enumerate(findings, 1):
-        if finding.machine not in (None, machine.name):
+    for number, (owner, finding) in enumerate(found, 1):
+        if owner is not spec or finding.machine not in (None, machine.name):
             continue
         text = f"{number}: {finding.code}"
         if finding.code in _ABOUT_A_MOVE:

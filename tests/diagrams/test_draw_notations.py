@@ -72,7 +72,7 @@ def example(name, **options):
 
 def flagged():
     spec = load(EXAMPLES / "faulty" / "seat-hold.yaml")
-    return scene([spec], findings=check(spec).findings)
+    return scene([spec], found=[(spec, finding) for finding in check(spec).findings])
 
 
 @pytest.fixture(scope="module")

@@ -43,9 +43,8 @@ NESTED = {
     },
     "rules": {"paid first": {"never": "posted and due"}},
 }
-screens = pytest.mark.parametrize(
-    ("size", "scheme"), [(DESKTOP, "light"), (PHONE, "dark")], ids=["desktop", "phone"]
-)
+sizes = pytest.mark.parametrize("size", [DESKTOP, PHONE], ids=["desktop", "phone"])
+schemes = pytest.mark.parametrize("scheme", ["light", "dark"])
 
 
 def late_payment(folder, held="held", paid="paid"):
@@ -67,13 +66,26 @@ def browser(require):
         yield playwright.chromium.launch(executable_path=program, args=FLAGS)
 
 
+@pytest.fixture(scope="module")
+def page_of():
+    """Draws each source once, for all the screens."""
+    pages = {}
+
+    def drawn(source):
+        if repr(source) not in pages:
+            pages[repr(source)] = draw(source, "html")
+        return pages[repr(source)]
+
+    return drawn
+
+
 @pytest.fixture
-def visit(browser, tmp_path):
+def visit(browser, page_of, tmp_path):
     """Opens a definition's page, which may request nothing, and log or throw nothing."""
     path, seen, pages = tmp_path / "report.html", set(), []
 
-    def go(source, size=DESKTOP, scheme="light", address="", html=None, **options):
-        path.write_text(html or draw(source, "html", **options), "utf-8")
+    def go(source, size=DESKTOP, scheme="light", address="", html=None):
+        path.write_text(html or page_of(source), "utf-8")
         page = browser.new_page(viewport=size, color_scheme=scheme, has_touch=size is PHONE)
         page.on("request", lambda request: seen.add(request.url.partition("#")[0]))
         for event in ("console", "pageerror", "dialog"):
@@ -117,7 +129,8 @@ def choose(page, words):
     page.locator(".choices button", has_text=words).first.click()
 
 
-@screens
+@sizes
+@schemes
 def test_each_step_shows_its_states_its_arrow_its_time_and_the_bug(visit, size, scheme):
     page, seen = visit(SEAT_HOLD, size, scheme), []
     for _ in range(4):
@@ -137,7 +150,8 @@ def test_each_step_shows_its_states_its_arrow_its_time_and_the_bug(visit, size, 
     expect(page.locator("#title")).to_have_text("1. error[fact-dropped]")
 
 
-@screens
+@sizes
+@schemes
 def test_nested_and_parallel_states_are_all_lit(visit, size, scheme):
     page = visit(NESTED, size, scheme, "#finding=1&step=1")
     assert drawn_in(page, "node", LIT[scheme]) == ["due", "posted"]
@@ -145,7 +159,8 @@ def test_nested_and_parallel_states_are_all_lit(visit, size, scheme):
     assert drawn_in(page, "edge", LIT[scheme]) == ["post"]
 
 
-@screens
+@sizes
+@schemes
 def test_each_instance_lights_its_state_and_no_message_is_cut_off(visit, size, scheme):
     page = visit(
         VERDICTS / "many" / "shipments-late-pickup.yaml", size, scheme, "#finding=1&step=2"
@@ -159,8 +174,9 @@ def test_each_instance_lights_its_state_and_no_message_is_cut_off(visit, size, s
     assert all(is_inside(box, {"x": 0, "y": 0} | size) for box in (summary, player))
 
 
-def test_the_address_holds_the_finding_and_the_step(visit):
-    page = visit(EXAMPLES / "faulty" / "workflow-step.yaml")
+@sizes
+def test_the_address_holds_the_finding_and_the_step(visit, size):
+    page = visit(EXAMPLES / "faulty" / "workflow-step.yaml", size)
     page.click("#finding-2 > summary")
     expect(page.locator("#title")).to_contain_text("2. ")
     page.click("#next")
@@ -179,8 +195,9 @@ def test_the_arrow_keys_work_after_a_click_on_a_table(visit):
     expect(page.locator("#position")).to_have_text("Step 1 of 3")
 
 
-def test_the_view_follows_the_steps_when_zoomed(visit):
-    page = visit(SEAT_HOLD)
+@sizes
+def test_the_view_follows_the_steps_when_zoomed(visit, size):
+    page = visit(SEAT_HOLD, size)
     for _ in range(4):
         page.click("#in")
     room = page.locator("#diagram").bounding_box()
@@ -244,7 +261,8 @@ def test_a_theme_that_is_given_holds(visit, given, system, seen):
     expect(page.locator("#diagram polygon").first).to_have_css("fill", PAPER[seen])
 
 
-@screens
+@sizes
+@schemes
 def test_the_sandbox_walks_into_the_bug_and_back(visit, size, scheme):
     page = visit(SEAT_HOLD, size, scheme, "#sandbox=1")
     for words in ("provider sends paid", "8m pass", "deliver"):
@@ -308,13 +326,14 @@ def test_the_script_of_any_walk_brings_the_executor_to_the_same_states(visit, pa
 
 def test_the_sandbox_says_where_its_graph_was_cut_short(visit, monkeypatch):
     monkeypatch.setattr(playground, "MOST_SPOTS", 2)
-    page = visit(EXAMPLES / "order.yaml")
+    page = visit(None, html=draw(EXAMPLES / "order.yaml", "html"))
     expect(page.locator(".choices")).not_to_contain_text("cut short")
     choose(page, "accept")
     expect(page.locator(".choices .note")).to_contain_text("was cut short here")
 
 
-@screens
+@sizes
+@schemes
 def test_the_table_flags_a_forbidden_move_and_keeps_its_row_names(visit, size, scheme):
     names = [f"a_long_state_name_{n}" for n in range(8)]
     states = {a: {"on": {"next": b}} for a, b in zip(names, [*names[1:], "end"], strict=True)}
@@ -333,8 +352,9 @@ def test_the_table_flags_a_forbidden_move_and_keeps_its_row_names(visit, size, s
     assert name.bounding_box()["x"] == left
 
 
-def test_the_page_explains_its_marks_its_finding_and_its_count(visit):
-    page = visit(SEAT_HOLD)
+@sizes
+def test_the_page_explains_its_marks_its_finding_and_its_count(visit, size):
+    page = visit(SEAT_HOLD, size)
     expect(page.locator(".verdict")).to_contain_text("15 states explored")
     expect(page.locator(".verdict")).to_contain_text("the picture has 4 states")
     expect(page.locator("#finding-1 > summary code")).to_have_text("paid")
@@ -346,6 +366,12 @@ def test_the_page_explains_its_marks_its_finding_and_its_count(visit):
         expect(page.get_by_text(words)).to_be_hidden()
         page.get_by_text(summary).click()
         expect(page.get_by_text(words)).to_be_visible()
+
+
+def test_a_finding_marks_its_own_definition_and_no_other_of_that_name(visit):
+    page = visit([SEAT_HOLD, EXAMPLES / "seat-hold.yaml"])
+    marked = [text for text in node(page, "expired").all_text_contents() if "fact-dropped" in text]
+    assert (node(page, "expired").count(), len(marked)) == (2, 1)
 
 
 def test_hostile_names_stay_text(visit, tmp_path):
@@ -377,5 +403,5 @@ def test_many_findings_get_a_bounded_number_of_pictures(tmp_path):
     spec = stateward.load(late_payment(tmp_path))
     report = stateward.check(spec)
     report = replace(report, findings=report.findings[:1] * 100)
-    page = write(scene([spec], findings=report.findings), [(spec, report)])
+    page = write(scene([spec], found=[(spec, f) for f in report.findings]), [(spec, report)])
     assert (page.count(" data-trace="), page.count("<figure>")) == (100, 20)
