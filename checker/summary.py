@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from ..spec.model.definition import FAULTS, Fault
+from ..spec.problems import listing
 from .examination import Examination, Judgement
 from .findings import backlog
 from .findings.context import FindingContext, Identity
@@ -17,6 +18,9 @@ _LEFT_ABSTRACT = {
     "time": "deadlines were taken to fire in any order",
     "amounts": "conditions on wide values went either way",
 }
+_EASIER_AMOUNTS = (
+    "it may help to lower `many` or --in-flight, or to multiply an amount only by a constant"
+)
 
 
 def summary(passes: Passes, budget: Budget, stopped: str | None) -> Report:
@@ -94,18 +98,21 @@ def _named(key: Identity) -> str:
 
 
 def _undecided(verdicts: Judgement, passes: Passes) -> str | None:
-    open_ = [
-        f"{_named(key)} is undecided, for {why}"
-        for key, why in verdicts.undecided.items()
-        if _is_about_safety(key)
-    ]
-    if not open_:
+    by_reason: dict[str, list[str]] = {}
+    for key, why in verdicts.undecided.items():
+        if _is_about_safety(key):
+            by_reason.setdefault(why, []).append(_named(key))
+    if not by_reason:
         return None
+    open_ = [
+        f"{listing(names)} {'are' if names[1:] else 'is'} undecided, for {why}"
+        for why, names in by_reason.items()
+    ]
     limits = [f"{what} could not be exact: {why}" for what, why in passes.left_abstract.items()]
     tried = [
         f"no fault was found with {t}" for each in passes.all if (t := each.world.values.tried)
     ]
-    return "; ".join((*open_, *limits, *tried))
+    return "; ".join((*open_, *limits, *tried, *[_EASIER_AMOUNTS] * bool(tried)))
 
 
 def _is_inexact(examination: Examination) -> bool:

@@ -70,7 +70,11 @@ class Clauses(Generic[T]):
             (self._numbers[s] if s else _START, self._numbers[t] if t else _END)
             for s, _, t in clauses
         ]
-        distances = nx.single_source_shortest_path_length(nx.DiGraph((t, s) for s, t in ends), _END)
+        backwards: nx.DiGraph[int] = nx.DiGraph((target, source) for source, target in ends)
+        backwards.add_node(_END)
+        distances = nx.single_source_shortest_path_length(backwards, _END)
+        if _START not in distances:
+            return None
         for length in range(distances[_START], distances[_START] + _MOST_DETOUR + 1):
             steps, places, size = [], {_START}, 0
             for step in range(length):

@@ -1,15 +1,15 @@
 """The moves of a search with unknowns, as formulas: those of one run, or Horn clauses for all."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 
 from ..search.exact.graph import Edge
 from ..search.exact.routes import Aim
 from ..search.exact.search import ExactSearch
-from ..world.channels import Buffer
 from ..world.world import WorldState
 from .formulas import NEXT, NOW, all_of, any_of, at_step, renamed, unknowns_in
 from .horn import Clauses, Predicate
+from .outlines import Outline
 from .timing import Timing
 from .world import Transfer, UnknownWorld, amounts_in
 
@@ -28,7 +28,9 @@ class MoveFormulas:
         start = at_step(self._start(way[0].source, with_time), 0)
         return all_of((start, *map(at_step, steps, range(len(steps)))))
 
-    def whole(self, aim: Aim, with_time: bool) -> Clauses[Edge | None]:
+    def whole(
+        self, aim: Aim, with_time: bool, is_open: Callable[[Edge], bool] = bool
+    ) -> Clauses[Edge | None]:
         """With a predicate for each state."""
 
         def predicate(node: int) -> Predicate:
@@ -37,26 +39,39 @@ class MoveFormulas:
             return Predicate(node, (*_names(state), *clocks))
 
         return self._clauses(
-            aim, predicate, lambda edge, _: self.of_edge(edge, with_time), with_time
+            aim, predicate, lambda edge, _: self.of_edge(edge, with_time), with_time, is_open
         )
 
-    def outline(self, aim: Aim, kept: frozenset[Buffer]) -> Clauses[Edge | None]:
-        """Far fewer, and they allow more: any buffer but those `kept` may deliver any value."""
+    def along(
+        self, aim: Aim, with_time: bool, outline: Outline, sketch: Iterable[Edge]
+    ) -> Clauses[Edge | None]:
+        """Only the moves that change the outline as one of `sketch` does, or not at all."""
+
+        def change(edge: Edge) -> tuple[Predicate, Predicate]:
+            assert edge.target is not None
+            return self._outlined(edge.source, outline), self._outlined(edge.target, outline)
+
+        def is_open(edge: Edge) -> bool:
+            before, after = change(edge)
+            return before == after or (before, after) in changes
+
+        changes = set(map(change, sketch))
+        return self.whole(aim, with_time, is_open)
+
+    def outline(self, aim: Aim, outline: Outline) -> Clauses[Edge | None]:
+        """Far fewer, and they allow more."""
 
         def relation(edge: Edge, is_decisive: bool) -> str:
             assert edge.target is not None
-            before, after = (self._outlined(node, kept) for node in (edge.source, edge.target))
+            before, after = (self._outlined(node, outline) for node in (edge.source, edge.target))
             ways = (all_of((*w.conditions, *w.equations(after.unknowns))) for w in self._ways(edge))
             known = self._known(edge) if is_decisive else ()
             return self._plain(all_of((*known, any_of(ways))), before.unknowns)
 
-        return self._clauses(aim, lambda node: self._outlined(node, kept), relation, False)
+        return self._clauses(aim, lambda node: self._outlined(node, outline), relation, False)
 
-    def _outline_of(self, node: int, kept: frozenset[Buffer]) -> Predicate:
-        started, processes, buffers, *_ = self._states[node]
-        state = WorldState(
-            started, processes, tuple(buffers[buffer.number] for buffer in sorted(kept))
-        )
+    def _outline_of(self, node: int, outline: Outline) -> Predicate:
+        state = outline(self._states[node])
         return Predicate(state, _names(state))
 
     def _clauses(
@@ -65,6 +80,7 @@ class MoveFormulas:
         predicate: Callable[[int], Predicate],
         relation: Callable[[Edge, bool], str],
         with_time: bool,
+        is_open: Callable[[Edge], bool] = bool,
     ) -> Clauses[Edge | None]:
         """`relation` is told whether the move passes the aim's `via`, or ends the run."""
         routes, clauses = self._space.routes, Clauses[Edge | None]()
@@ -88,7 +104,7 @@ class MoveFormulas:
             for edge in routes.outgoing.get(node, ()):
                 if can_end and edge.move in aim.moves:
                     clauses.add(here, relation(edge, True), None, edge)
-                if edge.target is not None and edge.target in relevant:
+                if edge.target is not None and edge.target in relevant and is_open(edge):
                     for there in ((edge.target, p) for p in aim.has_passed(edge.target, passed)):
                         clauses.add(here, relation(edge, there[1] != passed), place(*there), edge)
                         if there not in seen:

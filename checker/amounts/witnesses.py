@@ -2,11 +2,12 @@
 
 The shortest way through the states is tried first, for a fault usually has one that some values
 take. Otherwise the Horn solver gets the question in ever finer forms, of which any may give the
-proof: with the channels left out, with them, and with the clocks too. It is slow to find a run, so
-the ways that are only a little longer are tried in between.
+proof: on outlines of the states, on the states, and with the clocks too. It is slow to find a run,
+so the ways that follow an outline's run, or are only a little longer, are tried in between.
 """
 
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from functools import cached_property
 
 from ...spec.model.definition import Transition
@@ -18,12 +19,12 @@ from ..search.exact.routes import Aim
 from ..search.exact.search import ExactSearch
 from ..search.exact.zone_sets import ZoneSet
 from ..world.actions import SendDirectly, SendMessage
-from ..world.channels import Buffer
 from ..world.moves import Move
 from ..world.real import RealWorld
 from ..world.world import WorldState
 from .amount import Amount
 from .formulas import UnknownNumber, all_of, at_step
+from .outlines import outlines
 from .relations import MoveFormulas
 from .replay import Replay
 from .solver import EASY, HARD
@@ -36,6 +37,7 @@ class AmountWitnesses(ExactWitnesses):
     def __init__(self, space: ExactSearch) -> None:
         super().__init__(space)
         self._states, self._relations = space.graph.states, MoveFormulas(self._world, space)
+        self._outlines = outlines(self._world)
         deadlines = (
             d for m in self._world.spec.machines.values() for s in m.states for d in s.deadlines
         )
@@ -111,9 +113,15 @@ class AmountWitnesses(ExactWitnesses):
                 return way
         except UndecidedError:
             pass  # the arithmetic is nonlinear, and a proof may not need it
-        if any(self._is_ruled_out(aim, kept, effort) for kept in self._outlines):
-            return None
         has_time = self._world.is_timed or has_appointments
+        for outline in self._outlines:
+            with suppress(UndecidedError):
+                sketch = self._relations.outline(aim, outline).way_to_the_end(solver, effort)
+                if sketch is None:
+                    return None
+                like_it = self._relations.along(aim, has_time, outline, filter(None, sketch))
+                if short := like_it.short_way_to_the_end(solver, effort):
+                    return list(filter(None, short))
         if short := self._relations.whole(aim, has_time).short_way_to_the_end(solver, effort):
             return list(filter(None, short))
         for with_time in (False, True)[: 1 + has_time]:
@@ -125,19 +133,6 @@ class AmountWitnesses(ExactWitnesses):
             if solver.values(self._formula(aim, way, has_time), (), effort) is not None:
                 return way
         raise UndecidedError("its arithmetic is not linear")
-
-    def _is_ruled_out(self, aim: Aim, kept: frozenset[Buffer], effort: int) -> bool:
-        try:
-            clauses = self._relations.outline(aim, kept)
-            return clauses.way_to_the_end(self._world.solver, effort) is None
-        except UndecidedError:
-            return False
-
-    @cached_property
-    def _outlines(self) -> list[frozenset[Buffer]]:
-        """The buffers that each keeps: none, and then those that hold what machines worked out."""
-        inner = frozenset(b for b, channel in self._world.buffers.items() if not channel.outside)
-        return list(dict.fromkeys((frozenset[Buffer](), inner)))
 
     def _witness(self, aim: Aim, way: list[Edge]) -> Witness:
         seed, run = self._states[way[0].source], self._run(way)

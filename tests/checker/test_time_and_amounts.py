@@ -6,11 +6,14 @@ from decimal import Decimal
 
 import pytest
 from checking import check, found, only
-from places import EXAMPLES, VERDICTS
+from compiling import without_repairs
+from places import EXAMPLES, TESTS, VERDICTS
+from replays import assert_replays
 
 import stateward
 from stateward.checker import passes
 from stateward.checker.traces.phrases import coverage
+from stateward.spec.loading.load import load_text
 
 CUBES = """
     data: {x: {type: int, min: 1}, y: {type: int, min: 1}, z: {type: int, min: 1}}
@@ -143,3 +146,14 @@ def test_in_a_large_world_a_rule_on_amounts_is_proved_without_channels(
     monkeypatch.setattr(passes, "_MANY_FOR_AMOUNTS", 1)
     report = stateward.check(EXAMPLES / folder / "partial-refunds.yaml")
     assert (report.complete, report.ok, report.approximate) == (True, is_right, is_right)
+
+
+def test_a_ledger_across_machines_is_proved_or_shown_wrong():
+    text = (path := TESTS / "checker" / "reserved-refunds.yaml").read_text()
+    report = stateward.check(path)
+    assert report.complete and report.ok and report.every_amount
+    (careless,) = load_text(text.replace("returned + held +", "returned +"), "careless.yaml")
+    report = without_repairs(careless)
+    (broken,) = (finding for finding in report.findings if finding.code == "rule-broken")
+    assert report.complete
+    assert_replays(careless, broken)
