@@ -40,6 +40,7 @@ class Proposal(NamedTuple):
     remedies: tuple[Remedy, ...]
     draft: Draft
     proof: Version | None  # None: the work ran out before it could be checked
+    unused: tuple[str, ...] = ()  # the moves that it leaves never taken
 
     @property
     def advice(self) -> str:
@@ -47,7 +48,9 @@ class Proposal(NamedTuple):
 
     @property
     def guesses(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(guess for remedy in self.remedies for guess in remedy.guesses))
+        own = (guess for remedy in self.remedies for guess in remedy.guesses)
+        losses = (f"`{move}` is no longer needed, for no run takes it then" for move in self.unused)
+        return tuple(dict.fromkeys((*own, *losses)))
 
 
 @dataclass(order=True)
@@ -89,7 +92,7 @@ class Prover:
         while queue:
             attempt = heapq.heappop(queue)
             if attempt.proof:
-                return Proposal(attempt.remedies, attempt.proof.draft, attempt.proof)
+                return _proved(attempt.remedies, start, attempt.proof)
             try:
                 draft = attempt.base.draft.with_edits(attempt.remedies[-1].edits)
                 if (content := _content(draft)) in seen:
@@ -100,7 +103,7 @@ class Prover:
             except CannotEditError:
                 continue
             except StopError:
-                proved = (Proposal(a.remedies, a.proof.draft, a.proof) for a in queue if a.proof)
+                proved = (_proved(a.remedies, start, a.proof) for a in queue if a.proof)
                 return next(proved, Proposal(attempt.remedies, draft, None))
             version = self._checked[content]
             if not version or not _has_helped(attempt.aim, version.report):
@@ -152,6 +155,13 @@ class _TrialBudget(Budget):
         except StopError:
             self.is_spent = True
             raise
+
+
+def _proved(remedies: tuple[Remedy, ...], start: Version, proof: Version) -> Proposal:
+    known = {f.identity for f in start.report.findings}
+    new = (f for f in proof.report.findings if f.identity not in known)
+    unused = (f.subject for f in new if f.code in ("dead-transition", "unused-handler"))
+    return Proposal(remedies, proof.draft, proof, tuple(unused))
 
 
 def _content(draft: Draft) -> str:

@@ -88,4 +88,7 @@ def _summary(report: Report, result: Fixed, verb: str) -> Iterator[str]:
         yield "  these business decisions were guessed, so review them:"
         yield from (f"    - {guess}" for guess in guesses)
     if result.is_cut_short:
-        yield "  a limit was reached while some repairs were still untried"
+        yield (
+            "  some repairs were not tried, for --timeout or the work allowed for one run ran "
+            "out; paste them from the help, or run --fix again"
+        )

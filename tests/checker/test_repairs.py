@@ -4,6 +4,7 @@ import json
 
 import pytest
 import yaml
+from checking import only
 from places import CASES, EXAMPLES, VERDICTS, definitions_in
 
 import stateward
@@ -220,3 +221,36 @@ def test_the_repairs_of_the_examples_work(assume):
 def test_the_repairs_of_the_worked_cases_work():
     assert codes_in(CASES, "none") >= {"cannot-finish", "waits-forever", "out-of-range"}
     assert codes_in(VERDICTS, "none") >= {"order-matters", "stale-applied", "duplicate-applied"}
+
+
+def test_a_new_deadline_sets_what_the_other_move_to_its_end_sets():
+    finding = only(
+        "waits-forever",
+        """
+        actors: {bank: {delivery: [lost]}}
+        data: {held: {range: [0, 1], initial: 1}}
+        events: {worked: {by: bank}, bounced: {by: bank}}
+        states:
+          a: {on: {worked: done, bounced: {to: failed, set: {held: 0}}}}
+          done: {final: true}
+          failed: {final: true}
+        """,
+    )
+    assert data_of(finding.repairs[0].snippet) == {
+        "after": {"1h": {"to": "failed", "set": {"held": 0}}}
+    }
+
+
+def test_a_repair_says_which_move_it_leaves_unused():
+    finding = only(
+        "rule-broken",
+        """
+        data: {reserved: {type: bool, initial: true}}
+        states:
+          a: {on: {pay: sold, lapse: {to: lapsed, set: {reserved: false}}}}
+          lapsed: {terminal: true, on: {pay: sold}}
+          sold: {final: true}
+        rules: {own seats: {never: sold and not reserved}}
+        """,
+    )
+    assert finding.guesses[-1] == "`lapsed.pay` is no longer needed, for no run takes it then"

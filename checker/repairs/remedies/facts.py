@@ -59,7 +59,9 @@ def defer(site: Site, event: Event, states: list[State]) -> Remedy:
 
 def handle_late(site: Site, event: Event, states: list[State]) -> Remedy:
     """A last `late` handler in each of `states`, open to everybody who sends `event`."""
-    handler: dict[str, Value] = {"do": identifier(f"handle_late_{event.name}")}
+    is_shared = sum(event.name in machine.events for machine in site.spec.machines.values()) > 1
+    about = f"{site.machine.name}_{event.name}" if is_shared else event.name
+    handler: dict[str, Value] = {"do": identifier(f"handle_late_{about}")}
     senders = dict.fromkeys((*event.by, *(channel.actor for channel in site.channels(event))))
     if 0 < len(event.by) < len(senders):
         handler["by"] = list(senders)

@@ -75,5 +75,9 @@ def _facts_with_work(site: Site, event: Event) -> list[Event]:
         for fact in dict.fromkeys(e for channel in site.channels(event) for e in channel.events)
         if is_fact(site, fact)
         and fact.name not in answered
-        and any(b.actions or b.sends for t in site.moves(fact, HandlerKind.ON) for b in t.blocks)
+        and any(
+            block.actions or block.sends or block.spawns
+            for t in site.moves(fact, HandlerKind.ON)
+            for block in t.blocks
+        )
     ]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ....spec.model.definition import HandlerKind, State, Transition, Value
+from ....spec.model.definition import Expression, HandlerKind, State, Transition, Value
 from ....spec.model.durations import format_duration
 from ...findings.wording import words
 from ...report import is_deadlock
@@ -87,8 +87,21 @@ def _to(site: Site, state: State, target: State | None) -> tuple[str, Value, lis
         "do": [action for block in blocks for action in block.actions],
         "send": [f"{s.machine}.{s.event}" for b in blocks for s in b.sends if not s.fields],
     }
-    move = {key: names if names[1:] else names[0] for key, names in work.items() if names}
+    move: dict[str, Value] = {
+        key: names if names[1:] else names[0] for key, names in work.items() if names
+    }
+    if stores := {v.name: _as_written(e) for b in blocks for v, e in b.sets if _needs_no_event(e)}:
+        move["set"] = stores
     return target.key, {"to": target.key, **move} if move else target.key, []
+
+
+def _needs_no_event(expression: Expression) -> bool:
+    return all(part.kind != "field" for part in expression.term.walk())
+
+
+def _as_written(expression: Expression) -> Value:
+    term = expression.term
+    return term.value if term.kind == "literal" and isinstance(term.value, int) else expression.text
 
 
 def _only_serves(site: Site, waiting: list[State]) -> bool:
