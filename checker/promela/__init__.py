@@ -38,10 +38,14 @@ def write(
 
 def _losses(world: World) -> Iterator[Problem]:
     spec, values, keep = world.spec, world.values, "`stateward check` judges them"
-    what = "the Promela asserts safety only, and has no findings on finishing or on the table"
+    what = "the Promela asserts safety only, and leaves out findings on progress and structure"
     yield from lost(what, [spec.position], keep)
     live = (rule.position for rule in spec.rules if rule.kind in ("eventually", "possible"))
     yield from lost("the Promela leaves out `eventually` and `possible` rules", live, keep)
+    states = (state for machine in spec.machines.values() for state in machine.states)
+    timed = (t.position for state in states for d in state.deadlines for t in d.transitions)
+    how = "its deadlines fire in any order, so SPIN may report a run that no clock allows"
+    yield from lost("Promela has no clocks", timed, how)
     variables = (v for machine in spec.machines.values() for v in machine.variables)
     wide = [
         v.position
@@ -59,8 +63,10 @@ def _losses(world: World) -> Iterator[Problem]:
         for event in machine.events.values()
         if any(_is_cut(values.of_field(name, *field)) for field in event.fields.items())
     ]
-    how = "as in the check, one code stands for all values between two literals, and a condition "
-    how += "that this does not decide may go either way"
+    how = (
+        "one code stands for all values between two literals, and a condition that this does not "
+        "decide may go either way, so SPIN may report a run that no values allow"
+    )
     yield from lost("Promela has no floats, texts or unbounded numbers", wide, how)
 
 

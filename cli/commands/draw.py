@@ -1,7 +1,8 @@
 """`stateward draw`"""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from ...spec.loading.load import load_all
 from ...spec.problems import LoadError, Position, Problem
 from ..common import from_option, output_option, plain, print_problems
 from ..files import spare, write_whole
+from ..settings import read_settings
 
 
 @click.command()
@@ -72,6 +74,8 @@ def draw(
     specs = [spec for file in files for spec in load_all(file, from_format)]
     print_problems(note for spec in specs for note in spec.notes)
     spare(None if suffix in MARKDOWN else output, files, specs)
+    if (format == "html" or options["findings"] or options["trace"]) and not options["assume"]:
+        print_problems(_unread_settings())
     place = files[0]
     try:
         picture = picture_of(specs, format, **options)
@@ -95,3 +99,12 @@ def draw(
         state = "does not exist" if old is None else "is out of date"
         click.echo(plain(f"{output} {state}; run this command without --check"), err=True)
         raise SystemExit(1)
+
+
+def _unread_settings() -> Iterator[Problem]:
+    """A report that looks clean should not be taken for the check that fails in CI."""
+    with suppress(LoadError):  # which is for `check` to report
+        if (settings := read_settings()).assume:
+            message = "`draw` does not use the `assume` of the settings, so it may find less"
+            fix = f"give it --assume {','.join(sorted(settings.assume))}"
+            yield Problem("assumed", message, Position(settings.file), fix, "note")

@@ -235,3 +235,8 @@ def test_a_pipeline_is_refused():
     result = convert(EXAMPLES / "content-pipeline.yaml", "--to", "promela")
     assert result.exit_code == 2
     assert "is a pipeline" in result.stderr
+
+
+def test_the_export_says_that_it_has_no_clocks():
+    assert "Promela has no clocks" in convert(EXAMPLES / "lease.yaml", "--to", "promela").stderr
+    assert "clocks" not in convert(EXAMPLES / "order.yaml", "--to", "promela").stderr

@@ -151,3 +151,14 @@ def test_a_failed_draw_leaves_the_old_file_whole(tmp_path, monkeypatch):
 def test_the_pictures_in_the_readme_are_current(monkeypatch):
     monkeypatch.chdir(EXAMPLES.parent)
     assert draw("examples/faulty/late-payment.yaml", "-o", "README.md", "--check").exit_code == 0
+
+
+def test_a_report_says_that_it_does_not_use_the_faults_of_the_settings(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "pyproject.toml").write_text('[tool.stateward]\nassume = ["twice"]\n')
+
+    def said(*flags):
+        return CliRunner().invoke(main, ["draw", str(ORDER), *flags]).stderr
+
+    assert "give it --assume twice" in said("--findings")
+    assert said("--findings", "--assume", "twice") == said() == ""
