@@ -47,6 +47,8 @@ class _Wording:
         step, target = self.step, ", ".join(self.process.chart.keys(self.step.after.active))
         sends = [f"{to}.{message.event}" for to, message in step.sends]
         effects = [f"moves to {target}"] if step.moved else []
+        if step.spawned:
+            effects.append(f"spawns {listing([each.machine for each in step.spawned])}")
         if step.actions:
             effects.append(f"runs {listing(step.actions)}")
         if sends:

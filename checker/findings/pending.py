@@ -29,6 +29,7 @@ SEVERITY: dict[str, Severity] = {
     "duplicate-refused": "warning",
     "edit-not-fenced": "warning",
     "may-stall": "warning",
+    "relay-refused": "note",
     "rule-counts-failures": "warning",
     "unobservable-state": "warning",
     "unused-allow": "warning",

@@ -64,17 +64,17 @@ def _own_violations(move: Move) -> Iterator[tuple[str, str]]:
             yield "stale-applied", event
         if move.edited:
             yield "edit-not-fenced", event
-    elif _is_turned_away(move, step) and is_fact(action.process, action.channel, event):
+    elif is_turned_away(move, step) and is_fact(action.process, action.channel, event):
         yield "fact-dropped", event
 
 
-def _is_turned_away(move: Move, step: Step) -> bool:
+def is_turned_away(move: Move, step: Step) -> bool:
     return step.outcome not in ACCEPTED and not is_to_be_resent(move)
 
 
 def _acts(move: Move, step: Step) -> bool:
     """Whether it has an effect other than to send."""
-    return bool(step.moved or step.actions or step.raised or move.changes_data)
+    return bool(step.moved or step.actions or step.spawned or step.raised or move.changes_data)
 
 
 def _sending_machine(action: DeliverCopy) -> str | None:

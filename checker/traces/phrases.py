@@ -137,7 +137,8 @@ def _senders(report: Report, failed: bool) -> Iterator[str]:
     if machines := [name for name in assumed if report.faults[name]]:
         statements.append(f"assumed only late: {listing(machines)}")
     if statements:
-        yield f"{'; '.join(statements)}; try --assume twice,late,lost"
+        hint = "if a queue carries their messages, try" if not reliable else "try"
+        yield f"{'; '.join(statements)}; {hint} --assume twice,late,lost"
 
 
 def count(number: int, noun: str) -> str:

@@ -79,6 +79,11 @@ class Ending(NamedTuple):
     def actions(self) -> tuple[str, ...]:
         return self.steps[0].actions + self.steps[1].actions
 
+    @property
+    def spawns(self) -> list[str]:
+        """The machines. Their instances are interchangeable, so the order is not kept."""
+        return sorted(newborn.machine for step in self.steps for newborn in step.spawned)
+
 
 @dataclass(eq=False, repr=False, slots=True)
 class Move:

@@ -29,6 +29,7 @@ def of_overtaking(
         return not (
             usual.is_accepted == swapped.is_accepted
             and usual.actions == swapped.actions
+            and usual.spawns == swapped.spawns
             and view.same_states(action.process, usual.after, swapped.after)
             and view.same(usual.after.data, swapped.after.data)
         )

@@ -18,7 +18,7 @@ CODES = (
     "duplicate-applied", "duplicate-refused", "stale-applied", "fact-dropped", "rule-broken",
     "order-matters", "rule-counts-failures", "unobservable-state", "edit-not-fenced", "may-stall",
     "unused-handler", "unused-name", "vacuous-rule", "assumed", "deadline-never-fires",
-    "missing-input", "racing-input", "output-clash", "unused-output", *ADVICE,
+    "missing-input", "racing-input", "output-clash", "unused-output", "relay-refused", *ADVICE,
 )  # fmt: skip
 # What `diff` reports. It shares `cannot-finish` with the check.
 BREAKS = (

@@ -3,7 +3,18 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from ..model.definition import FAULTS, ROOT, Action, Actor, Domain, Event, Fault, Named, Variable
+from ..model.definition import (
+    FAULTS,
+    ROOT,
+    Action,
+    Actor,
+    Domain,
+    Event,
+    Fault,
+    Named,
+    Trait,
+    Variable,
+)
 from ..model.presets import PRESETS
 from ..tree import Node, Pairs, Scalar, is_empty, named, plain
 from .domains import BOUND_KEYS, DOMAIN_KEYS, read_domain, read_initial
@@ -15,7 +26,7 @@ FIELD_KEYS = (*FIELD_FORMS, *BOUND_KEYS)
 ACTOR_KINDS = ("human", "service", "model", "agent")
 ACTION_TYPES = ("code", "generative", "agentic", "human")
 ACTION_KEYS = ("type", "actor", "on_error", "retry", "deadline", "ui")
-_TRAITS = ("fact", "keyed", "fenced")
+_TRAITS: tuple[Trait, ...] = ("fact", "keyed", "fenced")
 _PROMISES = ("ordered_by", "ties", "until_ok", "max_delay", "like")
 ACTOR_KEYS = ("kind", "delivery", "count", *_TRAITS, *_PROMISES)
 EVENT_KEYS = ("by", "with", "sent_in", *_TRAITS)
@@ -126,6 +137,7 @@ def events(
             fact=fields.flag(body, "fact"),
             keyed=fields.flag(body, "keyed"),
             fenced=fields.flag(body, "fenced"),
+            denied=tuple(t for t in _TRAITS if t in body and not fields.flag(body, t)),
             fields=dict(sorted(payload.items())),
             echoes=dict(sorted(echoes.items())),
             sent_in=frozenset(state for state in sent_in if state is not None),

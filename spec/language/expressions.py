@@ -27,6 +27,7 @@ _HINTS = {
     "===": "write `==` for `===`",
     "!==": "write `!=` for `!==`",
     " = ": "write `==` to compare",
+    " else ": "write two moves, the first with a `when`; in a sum, `X * (C)` is X if C, or else 0",
     "!": "write `not` for `!`",
     "/": "write `//` to divide",
 }

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from copy import deepcopy
 from dataclasses import replace
+from itertools import product
 
 from ..analysis.table import Table
 from ..dialect import NotationRules
@@ -96,6 +97,7 @@ def _system(fields: Fields, tree: Pairs, dialects: Mapping[Position, NotationRul
     if not any(problem.severity == "error" for problem in fields.problems):
         _check_many(fields, spec)
     _note_unused(fields, spec)
+    _note_denied_traits(fields, spec)
     return spec
 
 
@@ -222,6 +224,15 @@ def _note_unused(fields: Fields, spec: Spec) -> None:
                     fields.error(event.position, message, fix, "unknown-name")
                 else:
                     fields.note(event.position, "unused-name", message, fix, event.name)
+
+
+def _note_denied_traits(fields: Fields, spec: Spec) -> None:
+    for event in (event for m in spec.machines.values() for event in m.events.values()):
+        for trait, actor in product(event.denied, event.by):
+            if spec.trait(event, actor, trait):
+                message = f"`{trait}: false` has no effect: it is true for all that {actor} sends"
+                fix = f"give {actor} `{trait}: false`, and each of its other events `{trait}: true`"
+                fields.note(event.position, "assumed", message, fix, event.name)
 
 
 def _with_finals(spec: Spec, built: Machine) -> Machine:

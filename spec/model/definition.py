@@ -137,6 +137,7 @@ class Event(Named):
     keyed: bool = False
     fenced: bool = False
     fields: Mapping[str, Domain] = field(default_factory=dict)
+    denied: tuple[Trait, ...] = ()  # written as `false`, which does not undo its sender's
     echoes: Mapping[str, int] = field(default_factory=dict)  # the variable that a field sends back
     sent_in: frozenset[int] = frozenset()  # `any` is the root
     declared: bool = False  # it is listed under `events`

@@ -1,0 +1,81 @@
+"""What passes from one machine to another: a spawn, and a fact that is sent on."""
+
+import pytest
+from checking import check, found, only
+
+CHILD = "child: {many: 2, initial: done, states: {done: {final: true}}}"
+
+
+def test_a_copy_that_only_spawns_is_applied_again():
+    finding = only(
+        "duplicate-applied",
+        f"""
+        actors: {{clerk: {{delivery: [twice]}}}}
+        machines:
+          m: {{initial: a, events: {{go: {{by: clerk}}}},
+              states: {{a: {{terminal: true, on: {{go: {{spawn: child}}}}}}}}}}
+          {CHILD}
+        """,
+    )
+    assert finding.message.endswith("in a it spawns child")
+
+
+def test_a_stale_message_that_only_spawns_is_applied():
+    assert "stale-applied go" in found(f"""
+        actors: {{clerk: {{delivery: [late]}}}}
+        machines:
+          m: {{initial: a, events: {{go: {{by: clerk}}}},
+              states: {{a: {{terminal: true, on: {{go: {{spawn: child}}, again: a}}}}}}}}
+          {CHILD}
+    """)
+
+
+def relay(fact="true", expired="{final: true}"):
+    return f"""
+        actors: {{bank: {{delivery: [late], fact: {fact}}}}}
+        machines:
+          order:
+            initial: open
+            states:
+              open: {{on: {{paid: done}}, after: {{1h: expired}}}}
+              done: {{final: true}}
+              expired: {expired}
+          payment:
+            initial: a
+            events: {{worked: {{by: bank}}}}
+            states: {{a: {{on: {{worked: {{to: b, send: order.paid}}}}}}, b: {{final: true}}}}
+    """
+
+
+def test_a_fact_that_is_sent_on_and_refused_gets_a_note():
+    note = only("relay-refused", relay())
+    assert (note.severity, note.subject, note.states) == ("note", "paid", ("expired",))
+
+
+@pytest.mark.parametrize("text", [relay("false"), relay(expired="{final: true, ignore: [paid]}")])
+def test_a_request_or_an_answered_fact_gets_none(text):
+    assert check(text).findings == ()
+
+
+def test_false_on_an_event_is_said_not_to_undo_its_senders_trait():
+    note = only(
+        "assumed",
+        """
+        actors: {bank: {like: stripe}}
+        events: {ping: {by: bank, fact: false}}
+        states: {a: {terminal: true, ignore: [ping]}}
+        """,
+    )
+    assert note.message == "`fact: false` has no effect: it is true for all that bank sends"
+
+
+def test_events_of_one_name_in_two_machines_get_a_late_action_each():
+    machine = """{initial: a, events: {worked: {by: bank}},
+                  states: {a: {on: {worked: b}, after: {1h: b}}, b: {final: true}}}"""
+    report = check(f"""
+        actors: {{bank: {{delivery: [late], fact: true}}}}
+        machines: {{charge: {machine}, refund: {machine}}}
+    """)
+    assert [finding.repairs[0].snippet for finding in report.findings] == [
+        f"late: {{worked: {{do: handle_late_{name}_worked}}}}" for name in ("charge", "refund")
+    ]
