@@ -1,8 +1,8 @@
 # An order with any number of payment attempts, and of partial refunds.
 system: checkout
 actors:
-  shopper: {kind: human}
-  staff: {kind: human}
+  shopper: {kind: human, keyed: true}  # or a double click would pay twice
+  staff: {kind: human, keyed: true}
   provider: {delivery: [twice, late], fact: true, keyed: true}
 machines:
   order:

@@ -2,8 +2,8 @@
 # finds: rule-broken a second charge is given back
 system: checkout
 actors:
-  shopper: {kind: human}
-  staff: {kind: human}
+  shopper: {kind: human, keyed: true}  # or a double click would pay twice
+  staff: {kind: human, keyed: true}
   provider: {delivery: [twice, late], fact: true, keyed: true}
 machines:
   order:

@@ -33,12 +33,11 @@ class Checkout:
 
     def send(self, request):
         self.tick()
-        if request.key is None:
-            return self.decide(request)
+        content = request.event, request.by, request.payload
         if request.key not in self.answers:
-            self.answers[request.key] = request.event, self.decide(request)
-        event, ok = self.answers[request.key]
-        return ok and event == request.event
+            self.answers[request.key] = content, self.decide(request)
+        first, ok = self.answers[request.key]
+        return ok and first == content
 
     def decide(self, request):
         id, event = re.fullmatch(r"\w+(?:\[(.+)\])?\.(\w+)", request.event).groups()

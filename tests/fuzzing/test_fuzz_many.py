@@ -179,7 +179,8 @@ def test_a_state_without_its_instances_is_explained(change, words):
         def state(self):
             return list(map(change, super().state()))
 
-    script = [{"create": {"data": {"order.total": "5"}}}, {"event": "order.pay", "by": "shopper"}]
+    pay = {"event": "order.pay", "by": "shopper", "key": "k"}
+    script = [{"create": {"data": {"order.total": "5"}}}, pay]
     assert words in failure_of(CHECKOUT, Vague, replay=script).message
 
 
