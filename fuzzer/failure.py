@@ -18,6 +18,8 @@ from .interrupt.races import Schedule
 from .naming import taken_apart
 from .options import Options
 
+MISSED_DEADLINE = "a deadline that was due"  # as a subject: any request can show it
+
 
 class Damage(IntEnum):
     """What a failure does, the worst first."""
@@ -101,6 +103,8 @@ class Failure:
     @property
     def identity(self) -> Hashable:
         """The same for failures that one mistake is likely to have caused."""
+        if self.subject == MISSED_DEADLINE:
+            return self.subject, Damage.EXTRA_ACTION in self.harms
         if self.convention:
             return self.convention, self.harms[0] is Damage.ANSWER
         if (

@@ -9,7 +9,7 @@ from ...spec.printing import show_value
 from ...spec.problems import listing, suggest
 from ...spec.semantics.instance import Charts
 from ...spec.semantics.outcomes import Outcome
-from ..failure import Damage, Sight, describe
+from ..failure import MISSED_DEADLINE, Damage, Sight, describe
 from ..naming import taken_apart, without_id
 from ..reference import Reference
 
@@ -113,6 +113,11 @@ def difference(
         kind, message = "actions", f"for {what} the target {first}"
     message += "".join(f"; it also {fault}" for fault in others) + _cause(met, line, expected)
     return Objection(kind, message, tuple(harms), subject_of(harms, expected, seen))
+
+
+def as_missed_deadline(objection: Objection) -> Objection:
+    cause = "it acts as if a deadline that was due had not passed; fire those before each request"
+    return objection._replace(message=f"{objection.message}; {cause}", subject=MISSED_DEADLINE)
 
 
 def faults(harms: Sequence[Damage], expected: Sight, seen: Sight) -> list[str]:

@@ -7,8 +7,9 @@ from itertools import permutations
 from typing import Any
 
 from ...spec.model.script import Line, Script
+from ...spec.semantics.deadlines import TOLERANCE
 from ...spec.semantics.requests import told
-from ..failure import Damage, Disturbance, Failure, Moment, Sight, describe
+from ..failure import MISSED_DEADLINE, Damage, Disturbance, Failure, Moment, Sight, describe
 from ..generate.kinds import is_skipped, kinds_of
 from ..interrupt.crashes import CrashPoint, DryRun, Killer
 from ..interrupt.races import Race, Schedule
@@ -18,7 +19,15 @@ from ..reference import Reference, verdict_of
 from .bench import Bench
 from .calls import TargetError
 from .claims import ClaimWatch
-from .judge import Expectation, Objection, difference, faults, harms_of, subject_of
+from .judge import (
+    Expectation,
+    Objection,
+    as_missed_deadline,
+    difference,
+    faults,
+    harms_of,
+    subject_of,
+)
 from .target import Target, TargetRequest
 
 _PATIENCE = 3600.0  # seconds after a crash, in which a lease on an action may have to run out
@@ -120,6 +129,7 @@ class Trial:
         before = self._reference
         harms = [harms_of(self._names, right, seen, in_order) for right in rights]
         best = min(range(len(rights)), key=lambda n: (len(harms[n]), [-harm for harm in harms[n]]))
+        is_behind = bool(harms[best]) and in_order and self._ignores_a_deadline(lines[0], seen)
         self._reference, expected = rights[best]
         self._due, self._ran = len(self._reference.actions), self._ran + len(seen.actions or ())
         objection = self._names.objection(before, seen.state) if harms[best] else None
@@ -128,6 +138,7 @@ class Trial:
             objection = objection and objection._replace(message=self._after(objection.message))
         elif harms[best] and not objection:
             objection = self._difference(harms[best], lines, before, expected, seen)
+            objection = as_missed_deadline(objection) if is_behind else objection
         if objection:
             self._fail(objection)
             is_astray = bool({Damage.STATE, Damage.DATA}.intersection(objection.harms))
@@ -142,6 +153,14 @@ class Trial:
             self._is_over = any(
                 each.instance.machines != alike[0].instance.machines for each in alike
             )
+
+    def _ignores_a_deadline(self, line: Line, seen: Sight) -> bool:
+        """Whether the target would be right if no time had passed since the last line."""
+        if not line.event or self._reference.due > (line.at or 0) + TOLERANCE:
+            return False
+        frozen = self._expect([line._replace(at=self._reference.at)], (0,))
+        frozen = frozen._replace(sight=_with_data(frozen, seen))
+        return not harms_of(self._names, frozen, seen, True)
 
     # The three ways to make a call
 
@@ -314,6 +333,7 @@ class Trial:
         lines = [line._replace(concurrent=n == paired) for n, line in enumerate(lines)]
         kinds = [each() for each in self._kinds]
         last = self._disturbed or (self._moments[-1].lines if self._moments else ())
+        is_about_the_request = not self._disturbed and objection.subject != MISSED_DEADLINE
         failure = Failure(
             objection.kind,
             objection.message,
@@ -322,8 +342,8 @@ class Trial:
             where,
             harms=objection.harms,
             subject=objection.subject,
-            events=tuple(sorted(line.event or "" for line in last)),
-            request_kinds=tuple(kinds[-1] if kinds and not self._disturbed else ()),
+            events=tuple(sorted(without_id(line.event or "") for line in last)),
+            request_kinds=tuple(kinds[-1] if kinds and is_about_the_request else ()),
             disturbance=self._disturbance if self._disturbed else None,
             statements=tuple(self._statements()),
             doubt=self._doubt(),

@@ -159,6 +159,32 @@ def test_keeping_going_gives_each_failure_once_and_the_worst_first():
         assert failure.message in [each.message for each in again.failures]
 
 
+def test_a_deadline_that_only_a_tick_fires_is_one_failure_that_names_it():
+    hold = {"machine": "hold", "initial": "held", "states": {}}
+    hold["states"]["held"] = {"on": {"buy": "sold", "drop": "free"}, "after": {"8m": "lapsed"}}
+    hold["states"] |= {end: {"final": True} for end in ("sold", "free", "lapsed")}
+
+    class Hold:
+        def __init__(self, clock):
+            self.clock, self.due, self.status = clock, clock.now() + 480, "held"
+
+        def tick(self):
+            if self.status == "held" and self.clock.now() >= self.due:
+                self.status = "lapsed"
+
+        def send(self, request):
+            end = {"buy": "sold", "drop": "free"}[request.event]
+            self.status = end if self.status == "held" else self.status
+            return self.status == end
+
+        def state(self):
+            return self.status
+
+    (failure,) = report_of(hold, Hold, keep_going=True, skip=CONVENTIONS).failures
+    assert "as if a deadline that was due had not passed" in failure.message
+    assert list(failure.hints()) == []
+
+
 def test_keeping_going_ends_at_a_hang_and_says_so():
     target = wallet(spend=lambda self: time.sleep(5))
     report = report_of(WALLET, target, keep_going=True, replay=[{"event": "spend"}], timeout=0.1)
