@@ -154,7 +154,8 @@ class Runner:
             if ran.failures + 1 < attempts(self._action(ran), error):
                 mode = QUEUE  # a retry is for a later call
         elif self._conduct.is_telling:
-            log.info("%s `%s`: ran %s", self._transactions.charts.spec.name, record.id, ran.action)
+            what = ran.action if ran.child is None else f"{ran.address}.{ran.action}"
+            log.info("%s `%s`: ran %s", self._transactions.charts.spec.name, record.id, what)
         try:
             while True:
                 try:

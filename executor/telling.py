@@ -13,7 +13,8 @@ log = logging.getLogger("stateward")
 def log_moves(definition: str, id: str, changes: Iterable[TakenStep]) -> None:
     for row in (row for change in changes for row in history_rows(id, change)):
         event, source = row.event or "created", row.source or "nothing"
-        log.info("%s `%s`: %s, %s -> %s", definition, id, event, source, row.target)
+        what = event if row.machine == definition else f"{row.machine} {event}"
+        log.info("%s `%s`: %s, %s -> %s", definition, id, what, source, row.target)
 
 
 def log_refusals(id: str, changes: Iterable[TakenStep]) -> None:

@@ -87,9 +87,12 @@ def worker(
         for stop, handler in zip(stops, usual, strict=True):
             signal.signal(stop, handler)
     if scheduler.is_running():
-        log.error("cut off, to be run again: %s", ", ".join(scheduler.under_way()) or "nothing")
+        if under_way := scheduler.under_way():
+            log.error("cut off, to be run again: %s", ", ".join(under_way))
+        else:
+            log.info("stopped")
         logging.shutdown()
-        os._exit(1)  # Python would wait for the threads of a pipeline's steps
+        os._exit(int(bool(under_way)))  # Python would wait for the threads of a pipeline's steps
     if scheduler.failure:
         raise scheduler.failure
     log.info("stopped")
