@@ -29,7 +29,7 @@ COMMANDS = {
     "fuzz": "Find where your own code differs from a definition.",
     "convert": "Write a definition in another notation.",
     "diff": "Say what a new version of a definition would break.",
-    "audit": "Hold real histories against a definition.",
+    "audit": "Compare production logs with a definition.",
     "worker": "Run the deadlines, actions and pipelines of your executors.",
     "instances": "List and inspect stored instances, and retry their actions.",
     "migrate": "Say which stored instances fit a definition, and rewrite them.",

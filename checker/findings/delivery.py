@@ -71,7 +71,7 @@ class _Wording:
         advice = f"list it under `ignore` in {listing(self.pending.states)}"
         if self.name not in self.channel.keyed:
             advice += ", or give it a request id (`keyed: true`)"
-        return f"`{self.name}` succeeded, but {failure}", advice
+        return f"`{self.name}` was accepted, but {failure}", advice
 
     def stale_applied(self) -> tuple[str, str]:
         name = self.name

@@ -91,7 +91,7 @@ def audit(
     from_format: str | None,
     **columns: str | None,
 ) -> None:
-    """Hold real histories against a definition.
+    """Compare production logs with a definition.
 
     LOG is CSV or JSON Lines, `-` for standard input, or a store's URL or SQLite file.
     """

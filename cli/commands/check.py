@@ -84,7 +84,7 @@ def _faults(
     "--output",
     type=click.Path(dir_okay=False, allow_dash=True, path_type=Path),
     metavar="PATH",
-    help="Write the report to PATH, by --format or by its suffix, and still print the log.",
+    help="Write the report to PATH, by --format or by its suffix, and still print the text.",
 )
 @from_option
 def check(

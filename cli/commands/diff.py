@@ -23,7 +23,7 @@ from ..settings import read_settings
 @click.command()
 @click.argument("files", nargs=-1, required=True, metavar="[OLD] NEW")
 @click.option("--against", metavar="GIT-REF", help="Take OLD from this revision of the one path.")
-@click.option("--store", metavar="URL", help="Count the stored instances that each change meets.")
+@click.option("--store", metavar="URL", help="Count the stored instances that each change affects.")
 @click.option("--strict", is_flag=True, help="Fail on warnings too.")
 @click.option("--format", type=click.Choice(["text", "json", "markdown"]), default="text")
 @output_option("Also draw the changes, in the format of this file's suffix.")

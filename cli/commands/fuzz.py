@@ -64,7 +64,7 @@ A target is a small class around your code, made anew for each history:
     type=click.FloatRange(0, 86400, min_open=True),
     default=5.0,
     metavar="S",
-    help="After how long a call to the target has hung.  [default: 5]",
+    help="Seconds after which a call counts as hung.  [default: 5]",
 )
 @click.option("--strict", is_flag=True, help="With no target: fail on warnings too.")
 @click.option("--format", "output", type=click.Choice(["text", "json", "junit"]), default="text")

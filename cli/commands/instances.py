@@ -37,7 +37,7 @@ _DONE = {
     metavar="N",
     help="How many to list.",
 )
-@click.option("--retry", is_flag=True, help="Give the parked action of ID its attempts again.")
+@click.option("--retry", is_flag=True, help="Retry the parked action of ID.")
 @click.option("--discard", is_flag=True, help="Drop the parked action of ID.")
 @click.option("--delete", is_flag=True, help="Remove ID with its history.")
 @click.option("--force", is_flag=True, help="With --delete: even if it has unfinished work.")
