@@ -157,7 +157,8 @@ class _TargetFuzzRun:
         if (options.has_pairs or options.crashes) and not bench.has_database:
             yield "saw no statement of sqlite3, psycopg or psycopg2 in this process"
         if options.replay is None and (left := sum(1 for _ in self._plan)):
-            yield f"never tried: {count(left, 'case')} of legal moves; raise --examples"
+            enough = self._total + (left + 1) // 2 * 3  # two in three histories follow the plan
+            yield f"never tried: {count(left, 'case')} of legal moves; raise --examples to {enough}"
         if bench.resent:
             yield f"resent {count(bench.resent, 'request')} that lost a race with a database error"
         if options.skip:

@@ -7,7 +7,8 @@ from ..model.decimals import as_decimal, calculate_exactly
 from ..model.definition import Domain, Machine, Spec, Term, Value
 from ..semantics.evaluate import COMPARISONS
 
-_ORDINARY = ("7.35", "0.10", "0.20", "0")  # as floats, 0.1 + 0.2 is not 0.3
+# As floats, 0.1 + 0.2 is not 0.3, and 2.45 + 4.90 is more than 7.35.
+_ORDINARY = ("7.35", "0.10", "0.20", "0", "2.45", "4.90")
 
 
 def decimal_marks(spec: Spec) -> list[Decimal]:
