@@ -54,7 +54,17 @@ def too_early(site: Site, event: Event, states: list[State]) -> list[State]:
 
 def defer(site: Site, event: Event, states: list[State]) -> Remedy:
     edits = [site.append(state, "defer", event.name) for state in states]
-    return Remedy(f"keep an early `{event.name}` until its turn comes", edits, Harm.NONE)
+    taking = site.moves(event, HandlerKind.ON)
+    landings = [site.machine.states[index] for t in taking for index in site.table.landing(t)]
+    afterwards = {*landings, *(later for state in landings for later in site.onward(state))}
+    remedy = Remedy(f"keep an early `{event.name}` until its turn comes", edits, Harm.NONE)
+    if not (again := afterwards.intersection(states)):
+        return remedy
+    guess = (
+        f"a `{event.name}` that comes in {site.names(again)} is for the next round, and is no "
+        "leftover of the last"
+    )
+    return remedy._replace(harm=Harm.REDESIGN, guesses=(guess,))
 
 
 def handle_late(site: Site, event: Event, states: list[State]) -> Remedy:
