@@ -33,7 +33,7 @@ FAMILIES = (
 PROGRESS = (rules.find_progress, progress.find, backlog.find)  # a full queue can put these in doubt
 NO_MEMORY = "the space is too large for the memory that the search allows itself"
 _SECOND_LOOK, _SMALL = 10, 10_000  # times as many states as the first, or so many
-_SLACK = 2  # by which the machines' queues are then made longer, and each `many` higher
+_SLACK = 2  # by which the machines' queues are then made longer
 
 
 @dataclass
@@ -75,6 +75,7 @@ class Examination:
         self.world, self._budget, self._families = world, budget, tuple(families)
         self._safety, self._progress = Judgement(), Judgement()
         self._furthest: Callable[[], tuple[Any, Witnesses]] | None = None
+        self.rests_on_bounds: set[Identity] = set()  # found only by the second look
         self.shortfall: str | None = "it was not begun"  # why it does not cover every run
 
     @property
@@ -125,7 +126,8 @@ class Examination:
 
     def _look_again(self) -> str | None:
         """Judge progress with longer queues, or say why that cannot be done."""
-        world = self.world.varied(self.world.slack + _SLACK, self.world.is_timed, _SLACK)
+        slack, more = self.world.slack + _SLACK, self._budget.more_instances
+        world = self.world.varied(slack, self.world.is_timed, more)
         found, looks = Judgement(), list[SecondLook]()
 
         def judge(space: Any, witnesses: Witnesses) -> None:
@@ -136,6 +138,7 @@ class Examination:
         if not looks[-1].explored:
             why = _shortfall(looks[-1], self._budget)
             return f"with longer queues, which progress depends on, {why}"
+        self.rests_on_bounds = found.findings.keys() - self._progress.findings.keys()
         self._progress = found
         return None
 

@@ -130,6 +130,7 @@ class Finding:
     steps: tuple[str, ...] = ()  # of a pipeline
     blame: Blame | None = None
     waits: tuple[Wait, ...] = ()
+    doubts: tuple[str, ...] = ()  # the bounds that it rests on
     proved: bool = False  # with its snippets it is gone, and no error is new
     guesses: tuple[str, ...] = ()  # the business decisions in them
 
@@ -148,7 +149,7 @@ class Finding:
         """What went wrong, and who is left waiting for whom."""
         blamed = [f"at step {self.blame.step}, {self.blame.cause}"] if self.blame else []
         deadlock = ["this is a deadlock: they wait for one another"] * is_deadlock(self.waits)
-        return [*blamed, *(wait.text for wait in self.waits), *deadlock]
+        return [*blamed, *(wait.text for wait in self.waits), *deadlock, *self.doubts]
 
     @property
     def trace(self) -> tuple[TraceStep, ...]:

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 
-from ...spec.model.definition import ANYONE, HandlerKind, State, Term, Transition, among
+from ...spec.model.definition import ANYONE, COUNTS, HandlerKind, State, Term, Transition, among
 from ...spec.problems import Position
 from ..report import Finding, Repair
 from ..world.actions import ChannelAction, DeliverMessage
 from ..world.channels import Channel
+from ..world.counting import thresholds
 from ..world.process import Process
 from .context import FindingContext
 from .progress import has_an_end
@@ -17,6 +18,7 @@ from .wording import listing
 def find(context: FindingContext) -> Iterator[Finding]:
     yield from _counted_failures(context)
     yield from _refused_relays(context)
+    context.witnesses.approximations |= dict.fromkeys(_counted_past_many(context))
     if context.exhaustive:
         yield from _unobservable_states(context)
         for process in context.world.machines:
@@ -40,6 +42,18 @@ def _counted_failures(context: FindingContext) -> Iterator[Finding]:
                     only = term.text.replace(term.kind, "succeeded", 1)
                     advice = f"write `{only}` to count only the runs that work"
                     yield pending.finding(expression.position, message, Repair(advice))
+
+
+def _counted_past_many(context: FindingContext) -> Iterator[str]:
+    for rule in context.spec.rules if context.lacks_instances else ():
+        for counted, number in thresholds(rule.goal.term):
+            is_count = counted.kind in ("how_many", *COUNTS)
+            many = context.spec.machines[counted.machine].many if is_count else None
+            if many and number > many and rule.kind in ("always", "never"):
+                yield (
+                    f"the rule `{rule.name}` turns on `{counted.text}` getting to {number}, which "
+                    f"may take `many: {number}`"
+                )
 
 
 def _refused_relays(context: FindingContext) -> Iterator[Finding]:

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from ...spec.model.definition import Spec
-from ..check import INTERRUPTED
+from ..examined import INTERRUPTED
 from ..report import Fails, Finding, Repair, Report
 from ..search.budget import Budget
 from ..world.world import World

@@ -13,9 +13,10 @@ from typing import NamedTuple
 
 from ...spec.problems import LoadError, StopError
 from ...spec.tree import plain
-from ..check import INTERRUPTED, explore
+from ..check import explore
+from ..examined import INTERRUPTED
 from ..report import Fails, Finding, Report
-from ..search.budget import Budget
+from ..search.budget import Budget, Share
 from ..world.world import World
 from .draft import CannotEditError, Draft
 from .remedies import remedies_for
@@ -128,7 +129,7 @@ class Prover:
         except LoadError:
             self.work -= _TICKS_A_CHECK
             return None
-        trial = _TrialBudget(self._budget, allowed)
+        trial = Share(self._budget, allowed, allowed * _STATES_A_TICK)
         report = explore(world, trial)
         self.work -= work_of(world, report, trial)
         if report.stopped == INTERRUPTED:
@@ -136,25 +137,6 @@ class Prover:
         if not report.complete and (trial.is_spent or report.states >= trial.most_states):
             raise StopError
         return Version(draft, world, report) if report.complete else None
-
-
-class _TrialBudget(Budget):
-    """So much work, and no more time or states than the user gave."""
-
-    def __init__(self, outer: Budget, work: int) -> None:
-        self.most_states = min(work * _STATES_A_TICK, outer.max_states or work * _STATES_A_TICK)
-        super().__init__(self.most_states)
-        self._outer, self._work, self.is_spent = outer, work, False
-
-    def tick(self) -> None:
-        super().tick()
-        try:
-            self._outer.tick()
-            if self.ticks > self._work:
-                raise StopError("the work for repairs is spent")
-        except StopError:
-            self.is_spent = True
-            raise
 
 
 def _proved(remedies: tuple[Remedy, ...], start: Version, proof: Version) -> Proposal:

@@ -23,6 +23,8 @@ class UndecidedError(Exception):
 
 
 class Budget:
+    more_instances = 2  # of each `many`, with which a finding that may be due to it is tried again
+
     def __init__(
         self,
         max_states: int | None = None,
@@ -47,6 +49,25 @@ class Budget:
     def last_call(self, seconds: float) -> None:
         """After a stop, so long is left in which to report what was found."""
         self.timeout, self._ends = self.timeout or seconds, monotonic() + seconds
+
+
+class Share(Budget):
+    """So much work and so many states, and no more of those or of time than `whole` has."""
+
+    def __init__(self, whole: Budget, work: int, states: int) -> None:
+        self.most_states = min(states, whole.max_states or states)
+        super().__init__(self.most_states)
+        self._whole, self._work, self.is_spent = whole, work, False
+
+    def tick(self) -> None:
+        super().tick()
+        try:
+            self._whole.tick()
+            if self.ticks > self._work:
+                raise StopError("the work allowed for that is spent")
+        except StopError:
+            self.is_spent = True
+            raise
 
 
 def is_address_space_limited() -> bool:

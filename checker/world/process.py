@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from enum import IntEnum
 from functools import cache, cached_property
-from itertools import islice, product
+from itertools import chain, islice, product
 from typing import NamedTuple
 
 from ...spec.analysis.table import Table
@@ -119,6 +119,14 @@ class Process:
             pairs = zip(counts, self.counted.items(), strict=True)
             counts = tuple(min(n + count.of(step, failed), most) for n, (count, most) in pairs)
         return ProcessState(step.after, counts)
+
+    def can_be_asked(self, t: Transition) -> bool:
+        """False only if it waits for an event that nobody sends or raises."""
+        machine = self.machine
+        raised = (event for block in machine.blocks for event in block.raises)
+        sent = (event for channel in self.inbound for event in channel.named)
+        is_sent = any(machine.matches(t.event, event) for event in chain(raised, sent))
+        return is_sent or not t.kind.takes_messages or machine.match_prefix
 
     def is_edit(self, step: Step) -> bool:
         """Whether a step that does not move sets a variable from a payload."""

@@ -10,7 +10,8 @@ from typing import Any
 
 import click
 
-from ...checker.check import INTERRUPTED, examine, parse_faults
+from ...checker.check import examine, parse_faults
+from ...checker.examined import INTERRUPTED
 from ...checker.report import Finding, Report
 from ...checker.search.budget import Budget
 from ...spec.loading.discover import PassedOver, discover

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import click
 
-from ...checker.check import INTERRUPTED, explore
+from ...checker.check import explore
+from ...checker.examined import INTERRUPTED
 from ...checker.repairs.draft import Draft
 from ...checker.repairs.fix import Fixed, fixed
 from ...checker.report import Report

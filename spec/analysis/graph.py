@@ -1,9 +1,11 @@
 """A definition as a networkx graph."""
 
+from collections.abc import Container
+
 import networkx as nx
 
 from ..loading.load import Source, load
-from ..model.definition import Machine
+from ..model.definition import Machine, Transition
 from ..model.pipeline import Pipeline
 from .origins import DataFlow
 from .table import Table
@@ -64,10 +66,13 @@ def data_graph(pipeline: Pipeline, flow: DataFlow, name: str = "") -> "nx.MultiD
     return result
 
 
-def connected_states(table: Table, start: frozenset[int]) -> set[int]:
+def connected_states(
+    table: Table, start: frozenset[int], without: Container[Transition] = ()
+) -> set[int]:
     """The states that the table alone, whatever its guards say, connects to `start`."""
     machine: Machine = table.machine
     moves: nx.DiGraph[int] = nx.DiGraph([(-1, state) for state in start])
     moves.add_edges_from((s.index, s.parent) for s in machine.states[1:])
-    moves.add_edges_from((t.source, s) for t in machine.transitions for s in table.landing(t))
+    kept = (t for t in machine.transitions if t not in without)
+    moves.add_edges_from((t.source, s) for t in kept for s in table.landing(t))
     return set(nx.descendants(moves, -1))

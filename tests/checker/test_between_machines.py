@@ -3,6 +3,8 @@
 import pytest
 from checking import check, found, only
 
+from stateward.checker import instances
+
 CHILD = "child: {many: 2, initial: done, states: {done: {final: true}}}"
 
 
@@ -78,4 +80,66 @@ def test_events_of_one_name_in_two_machines_get_a_late_action_each():
     """)
     assert [finding.repairs[0].snippet for finding in report.findings] == [
         f"late: {{worked: {{do: handle_late_{name}_worked}}}}" for name in ("charge", "refund")
+    ]
+
+
+def dunning(counting="set: {tries: tries + 1}"):
+    return f"""
+        machines:
+          plan:
+            initial: due
+            data: {{tries: {{range: [0, 5], initial: 0}}}}
+            states:
+              due:
+                entry: {{spawn: bill}}
+                on: {{unpaid: [{{to: waiting, when: tries < 5, {counting}}}, ended]}}
+              waiting: {{after: {{3d: due}}}}
+              ended: {{final: true}}
+          bill:
+            many: 2
+            initial: open
+            states:
+              open: {{after: {{1d: {{to: void, send: plan.unpaid}}}}}}
+              void: {{final: true}}
+    """
+
+
+def test_retries_that_each_spawn_are_followed_to_the_last():
+    assert found(dunning()) == {}
+
+
+def test_retries_that_are_never_counted_cannot_finish_and_the_bound_is_named():
+    finding = only("cannot-finish", dunning("do: remind"))
+    assert "up to 2 more instances" in finding.causes[-1]
+
+
+def test_retries_that_are_too_many_to_follow_are_no_error(monkeypatch):
+    monkeypatch.setattr(instances, "_FAR_STATES", 20)
+    report = check(dunning())
+    assert (report.complete, [f for f in report.findings if f.severity == "error"]) == (False, [])
+    assert "to get to the last retry" in report.stopped
+
+
+@pytest.mark.parametrize(("most", "is_doubted"), [(1, False), (2, True)])
+def test_a_rule_that_counts_past_many_makes_a_pass_approximate(most, is_doubted):
+    report = check(f"""
+        machines:
+          m: {{initial: a, states: {{a: {{terminal: true, on: {{go: {{spawn: child}}}}}}}}}}
+          {CHILD}
+        rules: {{few: {{always: how_many(child.done) <= {most}}}}}
+    """)
+    assert (report.ok, report.approximate) == (is_doubted, is_doubted)
+
+
+def test_an_event_that_nobody_sends_is_reported_without_more_instances():
+    report = check(f"""
+        machines:
+          m: {{initial: a, events: {{stop: {{by: child}}}},
+              states: {{a: {{terminal: true, on: {{go: {{spawn: child}}, stop: b}}}},
+                       b: {{final: true}}}}}}
+          {CHILD}
+    """)
+    assert [(f.code, f.doubts) for f in report.findings] == [
+        ("unreachable-state", ()),
+        ("dead-transition", ()),
     ]

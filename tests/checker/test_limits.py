@@ -12,7 +12,8 @@ import pytest
 from compiling import world_of
 
 import stateward
-from stateward.checker.check import INTERRUPTED, explore
+from stateward.checker.check import explore
+from stateward.checker.examined import INTERRUPTED
 from stateward.checker.search.budget import Budget
 
 
