@@ -8,7 +8,7 @@ from math import prod
 from typing import Any, NamedTuple
 
 from ..spec.model.definition import COUNTS, HandlerKind, Machine, Spec, Term
-from ..spec.model.terms import over
+from ..spec.model.terms import compares_with_own, over
 from ..spec.semantics.evaluate import compile_condition
 from ..spec.semantics.nesting import concurrent
 from .candidates import MAX_EXACT, MEMO, Belief, Candidate
@@ -35,6 +35,7 @@ class _Watch(NamedTuple):
     goal: Term
     machines: frozenset[str]
     fault: Violation
+    follows: str | None = None  # the `many` machine whose instances it would have to tell apart
 
 
 def counted(spec: Spec, machine: str) -> dict[str, int]:
@@ -56,6 +57,8 @@ class Rules:
         for watch in _watches(spec):
             if watch.kind == "possible":
                 self._doubts[watch.name] = "no single history can break a `possible`"
+            elif watch.follows:
+                self._doubts[watch.name] = f"it is about each `{watch.follows}` by itself"
             elif watch.kind == "eventually" and not sees_all:
                 self._doubts[watch.name] = "the log does not show every state that was passed"
             else:
@@ -169,7 +172,10 @@ def _watches(spec: Spec) -> Iterator[_Watch]:
         message = f"the rule `{rule.name}` is broken"
         fault = Violation("rule-broken", None, rule.name, message, f"it says: {said}")
         machines = frozenset(part.machine for part in terms if part.machine)
-        yield _Watch(rule.name, rule.kind, once, rule.goal.term, machines, fault)
+        goal, is_timeless = rule.goal.term, rule.kind in ("always", "never") and not once
+        if (many := spec.about_each(rule)) and is_timeless and not compares_with_own(goal):
+            goal, many = over("all" if rule.kind == "always" else "any", many, goal), None
+        yield _Watch(rule.name, rule.kind, once, goal, machines, fault, many)
     for (first, a), (second, b), _ in spec.illegal:
         if first is not second or concurrent(first.states, a.index, b.index):
             name = f"{spec.qualified(first, a.key)} & {spec.qualified(second, b.key)}"

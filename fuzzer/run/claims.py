@@ -15,7 +15,7 @@ from ...checker.findings.violations import concurrent_pairs
 from ...spec.analysis.table import Table
 from ...spec.model.addresses import parts_of
 from ...spec.model.definition import COUNTS, HandlerKind, Machine, Rule, Spec, State, Term, Value
-from ...spec.model.terms import AGGREGATES, own_machines
+from ...spec.model.terms import AGGREGATES
 from ...spec.printing import show_value
 from ...spec.semantics.deadlines import TOLERANCE
 from ...spec.semantics.evaluate import compile_condition, compile_value
@@ -267,8 +267,7 @@ def _why_not(spec: Spec, rule: Rule) -> str:
     """Why it cannot be judged, whatever the target tells."""
     if rule.kind not in ("always", "never"):
         return f"no single history can break `{rule.kind}`"
-    owners = (name for each in (rule.once, rule.goal) if each for name in own_machines(each.term))
-    many = next((name for name in owners if spec.machines[name].many), None)
+    many = spec.about_each(rule)
     return f"it is about each `{many}` by itself; write it with `all` or `any`" if many else ""
 
 

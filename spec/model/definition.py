@@ -21,6 +21,7 @@ from .domain import Value as Value
 from .terms import Term as Term
 from .terms import among as among
 from .terms import junction as junction
+from .terms import own_machines
 
 if TYPE_CHECKING:
     from .pipeline import Pipeline
@@ -392,6 +393,12 @@ class Spec(Named):
     def trait(self, event: Event, actor: str | None, name: Trait) -> bool:
         """Whether a message is a `fact`, `keyed` or `fenced`: its event or its sender says so."""
         return bool(getattr(event, name) or getattr(self.actors.get(actor or ANYONE), name, False))
+
+    def about_each(self, rule: Rule) -> str | None:
+        """The `many` machine of whose every instance a rule holds, if it reads their own names."""
+        terms = (each.term for each in (rule.once, rule.goal) if each)
+        owners = (name for term in terms for name in own_machines(term))
+        return next((name for name in owners if self.machines[name].many), None)
 
     def ordered_by(self, actor: str | None) -> str | None:
         """The field whose number orders the requests of `actor`."""

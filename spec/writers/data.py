@@ -111,12 +111,6 @@ def _claims(spec: Spec) -> Data:
     def state(machine: Machine, state: State) -> str:
         return spec.qualified(machine, state.key)
 
-    rules = {
-        rule.name: _naming(rule)
-        | ({"once": spelled(spec, None, rule.once)} if rule.once else {})
-        | {rule.kind: spelled(spec, None, rule.goal)}
-        for rule in spec.rules
-    }
     allow = [
         filled(
             code=entry.code,
@@ -128,7 +122,18 @@ def _claims(spec: Spec) -> Data:
         for entry in spec.allow
     ]
     illegal = [[state(*pair.first), state(*pair.second)] for pair in spec.illegal]
-    return filled(illegal=illegal, rules=rules, allow=allow)
+    return filled(illegal=illegal, rules=_rules(spec, None), allow=allow)
+
+
+def _rules(spec: Spec, home: Machine | None) -> Data:
+    """One about each instance stays in its machine, and all others go to the top."""
+    return {
+        rule.name: _naming(rule)
+        | ({"once": spelled(spec, home, rule.once)} if rule.once else {})
+        | {rule.kind: spelled(spec, home, rule.goal)}
+        for rule in spec.rules
+        if spec.about_each(rule) == (home and home.name)
+    }
 
 
 class _MachineWriter:
@@ -160,7 +165,7 @@ class _MachineWriter:
             guards=_guards(machine.guards.values()),
             actions={name: body for name, body in actions.items() if body or name not in used},
         )
-        return _naming(machine) | declarations | root
+        return _naming(machine) | declarations | root | filled(rules=_rules(self.spec, machine))
 
     def event(self, event: Event) -> Data:
         places = ["any" if s == ROOT else self.states[s].key for s in sorted(event.sent_in)]

@@ -158,3 +158,21 @@ def test_the_executors_history_breaks_a_rule_only_if_its_states_did(making, shor
         assert codes == ["rule-broken"] * is_broken or (result.unjudged and not codes), seed
         caught += bool(codes)
     assert caught
+
+
+def test_a_rule_inside_a_many_machine_is_judged_of_each_instance_or_named(run):
+    definition = """
+        system: s
+        machines:
+          job:
+            many: 2
+            initial: new
+            states: {new: {on: {go: done, skip: skipped}}, done: {}, skipped: {}}
+            rules:
+              none is skipped: {never: skipped}
+              each stays done: {once: done, always: done}
+    """
+    log = ["s_id,job_id,from,to", "a,1,new,done", "b,1,new,done", "b,2,new,skipped"]
+    report = run(definition, log)
+    assert found(report) == [("rule-broken", ["b job[2]"])]
+    assert "it is about each `job` by itself" in json.dumps(report)

@@ -6,7 +6,7 @@ from click.testing import CliRunner
 from compiling import without_repairs
 from definitions import definitions
 from hypothesis import assume, given, settings
-from places import EXAMPLES, definitions_in
+from places import EXAMPLES, VERDICTS, definitions_in
 
 import stateward
 from stateward.cli.main import main
@@ -46,7 +46,11 @@ def test_our_own_notations_lose_nothing(definition):
     assert convert([again(as_yaml, "json")], "yaml") == convert([spec], "yaml")
 
 
-@pytest.mark.parametrize("path", definitions_in(EXAMPLES), ids=lambda path: path.name)
+@pytest.mark.parametrize(
+    "path",
+    [*definitions_in(EXAMPLES), VERDICTS / "many" / "top-bid.yaml"],
+    ids=lambda path: path.name,
+)
 def test_every_example_keeps_its_findings(path):
     spec = stateward.load(path)
     assert verdict(again(spec, "yaml")) == verdict(spec)
