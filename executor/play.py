@@ -67,6 +67,8 @@ class Player:
         return self.created + self.at
 
     def verdict(self, name: str, context: Context) -> bool:
+        if (own := f"{context.address}.{name}") in self.verdicts:
+            return self.verdicts[own]
         full = f"{context.machine}.{name}"
         if full not in self.verdicts and name not in self.verdicts:
             self.verdicts[full] = self.ask(full if self.spec.is_system else name)

@@ -142,6 +142,6 @@ def verdict_of(given: Mapping[str, bool], machine: str, guard: str) -> bool:
 
 def _verdicts(given: Mapping[str, bool]) -> Guard:
     def guard(chart: Chart, name: str, data: Sequence[Value], request: Request | None) -> bool:
-        return verdict_of(given, chart.machine.name, name)
+        return given.get(f"{chart.address}.{name}", verdict_of(given, chart.machine.name, name))
 
     return guard

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from typing import NamedTuple
 
 from ...spec.model.definition import Value
@@ -220,10 +219,7 @@ class _Narrator:
         return self._keys.setdefault((sent.channel, sent.serial), new)
 
     def _script(self, move: Move, sent: _Sent | None, at: float) -> None:
-        action, qualified = (
-            move.action,
-            partial(self._world.spec.qualified, move.action.process.machine),
-        )
+        action, qualified = move.action, move.action.process.chart.qualified
         guards = {qualified(a.subject): True for a in move.assumed if a.kind == "guard" and a.holds}
         last = self.lines[-1] if self.lines else None
         if sent and isinstance(action, ChannelAction):

@@ -1,6 +1,7 @@
 """Scripts: requests and clock ticks as JSON Lines, for runs, counterexamples and fuzz failures."""
 
 import json
+import re
 from collections.abc import Callable, Mapping
 from typing import NamedTuple, NoReturn
 
@@ -162,6 +163,7 @@ def unknown_guards(script: Script, spec: Spec, file: str) -> list[Problem]:
     declared = [(m, name) for m in spec.machines.values() for name in m.guards]
     known = {form for m, name in declared for form in (name, spec.qualified(m, name))}
     given = {*script.guards, *(name for line in script.lines for name in line.guards)}
+    given = {re.sub(r"\[.*\]\.", ".", name) for name in given}  # without the id of an instance
     where = Position(file)
     return [
         Problem("unknown-name", f"unknown guard `{name}`", where, suggest(name, known), "warning")
