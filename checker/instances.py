@@ -3,8 +3,10 @@
 from dataclasses import replace
 
 from .examined import INTERRUPTED, examined
+from .findings.context import FindingContext, Identity
+from .findings.violations import violations
 from .passes import Passes
-from .report import Finding, Report, is_error
+from .report import Finding, Report, in_order, is_error
 from .search.budget import Budget, Share
 from .summary import UNTIMED_CODES
 from .world.counting import instances_for_retries
@@ -33,12 +35,16 @@ def _confirmed(report: Report, passes: Passes, world: World, budget: Budget) -> 
     extra = budget.more_instances
     doubtful = [finding for finding in report.findings if _is_about_never(finding)]
     kept = {f.identity for f in doubtful if _has_no_way_in(world, f)}
-    if asked := {f.identity for f in doubtful if f.severity != "note"} - kept:
-        assert passes.untimed
-        needs_time = not asked <= passes.untimed.verdicts.findings.keys()
+    asked = {f.identity for f in doubtful if f.severity != "note"} - kept
+    assert passes.untimed
+    held = _held_faults(passes.untimed.context) - {f.identity for f in report.findings}
+    if asked or held:
+        needs_time = bool(held) or not asked <= passes.untimed.verdicts.findings.keys()
         more = world.varied(0, False, extra)
         wider = examined(Passes(more, budget, needs_time), more, budget)
         kept |= {finding.identity for finding in wider.findings if _is_about_never(finding)}
+        shown = (finding for finding in wider.findings if finding.identity in held)
+        report = replace(report, findings=in_order([*report.findings, *shown]))
         if wider.stopped:
             stopped = f"with {extra} more instances, which some findings depend on, {wider.stopped}"
             report = replace(report, complete=False, stopped=stopped)
@@ -50,6 +56,18 @@ def _confirmed(report: Report, passes: Passes, world: World, budget: Budget) -> 
         if f not in doubtful or f.identity in kept
     )
     return replace(report, findings=tuple(findings))
+
+
+def _held_faults(context: FindingContext) -> set[Identity]:
+    """Those of steps that are left out only because they would make one instance too many."""
+    world = context.world
+    held = (move for move in context.space.held if move.step and not world.has_room_for(move.step))
+    faults: set[Identity] = {
+        (code, move.action.process.machine.name, subject)
+        for move in held
+        for code, subject in violations(move)
+    }
+    return faults - context.allowed
 
 
 def _with_all_retries(report: Report, world: World, budget: Budget) -> Report:

@@ -1,5 +1,6 @@
 """Plays a finding's trace in real time, which shares only the step function with the search."""
 
+from stateward.spec.model.terms import at
 from stateward.spec.semantics.evaluate import compile_condition
 from stateward.spec.semantics.instance import Charts, Instance
 from stateward.spec.semantics.step import EndlessLoopError, OutOfRangeError
@@ -9,7 +10,7 @@ def assert_replays(spec, finding):
     script, verdicts = finding.run.script, {}
 
     def guard(chart, name, data, request):
-        return verdicts.get(spec.qualified(chart.machine, name), False)
+        return verdicts.get(chart.qualified(name), False)
 
     instance = Instance(Charts(spec), {}, guard, script.relay)
     verdicts = script.guards
@@ -88,7 +89,8 @@ def assert_fault(spec, finding, instance, answers):
         assert answers[-1].outcome.ok == (code == "duplicate-applied")
     elif code == "stale-applied":
         assert last.stale
-        assert any(t.kind == "on" for t in instance.changes[-1].step.chosen)
+        arrival = [change for change in instance.changes if change.request][-1]
+        assert any(t.kind == "on" for t in arrival.step.chosen)
     elif code == "fact-dropped" and "deferred for ever" in finding.message:
         assert finding.subject in [request.message.event for request in kept]
     elif code == "fact-dropped":
@@ -110,9 +112,10 @@ def assert_fault(spec, finding, instance, answers):
         assert any(b.index in member.active for member in seen.members(second.name))
     else:
         rule = next(rule for rule in spec.rules if rule.name == finding.subject)
-        assert compile_condition(rule.goal.term, "")(Seen(instance, finding)) == (
-            rule.kind == "never"
-        )
+        seen, many = Seen(instance, finding), spec.about_each(rule)
+        readers = (a for a in instance.machines if spec.machine_at(a).name == many)
+        goals = [at(a, many, rule.goal.term) for a in readers] if many else [rule.goal.term]
+        assert (rule.kind == "never") in [compile_condition(goal, "")(seen) for goal in goals]
 
 
 class Seen:

@@ -197,7 +197,10 @@ class _Compiler:
         for command in commands:
             if isinstance(command.move.action, TakeAlways):
                 watching[command.move.action.process].append(command)
-        calm = negation(any_of(map(_urgency, watching.values())))
+        calm, is_next = TRUE, dict[Process, Expr]()  # that no earlier turn has an urgent one
+        for together in self._world.turns:
+            is_next |= dict.fromkeys(together, calm)
+            calm = all_of((calm, negation(any_of(_urgency(watching[p]) for p in together))))
         newborn = [fields.has_life([Life.NEWBORN]) for fields in self._layout.machines.values()]
         settled = [running, *(each for each in [negation(any_of(newborn))] if each is not TRUE)]
         for command in commands:
@@ -213,7 +216,8 @@ class _Compiler:
             elif not isinstance(action, TakeAlways):
                 turn = settled if calm is TRUE else [*settled, calm]
             elif step and step.chosen:
-                turn = settled
+                earlier = is_next[action.process]
+                turn = settled if earlier is TRUE else [*settled, earlier]
             else:
                 continue
             yield command._replace(guard=(*turn, *command.guard))

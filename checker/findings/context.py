@@ -8,8 +8,9 @@ from typing import Any
 from ...spec.model.definition import Term, Transition
 from ..search.space import Space
 from ..search.symmetric import MembersMatterError, SymmetricSearch
+from ..world.actions import StartMachine
 from ..world.channels import Buffer, Channel
-from ..world.claims import is_full
+from ..world.claims import is_full, is_starting
 from ..world.moves import Move
 from ..world.process import Process
 from ..world.world import World
@@ -129,7 +130,14 @@ class FindingContext:
 
     def showing(self, states: Any) -> Any:
         """Those of `states` that may show a finding about progress."""
+        if self._has_failed_spawns:  # the executor undoes the step that has led there
+            states = states - self.where(is_starting(self.world))
         return self.witnesses.at_rest(states)
+
+    @cached_property
+    def _has_failed_spawns(self) -> bool:
+        moves = (move for first, own in self.moves.items() if first.is_instance for move in own)
+        return any(isinstance(m.action, StartMachine) and m.step and m.step.error for m in moves)
 
     def is_guessed(self, term: Term) -> bool:
         """Whether the cut at literals leaves it open in some state."""

@@ -150,6 +150,11 @@ def _why(context: FindingContext, process: Process, t: Transition) -> str:
                 f"its sender `{process.machine.name}` has the name of the machine, so it is taken "
                 "to be the machine itself; if it is somebody else, give it another name"
             )
+        sends = (s for m in context.spec.machines.values() for b in m.blocks for s in b.sends)
+        if send := next(
+            (s for s in sends if (s.machine, s.event) == (process.machine.name, t.event)), None
+        ):
+            return f"the `send` of `{t.event}` at line {send.position.line} is never reached"
         if machines or not process.senders.of(t):
             return f"no machine sends `{t.event}`; add a `send`, or an outside sender in `by`"
     if t.when:

@@ -74,5 +74,7 @@ def _end(process: Process, ending: Ending, other: Ending) -> str:
     data, variables = ending.after.data, process.machine.variables
     differing = (v for v in process.set_from_payloads if data[v] != other.after.data[v])
     values = [f"{variables[v].name}={show_value(example(data[v], 1))}" for v in differing]
+    if ending.spawns != other.spawns:
+        values.append(f"{listing(ending.spawns) or 'nothing'} spawned")
     states = ", ".join(process.chart.keys(ending.after.active))
     return f"{states} with {listing(values)}" if values else states

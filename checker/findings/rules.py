@@ -6,7 +6,7 @@ from typing import Any
 
 from ...spec.model.definition import Rule
 from ..report import Finding, Mishap, Repair
-from ..world.claims import held_at_rest, judged_as, own_machines_of
+from ..world.claims import held_at_rest, judged_as
 from .context import FindingContext, PendingFinding
 from .violations import concurrent_pairs
 
@@ -91,11 +91,7 @@ def _with_times_that_pass(
 def _judge_each(context: FindingContext, rule: Rule) -> Iterator[Finding]:
     """A rule may stand for one about each instance. The first finding speaks for them all."""
     if len(rules := judged_as(context.world, rule)) > 1:
-        first = next(
-            p
-            for p in context.world.machines
-            if p.is_instance and p.machine.name in own_machines_of(rule)
-        )
+        first = context.world.kin[context.spec.about_each(rule) or ""][0]
         rules = rules[: len(context.followed(first))]
         rules = [each for each in rules if each.once and context.where(each.once.term)] or rules[:1]
     yield from islice((finding for each in rules for finding in _judge(context, each)), 1)

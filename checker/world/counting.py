@@ -1,12 +1,13 @@
 """How far a definition counts, which says how many instances it can take to show something."""
 
 from collections.abc import Iterator
+from itertools import chain
 from typing import NamedTuple
 
 from ...spec.model.definition import Spec, Term
 from ...spec.semantics.evaluate import COMPARISONS
 
-_MOST_MORE = 12
+_MOST_MORE = 40  # three years of monthly instalments
 
 
 class Threshold(NamedTuple):
@@ -36,7 +37,7 @@ def instances_for_retries(spec: Spec) -> int:
         (part.machine, part.value)
         for machine in machines
         for block in machine.blocks
-        for _, expression in block.sets
+        for _, expression in chain(block.sets, *(spawn.sets for spawn in block.spawns))
         if (term := expression.term).kind in ("+", "-") and term.parts[1].kind == "literal"
         for part in term.parts
         if part.kind == "variable"

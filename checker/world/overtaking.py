@@ -1,7 +1,9 @@
 """The fault `unordered`: whether it matters which of two messages arrives first."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from operator import itemgetter
 
+from ...spec.model.definition import Value
 from ...spec.semantics.chart import Message
 from ...spec.semantics.exploration import Assumption
 from ...spec.semantics.step import MachineState, Step
@@ -29,7 +31,7 @@ def of_overtaking(
         return not (
             usual.is_accepted == swapped.is_accepted
             and usual.actions == swapped.actions
-            and usual.spawns == swapped.spawns
+            and _pass_on_the_same(usual, swapped, view)
             and view.same_states(action.process, usual.after, swapped.after)
             and view.same(usual.after.data, swapped.after.data)
         )
@@ -37,6 +39,27 @@ def of_overtaking(
     if earlier.event in action.channel.fenced or earlier == later:
         return UNTOUCHED
     return OVERTAKEN if view.may(clashes) else UNTOUCHED
+
+
+def _pass_on_the_same(usual: Ending, swapped: Ending, view: WorldView) -> bool:
+    """To other machines, whether each message brings its own along or its place decides."""
+    kinds, values = _passed_on(usual.steps)
+    others = map(_passed_on, (swapped.steps[::-1], swapped.steps))
+    return any(kinds == theirs and view.same(values, given) for theirs, given in others)
+
+
+def _passed_on(steps: Sequence[Step]) -> tuple[list[tuple[str, str]], tuple[Value, ...]]:
+    """Each message and each spawn, in an order of their own, and all the values that they carry."""
+    things = [
+        *(
+            ((to, message.event), tuple(value for _, value in message.payload))
+            for step in steps
+            for to, message in step.sends
+        ),
+        *(((new.machine, ""), new.data) for step in steps for new in step.spawned),
+    ]
+    things.sort(key=itemgetter(0))
+    return [kind for kind, _ in things], tuple(value for _, own in things for value in own)
 
 
 def compare_orders(action: CompareOrders, view: WorldView) -> Iterable[Move]:
@@ -63,9 +86,13 @@ def compare_orders(action: CompareOrders, view: WorldView) -> Iterable[Move]:
     usual, swapped = _both_orders(action, before, earlier, later, (), view, outranks)
     if not (usual.is_accepted and swapped.is_accepted):
         return ()
-    if view.same_states(process, usual.after, swapped.after) and all(
-        view.same([usual.after.data[variable]], [swapped.after.data[variable]])
-        for variable in process.set_from_payloads
+    if (
+        usual.spawns == swapped.spawns
+        and view.same_states(process, usual.after, swapped.after)
+        and all(
+            view.same([usual.after.data[variable]], [swapped.after.data[variable]])
+            for variable in process.set_from_payloads
+        )
     ):
         return ()
     assumed = usual.assumed + swapped.assumed

@@ -120,6 +120,15 @@ class Process:
             counts = tuple(min(n + count.of(step, failed), most) for n, (count, most) in pairs)
         return ProcessState(step.after, counts)
 
+    @cached_property
+    def goes_by_age(self) -> bool:
+        """Whether its spawned instances compete in `always` moves. The oldest then goes first."""
+        machine = self.machine
+        guards = (t.when.term for state in machine.states for t in state.always if t.when)
+        return not self.is_made_on_demand and any(
+            part.is_ranged and part.machine == machine.name for g in guards for part in g.walk()
+        )
+
     def can_be_asked(self, t: Transition) -> bool:
         """False only if it waits for an event that nobody sends or raises."""
         machine = self.machine
@@ -139,12 +148,12 @@ class Process:
         return list(filter(None, dict.fromkeys(named)))
 
     def _editing(self) -> frozenset[Transition]:
-        if not self.set_from_payloads:
-            return frozenset()
         return frozenset(
             t
             for t in self.machine.transitions
-            if any(_reads_payload(e.term) for block in t.blocks for _, e in block.sets)
+            for block in t.blocks
+            for _, expression in chain(block.sets, *(spawn.sets for spawn in block.spawns))
+            if _reads_payload(expression.term)
         )
 
     def _messages(self, event: Event, actor: str) -> list[Message]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from ...spec.semantics.chart import Message
-from ...spec.semantics.step import MachineState
+from ...spec.semantics.step import MachineState, Step
 from .actions import SendDirectly, SendMessage
 from .ageing import Age
 from .channels import Channel
@@ -23,7 +23,7 @@ def send_directly(action: SendDirectly, view: WorldView) -> Iterable[Move]:
     if not (regardless := _sends_regardless(action, before)) and not _is_prompted(action, before):
         return ()
     step = view.react(process, before, message)
-    if not regardless and channel.own_moves.isdisjoint(step.chosen):
+    if not regardless and not _is_own(channel, step):
         return ()
     effects = tuple(highest_is_now(channel, 0, view)) if channel.ties and step.outcome.ok else ()
     move = Move(action, _is_fair(action, view), effects, message, before, step)
@@ -59,11 +59,16 @@ def send(action: SendMessage, view: WorldView) -> Iterable[Move]:
     if not _sends_regardless(action, expected):
         if not _is_prompted(action, expected):
             return ()
-        if channel.own_moves.isdisjoint(view.react(process, expected, message).chosen):
+        if not _is_own(channel, view.react(process, expected, message)):
             return ()
     early = not fenced and now.active.isdisjoint(process.chart.expecting(message.event))
     entry = InFlight(message, Age.EARLY if early else Age.FRESH)
     return (Move(action, _is_fair(action, view), (Enqueue(queue, (entry,)),), message),)
+
+
+def _is_own(channel: Channel, step: Step) -> bool:
+    """One of the sender's moves is chosen, or the instance that it asks for cannot even start."""
+    return not channel.own_moves.isdisjoint(step.chosen) or bool(step.error and not step.chosen)
 
 
 def _with_echoes(channel: Channel, message: Message, now: MachineState) -> Message:

@@ -36,6 +36,8 @@ class _Group(NamedTuple):
 
 
 def has_symmetry(world: World) -> bool:
+    if any(process.goes_by_age for process in world.instances):
+        return False
     return any(len(p.kin) > 1 for p in world.instances) or any(c.number > 1 for c in world.channels)
 
 

@@ -111,6 +111,7 @@ class World:
             if deferred := deferral_channel(process.chart, process.inbound, limit + slack):
                 process.deferred, deferred.queue = deferred, self._buffer(deferred, limit + slack)
         self.watchers = [p for p in self.processes.values() if p.chart.watches_peers]
+        self.turns = list(_turns(self.watchers))
         self._timed = [p for p in self.processes.values() if p.chart.has_deadlines]
         self._direct = [channel for channel in self.channels if not channel.queue]
         self._peers = {
@@ -196,12 +197,15 @@ class World:
     def _always(self, state: WorldState) -> tuple[Successors, bool]:
         """The moves that other machines have enabled, and whether one of them is urgent."""
         found: Successors = []
-        urgent = False
-        for process in self.watchers:
-            moves = self._moves(state, process, TakeAlways)
-            found += (own := self._apply(state, [m for m in moves if m.step and m.step.chosen]))
-            urgent |= all(map(is_taken, moves)) and any(targets for _, targets in own)
-        return found, urgent
+        for turn in self.turns:
+            urgent = False
+            for process in turn:
+                moves = self._moves(state, process, TakeAlways)
+                found += (own := self._apply(state, [m for m in moves if m.step and m.step.chosen]))
+                urgent |= all(map(is_taken, moves)) and any(targets for _, targets in own)
+            if urgent:
+                return found, True
+        return found, False
 
     def _counted_by(self, process: Process) -> list[int]:
         """The processes of which it matters to its moves whether they exist."""
@@ -264,14 +268,15 @@ class World:
         for move in moves:
             started, processes, buffers, overflowed, *_ = state
             process, step = move.action.process, move.step
-            if step and (started > (at := process.number) or not step.error):
+            at, is_start = process.number, isinstance(move.action, StartMachine)
+            if step and not (is_start and step.error):
                 started += started == at  # then this is its start
                 processes = (
                     *processes[:at],
                     process.after(processes[at], step, move.failed),
                     *processes[at + 1 :],
                 )
-            elif isinstance(move.action, StartMachine) and not step:
+            elif is_start and not step:
                 started += 1
             moved = WorldState(started, processes, buffers, overflowed)
             if step and step.spawned:
@@ -305,6 +310,15 @@ def _charts(spec: Spec, spare: int) -> Iterator[Chart]:
     for name, machine in spec.machines.items():
         ids = range(1, machine.many + spare + 1) if machine.many else ()
         yield from (charts[name].at(address_of(name, id)) for id in ids)
+
+
+def _turns(watchers: Iterable[Process]) -> Iterator[list[Process]]:
+    """The executor tries their `always` moves in this order. Within a turn, any order will do."""
+    for process in watchers:
+        if process.goes_by_age:
+            yield [process]
+        elif process is process.kin[0]:
+            yield process.kin
 
 
 Source = type[StartMachine | FireDeadline | TakeAlways] | Channel | Buffer

@@ -62,6 +62,7 @@ class Namespace:
     payload: Mapping[str, Domain] = field(default_factory=dict)
     is_rule: bool = False
     is_ranging: bool = False  # inside an aggregate
+    ranges_over_own: bool = False  # one in a rule, which has only the instance's bare names
 
     def owners(self, dotted: str) -> Iterator[tuple[MachineDraft, str]]:
         """Each way to read `dotted` as a name in some machine, the likeliest first."""
@@ -92,6 +93,8 @@ class Namespace:
             fix = "keep the inner result in a variable"
             raise ExpressionError(f"`{function}` cannot stand inside another", fix, "unsupported")
         inner = read(replace(self, is_ranging=True))
+        if self.is_rule and not any(part.is_ranged for part in inner.walk()):
+            inner = read(replace(self, is_ranging=True, ranges_over_own=True))
         ranged = sorted({part.machine for part in inner.walk() if part.is_ranged})
         if len(ranged) > 1:
             message = f"`{function}` can range over only one of {listing(ranged)}"
@@ -108,7 +111,7 @@ class Namespace:
         if not owner.many or term.kind == "guard":
             return term
         is_qualified = dotted.startswith((f"{owner.name.text}.", f"{owner.own_name}."))
-        if self.is_ranging and (owner is not self.home or is_qualified or self.is_rule):
+        if self.is_ranging and (owner is not self.home or is_qualified or self.ranges_over_own):
             return term._replace(is_ranged=True)
         if owner is self.home:
             return term

@@ -143,3 +143,28 @@ def test_an_event_that_nobody_sends_is_reported_without_more_instances():
         ("unreachable-state", ()),
         ("dead-transition", ()),
     ]
+
+
+@pytest.mark.parametrize(
+    ("start", "code"),
+    [
+        ("entry: {set: {n: c - 1}}", "out-of-range"),
+        ("always: {to: x, when: c == 0}", "endless-loop"),
+    ],
+)
+def test_an_instance_that_cannot_start_has_that_finding_alone(start, code):
+    findings = found(f"""
+        machines:
+          m:
+            initial: a
+            events: {{go: {{with: {{c: {{range: [0, 1]}}}}}}}}
+            states:
+              a: {{on: {{go: {{to: b, spawn: {{kid: {{c: event.c}}}}}}}}}}
+              b: {{final: true}}
+          kid:
+            many: 1
+            initial: x
+            data: {{c: {{range: [0, 1]}}, n: {{range: [0, 1], initial: 0}}}}
+            states: {{x: {{on: {{stop: y}}, {start}}}, y: {{final: true}}}}
+    """)
+    assert [finding.split()[0] for finding in findings] == [code]
