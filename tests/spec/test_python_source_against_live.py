@@ -152,6 +152,19 @@ class Cooker(HierarchicalMachine):
 
 M = Cooker()
 """,
+    "reused transitions": """
+from transitions.extensions import HierarchicalMachine
+
+moves = [["soap", "wet", "foam"], ["rinse", ["foam", "wet"], "clean", "is_hot"]]
+moves += [["drop", "foam", "broken"], ["splash", "clean", "wet"], ["wipe", "wet", None]]
+sink = HierarchicalMachine(None, ["wet", "foam", "clean", "broken"], "wet", moves)
+wash = {"name": "wash", "children": sink, "remap": {"clean": "shelf", "broken": "bin"}}
+soak = {"name": "soak", "children": ["cold", "off"], "initial": "cold", "remap": {"off": "shelf"}}
+soak["transitions"] = [["drain", "cold", "off"]]
+M = HierarchicalMachine(None, ["shelf", "bin", wash, soak], "shelf", auto_transitions=False)
+M.add_transitions([["use", "shelf", "wash"], ["leave", "*", "soak"]])
+M.remove_transition("leave", "bin")
+""",
     "statemachine": """
 import enum
 from statemachine import Event, State, StateMachine
@@ -273,6 +286,8 @@ def of_transitions(chance):
         dest = chance.choice([target, target, "=", None])
         lines.append(f"M.add_transition('go{number % 4}', {source!r}, {dest!r}{hook})")
     lines.insert(chance.randrange(1, len(lines)), "M.add_states(['d', 'e'])")
+    ends = (chance.choice(["*", "*", "a", ["b", "c"]]) for _ in range(2))
+    lines.append("M.remove_transition('go1', {!r}, {!r})".format(*ends))
     return lines
 
 

@@ -35,6 +35,8 @@ PARCEL = """
         def replace(self): ...
 """
 SHOP = {"src/shop/__init__.py": "", "src/shop/enums.py": STATUS, "src/shop/models.py": PARCEL}
+ABC = "class State: A, B, C = 'a', 'b', 'c'\n"
+SHAPED = "{State.A: [State.B], State.B: [State.C], State.C: []}"
 LOST = [("error", "unreachable-state", "lost")]
 
 
@@ -118,6 +120,18 @@ def test_imports_are_followed(project, line):
         "TRANSITIONS = {'a': [dict(dest='b', trigger='go')], 'b': [{'to': 'c'}]}",
         "NEXT_STATUS = dict(a=['b'], b=frozenset({'c'}), c=[])",
         "TRANSITIONS = MappingProxyType({('a', 'go'): 'b', ('b', 'go'): 'c'})",
+        "TRANSICOES = {'a': ['b'], 'b': ['c']}",
+        "USER_TRANSITIONS_FROM = {'a': ['b'], 'b': ['c']}",
+        "TRANSITIONS = {'a': {'b': ['clerk']}, 'b': {'c': ['boss']}, 'c': {}}",
+        "TRANSITIONS = {'a': {'next': ['b'], 'label': 'A'}, 'b': {'next': ['c']}}",
+        "TRANSITIONS = {'a': [Rule(to_state='b', by='clerk')], 'b': [Rule(to_state='c')]}",
+        "TRANSITIONS = [Rule(from_status='a', to_status='b'), {'from': ['b'], 'to': 'c'}]",
+        "class S: A, B, C = 'a', 'b', 'c'\nFSM = {(S.A, 'x'): (S.B, f), (S.B, 'x'): Go(S.C, 1)}",
+        "class S: A, B, C = 'a', 'b', 'c'\nTRANSITIONS = [(S.A, 'x', S.B), Go(S.B, S.C, f)]",
+        f"{ABC}rules = {SHAPED}",
+        f"{ABC}rules = {{'job': {SHAPED}}}",
+        f"{ABC}judge = Judge('job', {SHAPED})",
+        f"{ABC}def may(old, new):\n  return new in {SHAPED}[old]",
         "class Job:\n  FSM = {'a': {'go': 'b'}, 'b': {'go': 'c'}, 'c': {}}",
         "def check(old, new):\n  transitions = {'a': ['b'], 'b': ['c']}",
         "class J:\n  A = 'a'\n  def transitions(s): return {s.A: ['b'], 'b': ['c']}.get(s.state)",
@@ -149,6 +163,9 @@ def test_the_forms_of_a_dict(project, text):
         "TRANSITIONS = {'a': {'b': 0.5}, 'b': {'a': 0.5}}",
         "TRANSITIONS = {'fade': ['in', 'out'], 'slide': ['left']}",
         "TRANSITIONS = {'a': 'b', 'b': 'c'}",
+        f"{ABC}DEPENDS_ON = {SHAPED}",
+        f"{ABC}shown = {{State.A: [State.B, State.A], State.B: [State.B], State.C: [State.C]}}",
+        "# transition\nroads = {'a': ['b'], 'b': ['c'], 'c': []}",
         "ALLOWED = {this is not Python",
     ],
 )
@@ -165,11 +182,75 @@ def test_other_dicts_are_no_machines(text):
         ("Parcel.objects.filter(id=f(1), stage=Status.LOST)", "error"),
         ("if parcel.stage == Status.LOST: pass", "error"),
         ("other.stage = Other.LOST", "error"),
+        ("store(parcel, Status.LOST)", "warning"),
+        ("FROM_CARRIER = {404: Status.LOST}", "warning"),
+        ("run(\"UPDATE parcel SET stage = 'lost'\")", "warning"),
+        ("def load(parcel: Parcel, row): parcel.stage = row['stage']", "warning"),
+        ("def load(parcel: Parcel): parcel.stage = Status.POSTED", "error"),
+        ("print Status.LOST", "warning"),
+        ("count('lost'); OVER = {Status.LOST}; ICONS = {Status.LOST: 'x'}", "error"),
     ],
 )
 def test_a_state_that_other_code_sets_is_a_warning(project, use, severity):
     (spec,), _ = project(SHOP | {"src/shop/jobs.py": use, "tests/a.py": "p.stage = 'lost'"})
     assert findings(spec) == [(severity, "unreachable-state", "lost")]
+
+
+JUDGE = """
+from shop.enums import Status as S
+TRANSITIONS = {
+    S.PACKED: {S.POSTED},
+    S.POSTED: set(),
+    S.LOST: {S.PACKED},
+}
+def move(parcel, new):
+    assert new in TRANSITIONS[parcel.stage]
+    parcel.stage = new
+"""
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "severity", "reason"),
+    [
+        ("", "", "error", "no move leads there"),
+        ("= new", "= new\ndef lose(p): move(p, S.LOST)", "error", "m.py:11 asks for a move"),
+        ("= new", "= new\ndef lose(p): move(p, S.LOST, force=True)", "warning", "m.py:11 seems"),
+        ("assert", "assert new is S.LOST or", "warning", "m.py:9 treats `lost` apart"),
+        ("assert", "assert parcel.stage is not S.LOST and", "error", "no move leads there"),
+        ("stage]", "stage] | BAD\n    pass", "error", "no move leads there"),
+        ("stage]\n    parcel.stage = new", "stage] | BAD\nBAD = {S.LOST}", "warning", "apart"),
+        ("{S.PACKED},", "{S.PACKED},  # legacy", "warning", "the comment at m.py:6"),
+        ("    S.LOST", "    # Kept for old rows\n    S.LOST", "warning", "the comment at m.py:6"),
+        ("{S.PACKED},", "set(),", "warning", "only to have every status"),
+        ("{S.PACKED},", "set(), 'posted': {'lostt'},", "error", "no move leads there"),
+        ("{S.PACKED},", "{S.PACKED},  # send it again", "error", "no move leads there"),
+    ],
+)
+def test_the_reason_for_a_state_without_a_way_in(project, old, new, severity, reason):
+    (spec,), _ = project(SHOP | {"src/shop/models.py": "", "m.py": JUDGE.replace(old, new)})
+    assert findings(spec) == [(severity, "unreachable-state", "lost")]
+    assert reason in stateward.check(spec).findings[0].message
+
+
+def test_a_star_in_a_dict_is_every_state(project):
+    (spec,), _ = project({"m.py": "TRANSITIONS = {'a': ['b'], 'b': [], '*': ['c']}"})
+    assert moves(spec) == [("a", "b"), ("a", "c"), ("b", "c"), ("c", "c")]
+
+
+@pytest.mark.parametrize(
+    ("choices", "source", "expected"),
+    [
+        ("packed posted lost", "Status.LOST", LOST),
+        ("packed posted", "Status.LOST", [("warning", "unreachable-state", "lost")]),
+        ("packed posted", "'postd'", [("error", "unreachable-state", "postd")]),
+        ("packed posted lost", "Status.POSTED", [("warning", "unreachable-state", "lost")]),
+    ],
+)
+def test_choices_tell_a_kept_state_from_a_slip(project, choices, source, expected):
+    pairs = [(name, name.title()) for name in choices.split()]
+    model = PARCEL.replace("Field(", f"Field(choices={pairs}, ")
+    (spec,), _ = project(SHOP | {"src/shop/models.py": model.replace("Status.LOST", source)})
+    assert findings(spec) == expected
 
 
 MACHINE = "from transitions import Machine\n"
@@ -189,6 +270,50 @@ STATES = "states=['a', 'b', 'c'], transitions=[['go', 'a', 'b']]"
 def test_a_machine_that_may_have_more_ways_in_gets_a_warning(project, text, severity):
     (spec,), _ = project({"m.py": MACHINE + text})
     assert findings(spec) == [(severity, "unreachable-state", "c")]
+
+
+@pytest.mark.parametrize(
+    ("more", "expected"),
+    [
+        ("[['x', 'a', 'b'], ['x', 'a', 'c']]", ("error", "ambiguous-move", "a.x")),
+        ("[['x', 'a', 'b'], ['x', 'a', 'b']]", ("warning", "ambiguous-move", "a.x")),
+        ("[['x', 'a', 'b'], ['x', '*', 'c']]", ("warning", "ambiguous-move", "a.x")),
+        ("[['x', '*', 'c'], ['x', 'a', 'b']]", ("error", "ambiguous-move", "a.x")),
+        ("[['x', 'end', 'a']]", ("warning", "exit-from-final", "end")),
+        ("[['x', 'a', 'failed']]", ("warning", "dead-end", "failed")),
+        ("[['x', 'a', 'held']]", ("error", "dead-end", "held")),
+    ],
+)
+def test_what_the_library_allows_and_authors_mean_is_a_warning(project, more, expected):
+    text = f"m = Machine({STATES}, initial='a')\n"
+    text += "m.add_states([{'name': 'end', 'final': True}, 'failed', 'held'])\n"
+    text += f"m.add_transitions({more})"
+    (spec,), _ = project({"m.py": MACHINE + text})
+    assert expected in findings(spec)
+
+
+@pytest.mark.parametrize(
+    ("here", "there", "place"),
+    [
+        ("if DEMO: m.remove_transition('go')", "", "m.py:3"),
+        ("def lock(): m.remove_transition('go')", "", "m.py:3"),
+        ("", "from m import m\nm.remove_transition('go')", "n.py:2"),
+    ],
+)
+def test_a_removal_that_may_not_happen_leaves_the_move_with_a_note(project, here, there, place):
+    text = f"{MACHINE}m = Machine({STATES}, initial='a')\n{here}"
+    (spec,), _ = project({"m.py": text, "n.py": there})
+    assert moves(spec) == [("a", "b")]
+    assert any(f"{place} may remove moves" in note.message for note in spec.notes)
+
+
+def test_classes_of_one_name_keep_their_own_machines(project):
+    wrapper = MACHINE + "class Bot(Machine):\n  def __init__(self, **k): Machine(self, **k)"
+    app = f"from fsm import Bot\nBot({STATES}, initial='a')"
+    specs, unread = project(
+        {"fsm.py": wrapper, "app.py": app, "b/fsm.py": wrapper, "b/app.py": app}
+    )
+    assert (len(specs), unread) == (2, [])
 
 
 def test_a_move_under_a_test_is_there_with_a_note(project):
@@ -281,7 +406,10 @@ def test_choices_of_model_utils(project):
         ("TRANSITIONS = {a: [b] for a, b in load()}", "`TRANSITIONS` is known only"),
         (f"{MACHINE}m = Machine(**config)", "`config`"),
         (f"{MACHINE}m = Machine({STATES})\nfor row in rows: m.add_transition(*row)", "`m.add_"),
-        (f"{MACHINE}m = Machine({STATES})\nm.remove_transition('go')", "are left"),
+        (f"{MACHINE}m = Machine({STATES})\nm.remove_transition(name)", "`name`"),
+        (f"{MACHINE}m = Machine({STATES})\nm.add_transition('x', 'b', 'd')\nmore(m)", "`d`, but"),
+        ("VALID_TRANSITIONS = {'a': {'go': 'b', 'stop': 'c'}}", "its form is not known"),
+        ("TRANSITIONS = {'paid': ['new'], 'done': ['paid'], 'failed': ['new']}", "come before"),
         (f"{MACHINE}m = Machine({STATES}", "cannot parse"),
         (f"{MACHINE}a = [1]\n" + "a = a + a\n" * 40, "steps"),
         (

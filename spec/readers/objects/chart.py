@@ -1,10 +1,11 @@
 """A machine that is put together state by state from a library's objects."""
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from ...dialect import PROGRAM
+from ...dialect import PROGRAM, Excuse
 from ...problems import Position
 from ...tree import Pairs, Reading, filled, named, tree_of
 from ..common import Assumptions
@@ -12,6 +13,10 @@ from ..declared import DeclaredGuards, mapping
 from .source import WrittenCallback, defined_at, name_of, text_of
 
 _Move = tuple[Position, dict[str, Any]]
+AN_END = re.compile(
+    r"(?i)complete|done|finish|closed|cancel|fail|error|archived|deliver|succe|reject|abort|expired"
+    r"|deleted|terminat|stopped"
+)
 
 
 @dataclass(eq=False)
@@ -66,6 +71,7 @@ class ObjectChart(Assumptions):
         super().__init__()
         self.root = StateDraft(name.replace(".", "_"), at)
         self._guards: DeclaredGuards | None = None
+        self.excuses: list[Excuse] = []
 
     @property
     def guards(self) -> DeclaredGuards:
@@ -88,7 +94,33 @@ class ObjectChart(Assumptions):
                 del state.body["final"]
         guards = mapping(self.guards.entries, root.at)
         tree = tree_of({"machine": root.name, "guards": guards, **root.tree()}, root.at)
-        return Reading(tree, tuple(self.notes.values()), dialect=PROGRAM)
+        dialect = PROGRAM._replace(excuses=(*self.excuses, *self._usual_excuses()))
+        return Reading(tree, tuple(self.notes.values()), dialect=dialect)
+
+    def _usual_excuses(self) -> Iterator[Excuse]:
+        states = list(self.root.walk())
+        ends = (key for s in states if AN_END.search(s.name) for key in (s.name, s.path))
+        yield Excuse("dead-end", "warning", "its name says that it is one", frozenset(ends))
+        for state in states:
+            for _, event in (key for key in state.moves if key[0] == "on"):
+                if reason := _why_no_rivals(state, event):
+                    subjects = frozenset(f"{key}.{event}" for key in (state.name, state.path))
+                    yield Excuse("ambiguous-move", "warning", reason, subjects)
+
+
+def _why_no_rivals(state: StateDraft, event: str) -> str:
+    """The libraries take the first move that applies, and authors count on that."""
+    first, *others = [move for _, move in state.moves["on", event] if "when" not in move] or [{}]
+    if others and all(move == first for move in others):
+        return "but they are the same move"
+    beside = state.parent.children if state.parent and len(others) == 1 else []
+    with_moves = [each for each in beside if not each.body.get("final")]
+    if len(with_moves) > 2 and all(
+        any(move == others[0] for _, move in each.moves.get(("on", event), ()))
+        for each in with_moves
+    ):
+        return "but the second is that of every state, and so may be meant as a fallback"
+    return ""
 
 
 def all_of(conditions: Iterable[str]) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from ...dialect import Excuse
 from ...model.durations import format_duration
 from ...problems import Position, Problem, suggest
 from ...tree import Reading
@@ -67,6 +68,8 @@ class TransitionsReader:
             message = "the automatic `to_<state>` triggers are left out"
             fix = "add a transition for each that you call, and pass `auto_transitions=False`"
             chart.note("automatic", chart.root.at, message, fix)
+        reason = "but the library lets a final state be left"
+        chart.excuses.append(Excuse("exit-from-final", "warning", reason))
         return chart.reading()
 
     def _add_states(self, owner: Any, parent: StateDraft, prefix: str) -> None:

@@ -166,7 +166,9 @@ class _SourceField:
         )
         if start is None:
             found.doubt = "the first state is a guess"
+        in_moves = dict(self._places)
         labels = self._labels()
+        self._mark_kept(in_moves, labels)
         for name, const in self._places.items():
             found.spell(name or "(empty)", const)
         here = {n: c.at for n, c in self._places.items() if c.at.file == found.at.file}
@@ -174,6 +176,18 @@ class _SourceField:
             found.name, found.holder, found.at, labels, start, list(methods.values())
         )
         return field_reading(field, WrittenPlaces(found.at, here))
+
+    def _mark_kept(self, in_moves: dict[str, Const], labels: dict[str, str | None]) -> None:
+        """A bare text that is none of the choices is not kept: it is a slip of the pen."""
+        for name in labels.keys() - in_moves.keys():
+            self._found.kept[name] = (
+                "it is only a choice, perhaps for old rows or for another model"
+            )
+        for name, const in in_moves.items():
+            if labels and name not in labels and const.spelling:
+                self._found.kept[name] = (
+                    "it is not among the choices, so it may be there for old rows"
+                )
 
     def _move(self, function: PyFunction, given: dict[str, Value]) -> FieldMove:
         target, on_error = given.get("target"), given.get("on_error")

@@ -1,8 +1,4 @@
-"""A machine that is found in source, with what its reader has assumed on the way.
-
-Python code can put an object into any state without a move. So a state that no move leads to is an
-error only if the start is known, and no other line of the project sets that state.
-"""
+"""A machine that is found in source, with what its reader has assumed on the way."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -14,20 +10,13 @@ from ...tree import Node, Pairs, Reading, Scalar, entries, listed, walk
 from ..common import apart, reach
 from ..flat import reachable
 from ..project import Project
-from ..text import position_at
+from .mentions import Spelling
 from .values import Const
+from .ways_in import Sign, WaysIn
 
 _FIRST = re.compile(
     r"(?i)(?:\w+\.)?(?:new|init(?:ial)?(?:i[sz]ed|i[sz]ing)?|created?|draft|start|idle|pending|queued"
     r"|not_?started|uninitiali[sz]ed|none|unknown)"
-)
-_HOLDER = r"(?:\w*(?:stat(?:e|us)|stage|phase|step{more})|default|initial\w*|target|dest|on_error)"
-_ASSIGNS = r"""["']?\]?\s*(?::[^=\n]{1,60}=|=(?!=)|:)\s*(?:[^=\n]*\b(?:else|or) )?\(?\s*"""
-_SETTER = (
-    r"\b(?:_?(?:set|force|reset)_\w*stat\w*|add_transition|RETURN_VALUE|\w*FSM|\w*Machine)\([^()]*?"
-)
-_QUERY = re.compile(
-    r"\b(?:filter|filter_by|exclude|get|Q|When|get_object_or_404)\((?:[^()]|\([^()]*\))*\Z"
 )
 
 
@@ -36,10 +25,14 @@ class FoundMachine:
     name: str
     at: Position
     holder: str = ""  # the attribute in which the state is kept
+    table: str = ""  # the name of the dict that it is
+    gap: str = ""  # why its moves may be other than those that were read
     doubt: str = ""  # why any state may be entered in a way that is not known
     consts: list[Const] = field(default_factory=list)  # every mention of a state that it is made of
     notes: list[Problem] = field(default_factory=list)
-    spellings: dict[str, list[str]] = field(default_factory=dict)  # patterns, for each state
+    spellings: dict[str, Spelling] = field(default_factory=dict)
+    places: dict[str, list[Position]] = field(default_factory=dict)  # where each state is written
+    kept: dict[str, str] = field(default_factory=dict)  # why a state may have no way in on purpose
     reading: Reading = field(init=False)
 
     def read(self, make: Callable[[], Reading]) -> "FoundMachine":
@@ -71,14 +64,16 @@ class FoundMachine:
 
     def spell(self, state: str, const: Const | None, path: str = "") -> None:
         """How other code would name this state."""
-        own = self.spellings.setdefault(state, [])
-        if const and const.spelling:
-            owner, dot, name = map(re.escape, const.spelling.rpartition("."))
-            own.append(rf"(?:{owner}|\b[a-z_]\w*)\.{name}\b" if dot else rf"\b{name}\b")
-        texts = {path, state, str(const.value) if const and isinstance(const.value, str) else ""}
-        own += (rf"""["']{re.escape(text)}["']""" for text in sorted(texts) if text)
-        if path:
-            own.append(rf"\.to_{re.escape(path)}\b")
+        old = self.spellings.get(state, Spelling(frozenset()))
+        owner, _, name = (const.spelling if const else "").rpartition(".")
+        texts = {path, state, const.value if const and isinstance(const.value, str) else ""} - {""}
+        self.spellings[state] = Spelling(
+            old.texts | texts, owner or old.owner, name or old.constant
+        )
+        if const:
+            defined = const.member and const.member.enum.scope.names.get(const.member.name)
+            places = (each.at for each in (const, defined) if isinstance(each, Const))
+            self.places.setdefault(state, []).extend(places)
 
     def guess_start(self, edges: list[tuple[str, str]], states: list[str], why: str) -> str:
         start = likely_start(edges, states)
@@ -98,37 +93,28 @@ class FoundMachine:
     def _excuses(self, project: Project) -> Iterator[Excuse]:
         after = _onward(self.reading.tree)
         entered = reach([""], lambda state: after.get(state, ()))
-        for state in (state for state in after if state not in entered):
-            if at := self._set_elsewhere(state, project):
-                reason = (
-                    f"but {at.file}:{at.line} seems to put an object into `{state}` without one"
-                )
+        missed = [state for state in self.spellings if state not in entered]
+        ways = WaysIn(project, self.at, self.holder, self.table, [c.at for c in self.consts])
+        signs = {state: sign for state in missed if (sign := self._sign(state, ways))}
+        doubt = self.doubt or (ways.any_state(self.name) if missed and not self.table else "")
+        for state, sign in signs.items():
+            if sign.excuses:
                 behind = frozenset(reach([state], lambda each: after.get(each, ())))
-                yield Excuse("unreachable-state", "warning", reason, behind)
-        if self.doubt:
-            yield Excuse("unreachable-state", "warning", f"but {self.doubt}")
-        elif len(after.keys() & entered) * 2 <= len(after) + 1:  # each has the machine too
+                yield Excuse("unreachable-state", "warning", sign.reason, behind)
+        if doubt := self.gap or doubt:
+            yield Excuse("unreachable-state", "warning", f"but {doubt}")
+        for code in ("dead-end", "cannot-finish", "ambiguous-move") if self.gap else ():
+            yield Excuse(code, "warning", f"but {self.gap}")
+        for state, sign in signs.items():
+            if not sign.excuses:
+                yield Excuse("unreachable-state", "error", sign.reason, frozenset([state]))
+        if len(after.keys() & entered) * 2 <= len(after) + 1:  # each has the machine too
             reason = "but half of its states are like that, so other code must move it too"
             yield Excuse("unreachable-state", "warning", reason)
 
-    def _set_elsewhere(self, state: str, project: Project) -> Position | None:
-        if not (spellings := self.spellings.get(state)):
-            return None
-        own = {(const.at.file, const.at.line) for const in self.consts}
-        holder = _HOLDER.format(more=f"|{re.escape(self.holder)}" if self.holder else "")
-        before = re.compile(rf"(?:(?i:\b{holder}){_ASSIGNS}|{_SETTER}|\breturn (?![\"']))\Z")
-        mention = re.compile("|".join(dict.fromkeys(spellings)))
-        for file, text in project.sources(self.at.file, ".py"):
-            for found in () if "migrations" in file else mention.finditer(text):
-                at = position_at(text, found.start(), file)
-                lead = text[max(found.start() - 300, 0) : found.start()]
-                lead = lead if found[0][0] in "'\"" else re.sub(r"[\w.]*\Z", "", lead)
-                is_set = found[0].startswith(".to_") or (
-                    before.search(lead[-120:]) and not _QUERY.search(lead)
-                )
-                if is_set and (file, at.line) not in own:
-                    return at
-        return None
+    def _sign(self, state: str, ways: WaysIn) -> Sign | None:
+        sign = ways.sign(state, self.spellings[state], self.places.get(state, []))
+        return Sign(f"but {self.kept[state]}") if state in self.kept and not sign else sign
 
 
 def likely_start(edges: list[tuple[str, str]], states: list[str]) -> str:

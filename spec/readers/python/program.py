@@ -45,13 +45,14 @@ _MAX_IMPORTS = 12  # that are followed into each other
 class PythonProgram(Statements):
     def __init__(self, project: Project) -> None:
         super().__init__()
-        self._project = project
+        self.project = project
         self._found: dict[tuple[str, str], tuple[str, list[str]] | None] = {}
         self._loading = 0
         self._following: set[tuple[str, str]] = set()  # imports may lead round in a circle
         self.subject = ""  # the file whose machines are wanted
         self.home = ""  # the file whose classes are being tried out, which gets their machines
         self.followed: set[Position] = set()  # the calls that have changed some machine
+        self.trial: PyFunction | None = None  # that is followed though nothing is seen to call it
         self.separator = "_"  # of the nested states of `transitions`
 
     def afresh(self, file: str, text: str) -> PyModule:
@@ -62,11 +63,13 @@ class PythonProgram(Statements):
             del self.modules[file]
         return self.module(file, text)
 
-    def module(self, file: str, text: str) -> PyModule:
-        """Raises LoadError if it cannot be parsed."""
+    def module(self, file: str, text: str, is_a_user: bool = False) -> PyModule:
+        """Raises LoadError if it cannot be parsed. `is_a_user`: of a class that has a machine."""
+        if is_a_user and file in self.modules and not self.modules[file].may_hold_machines:
+            del self.modules[file]
         if file not in self.modules:
             tree = parse(text, file)
-            uses = bool(LIBRARY.search(text))
+            uses = is_a_user or bool(LIBRARY.search(text))
             self.modules[file] = module = PyModule(
                 PyScope(file), text, tree, uses or file == self.subject, uses
             )
@@ -106,7 +109,7 @@ class PythonProgram(Statements):
         if file not in self.modules and self._loading >= _MAX_IMPORTS:
             return None
         try:
-            found: Value = self.module(file, self._project.text(file) or "")
+            found: Value = self.module(file, self.project.text(file) or "")
         except LoadError:
             return None
         self._following.add(key)
@@ -129,20 +132,20 @@ class PythonProgram(Statements):
                 stem = posixpath.normpath(posixpath.join(top, *words[:length]))
                 for file in (f"{stem}.py", posixpath.normpath(f"{stem}/__init__.py"))[not length :]:
                     is_itself = file == name.file and not level and len(words) - length < 2
-                    if self._project.text(file) is not None and not is_itself:
+                    if self.project.text(file) is not None and not is_itself:
                         return file, words[length:]
         return None
 
     def _tops(self, file: str) -> list[str]:
         """The folders that may be on the path: those that are no package first."""
-        if ("tops", folder := posixpath.dirname(file)) not in self._project.memo:
-            above = [PurePath(each).as_posix() for each in self._project.folders(file)]
-            text = self._project.text
+        if ("tops", folder := posixpath.dirname(file)) not in self.project.memo:
+            above = [PurePath(each).as_posix() for each in self.project.folders(file)]
+            text = self.project.text
             packages = [top for top in above if text(f"{top}/__init__.py") is not None]
             plain = [top for top in above if top not in packages]
             tops = [*plain, *(f"{top}/src" for top in plain), *reversed(packages)]
-            self._project.memo["tops", folder] = tops
-        return list(self._project.memo["tops", folder])
+            self.project.memo["tops", folder] = tops
+        return list(self.project.memo["tops", folder])
 
     def bind(self, target: ast.expr, value: Value, scope: PyScope) -> None:
         if isinstance(target, ast.Attribute) and _SEPARATOR.search(ast.unparse(target)):
@@ -152,18 +155,24 @@ class PythonProgram(Statements):
     def try_out(self, function: PyFunction, instance: PyInstance | None = None) -> Value:
         """Follow a function or a method with arguments that are not known."""
         kind = function.scope.owner if function.scope.is_class_body else None
-        if kind is None or function.is_marked("staticmethod"):
-            return self.run(function, [], {})
-        receiver = kind if function.is_marked("classmethod") else instance or PyInstance(kind)
-        return self.run(function, [receiver], {})
+        receivers: list[Value] = []
+        if kind and not function.is_marked("staticmethod"):
+            receivers = [
+                kind if function.is_marked("classmethod") else instance or PyInstance(kind)
+            ]
+        outer, self.trial = self.trial, function
+        try:
+            return self.run(function, receivers, {})
+        finally:
+            self.trial = outer
 
     def users(self, kind: PyClass) -> Iterator[PyModule]:
         """The modules of the project that derive from it or call it."""
         naming = re.compile(rf"class \w+\([^)]*\b{kind.name}\b|\b{kind.name}\(")
-        for file, text in self._project.sources(kind.at.file, ".py"):
+        for file, text in self.project.sources(kind.at.file, ".py"):
             if kind.name in text and naming.search(text):
                 with suppress(LoadError):
-                    yield self.module(file, text)
+                    yield self.module(file, text, is_a_user=True)
 
     def heirs(self, kind: PyClass) -> list[PyClass]:
         classes = (each for module in self.users(kind) for each in list(module.classes))
@@ -248,6 +257,10 @@ class PythonProgram(Statements):
                 call.kwargs["**"] = call
         else:
             call.args = [evaluate(arg, scope) for arg in node.args]
+        for arg, value in zip(node.args, call.args, strict=False):
+            if isinstance(arg, ast.Dict) and isinstance(value, PyDict):
+                name = ast.unparse(node.func).rpartition(".")[2]
+                self.modules[scope.file].arguments.append((name, {name: value}, scope.owner))
         for keyword in node.keywords:
             value = evaluate(keyword.value, scope)
             if keyword.arg:

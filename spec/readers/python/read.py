@@ -12,7 +12,7 @@ from ..diagram.drawing import named_apart
 from ..objects.source import WrittenPlaces
 from ..objects.statemachine import StateMachineReader
 from ..project import Project
-from . import fields, tables, transitions, transitions_read
+from . import fields, table_names, tables, transitions, transitions_read
 from .found import FoundMachine
 from .program import PythonProgram, parse
 from .statemachine import DeclaredChart
@@ -47,15 +47,17 @@ def _may_hold_one(text: str) -> bool:
         re.search(r"class \w+\(.*(?:Machine|Chart|FSM)", text) and _HEIR.search(text)
     ):
         return True
-    if any(tables.is_named_so(name) for name in _RETURNS.findall(text)) and "return {" in text:
+    if any(table_names.is_named_so(name) for name in _RETURNS.findall(text)) and "return {" in text:
         return True
-    if "TRANSITIONS" in text and any(map(tables.is_named_so, _PAIRS.findall(text))):
+    if "TRANSITIONS" in text and any(map(table_names.is_named_so, _PAIRS.findall(text))):
+        return True
+    if table_names.has_the_shape(text):
         return True
     leads = (text[max(found.start() - 200, 0) : found.start()] for found in _DICT.finditer(text))
     lines = (lead.rsplit("\n", 4 if lead.rstrip().endswith("]") else 1)[-4:] for lead in leads)
     names = (_ITS_NAME.search("\n".join(last[n:])) for last in lines for n in range(len(last)))
-    used = tables.looked_up(text)
-    return any(name and (tables.is_named_so(name[1]) or name[1] in used) for name in names)
+    used = table_names.looked_up(text)
+    return any(name and (table_names.is_named_so(name[1]) or name[1] in used) for name in names)
 
 
 def _machines(text: str, file: str, project: Project) -> list[Reading]:

@@ -1,20 +1,27 @@
 """A dict from each status to those that may follow it, or from a status and an event to the next.
 
-Many dicts have that shape, so one is a machine only if its name or its use says so too.
+Many dicts have that shape, so the less its name says, the more its contents must.
 """
 
 import ast
 import copy
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
-from functools import cache, partial
+from difflib import get_close_matches
+from enum import IntEnum
+from functools import partial
 
-from ...dialect import PROGRAM, Excuse
+from ...dialect import PROGRAM
+from ...problems import LoadError, Problem
 from ...tree import Reading, named
 from ..flat import Flat, FlatMove, reachable
+from ..objects.chart import AN_END
+from . import table_names
 from .found import FoundMachine, is_called_like_a_start, likely_start
 from .program import PythonProgram
+from .table_names import is_named_so
+from .table_rows import is_for_a_library, keys_are_moves, of_records, owner, rows, sketch
 from .values import (
     Const,
     NotKnown,
@@ -23,42 +30,20 @@ from .values import (
     PyModule,
     Value,
     constant,
-    elements,
     is_none,
     known,
     unknowable,
 )
 
-_STATUS = r"stat(?:e|us)(?:e?s)?|phases?|stages?"
-_MOVES = r"allowed|valid|legal|permitted|next|moves|flow|workflow|pipeline|graph|changes|successors"
-_SAYS_SO = re.compile(r"\b(?:transitions?|fsm|lifecycle|state ?machine)\b")
-_HINTS = re.compile(rf"(?=.*\b(?:{_STATUS})\b).*\b(?:{_MOVES})\b.*|(?:(?:{_MOVES}|table|map) ?)+")
-_SAYS_NOT = re.compile(
-    r"\b(?:invalid|illegal|forbidden|disallowed|ignored|blocked|denied|prohibited|prev|previous|reversed?"
-    r"|inverse|predecessors?|sources?|from|prerequisites?|required?|requires|expected|roles?"
-    r"|permissions?|fields?|actions?|events?|labels?|probs?|probabilit\w+|matrix)\b"
-)
-_PARTIAL = re.compile(r"\b(?:auto|automatic|manual|admin|staff|extra|additional|forced?)\b")
-_LOOKUP = re.compile(
-    r"(?:in|return) (?:\w++\.)?(\w++)(?:\[|\.get\()[\w.]*?stat(?:e|us)(?:\.value)?[],)]"
-)
-_TO = ("dest", "to", "target")
-_Row = tuple[Value, Value, Value]  # from, event or None, to
+_ANY = ("*", "any", "ANY", "__any__")
 
 
-@cache
-def is_named_so(name: str) -> bool:
-    words = _words(name)
-    return bool(_SAYS_SO.search(words) or _HINTS.fullmatch(words)) and not _SAYS_NOT.search(words)
+class _Hint(IntEnum):
+    """How clearly its name or its use says that a dict is a table of moves."""
 
-
-def looked_up(text: str) -> set[str]:
-    """The names that are indexed with a status, as in `new not in ORDER_STATES[self.state]`."""
-    return {name for name in _LOOKUP.findall(text) if not _SAYS_NOT.search(_words(name))}
-
-
-def _words(name: str) -> str:
-    return re.sub(r"(?<=[a-z])(?=[A-Z])|_+", " ", name).lower().strip()
+    NONE = 0
+    WEAK = 1
+    CLEAR = 2
 
 
 def _try_functions(program: PythonProgram, module: PyModule) -> None:
@@ -72,7 +57,7 @@ def _try_functions(program: PythonProgram, module: PyModule) -> None:
         if any(is_named_so(getattr(node, "id", getattr(node, "attr", ""))) for node in stored):
             if not function.has_run:
                 program.try_out(function)
-        elif is_named_so(function.name):
+        elif is_named_so(function.name) or table_names.has_the_shape(ast.unparse(function.node)):
             returned = {function.name: program.try_out(_without_lookup(function))}
             if isinstance(returned[function.name], PyDict):
                 module.dicts.append((function.name, returned, function.scope.owner))
@@ -98,106 +83,134 @@ def _without_lookup(function: PyFunction) -> PyFunction:
 
 def machines(program: PythonProgram, module: PyModule, text: str) -> Iterator[FoundMachine]:
     _try_functions(program, module)
-    seen, used = set[object](), looked_up(text)
-    for name, names, owner in module.dicts:
-        value = _of_pairs(value) if isinstance(value := names.get(name), list | tuple) else value
-        if not isinstance(value, PyDict | NotKnown) or not (is_named_so(name) or name in used):
+    seen, used = set[object](), table_names.looked_up(text)
+    is_spoken_of = table_names.speaks_of_moves(text)
+    held = [(_hint(each[0], used), *each) for each in module.dicts]
+    taken = {id(names.get(name)) for _, name, names, _ in held}
+    for name, names, kind in module.arguments:
+        if id(names[name]) not in taken:
+            held.append((min(_hint(name, used), _Hint.WEAK), name, names, kind))
+    for hint, name, names, kind in sorted(held, key=lambda each: -each[0]):
+        given = names.get(name)
+        if table_names.says_not(name) or is_for_a_library(given):
             continue
-        mark = value.at, isinstance(value, PyDict) and len(list(_rows(value)))  # a copy may grow
-        if mark in seen or value.at.file != module.scope.file:
+        value = of_records(given) if hint and isinstance(given, list | tuple) else given
+        if not isinstance(value, PyDict | NotKnown) or value.at.file != module.scope.file:
             continue
-        seen.add(mark)
-        title = f"{owner.name}_{name.strip('_')}" if owner else name
-        says_so = bool(_SAYS_SO.search(_words(name)))
+        title = f"{kind.name}_{name.strip('_')}" if kind else name
         if isinstance(value, PyDict):
-            yield from _tables(title, value, says_so)
-        elif says_so and any(isinstance(n, ast.Dict | ast.DictComp) for n in ast.walk(value.node)):
-            yield FoundMachine(title, value.at).refused(unknowable(f"`{name}`", value, value.at))
+            found = list(_tables(title, value, hint, is_spoken_of))
+        else:
+            found = list(_computed(title, name, value)) if hint is _Hint.CLEAR else []
+        if hint is _Hint.CLEAR and not found and _must_be_listed(name, value):
+            fix = "write it as a dict from each status to the set of those that may follow it"
+            message = f"`{name}` seems to be a table of moves, but its form is not known"
+            found = [(_refused(title, value, message, fix), value)]
+        for machine, table in found:
+            mark = table.at, isinstance(table, PyDict) and len(list(rows(table)))  # a copy may grow
+            if mark not in seen:
+                seen.add(mark)
+                machine.table = name
+                yield machine
 
 
-def _of_pairs(pairs: Sequence[Value]) -> PyDict | None:
-    """`{(a, b), (a, c)}` is `{a: [b, c]}`. The choices of a field look alike, but lead nowhere."""
-    table = PyDict()
-    for pair in pairs:
-        if not (isinstance(pair, tuple) and len(pair) == 2 and isinstance(pair[0], Const)):
-            return None
-        table.setdefault(pair[0], []).append(pair[1])
-        table.at = pairs[0][0].at
-    return table or None
+def _hint(name: str, used: set[str]) -> _Hint:
+    if table_names.says_so(name):
+        return _Hint.CLEAR
+    return _Hint.WEAK if is_named_so(name) or name in used else _Hint.NONE
 
 
-def _tables(title: str, table: PyDict, says_so: bool) -> Iterator[FoundMachine]:
-    if _is_a_machine(table, says_so):
-        found = FoundMachine(title, table.at)
-        if _PARTIAL.search(_words(title)):
-            found.doubt = "its name says that it holds only some of the moves"
-        elif _keys_are_moves(table):
-            found.doubt = "it may say something of only some of the moves"
-        yield found.read(partial(_reading, found, table))
-    elif says_so:  # a table for each kind of thing
-        for key, inner in table.items():
-            if isinstance(key, Const) and isinstance(inner, PyDict) and _is_a_machine(inner, True):
-                yield from _tables(f"{title}_{_name(key)}", inner, True)
+def _computed(title: str, name: str, value: NotKnown) -> Iterator[tuple[FoundMachine, Value]]:
+    if any(isinstance(node, ast.Dict | ast.DictComp) for node in ast.walk(value.node)):
+        yield FoundMachine(title, value.at).refused(unknowable(f"`{name}`", value, value.at)), value
 
 
-def _rows(table: PyDict) -> Iterator[_Row]:
-    keys_are_moves = _keys_are_moves(table)
-    for key, value in table.items():
-        if isinstance(key, tuple) and len(key) == 2:
-            yield (key[0], None, key[1]) if keys_are_moves else (key[0], key[1], value)
-        elif isinstance(value, dict):
-            yield from ((key, event, target) for event, target in value.items())
-        elif (targets := elements(value)) is not None:
-            yield from ((key, None, _target(target)) for target in targets)
-        elif not is_none(value):
-            yield key, None, value if isinstance(value, NotKnown) else [value]
-
-
-def _keys_are_moves(table: PyDict) -> bool:
-    """As in `{(status, next): event}`, which has the shape of `{(status, event): next}`."""
-    rows = [(*key, value) for key, value in table.items() if isinstance(key, tuple) and key[1:]]
-    if not rows:
+def _must_be_listed(name: str, table: Value) -> bool:
+    if not isinstance(table, PyDict):
         return False
-    first, second, last = (
-        {(_owner(v), _sketch(v)) for row in rows if isinstance(v := row[place], Const | NotKnown)}
-        for place in (0, 1, -1)
-    )
-    return len(first & second) > len(first & last)
+    has_parts = any(not isinstance(value, Const) for value in table.values())
+    return table_names.says_so_plainly(name) and (has_parts or tuple in map(type, table))
 
 
-def _target(move: Value) -> Value:
-    """A move may be a dict that says more of it."""
-    named_so = (v for k, v in move.items() if known(k) in _TO) if isinstance(move, dict) else None
-    return next(named_so, move) if named_so else move
+def _refused(title: str, table: PyDict | NotKnown, message: str, fix: str) -> FoundMachine:
+    error = LoadError(Problem("unsupported", message, table.at, fix))
+    return FoundMachine(title, table.at).refused(error)
 
 
-def _is_a_machine(table: PyDict, says_so: bool) -> bool:
+def _tables(
+    title: str, table: PyDict, hint: _Hint, is_spoken_of: bool, depth: int = 0
+) -> Iterator[tuple[FoundMachine, Value]]:
+    if not _is_a_machine(table, hint, is_spoken_of):  # it may hold a table for each kind of thing
+        for key, inner in table.items() if depth < 2 else ():
+            name = _name(key) if isinstance(key, Const) else ""
+            if name and isinstance(inner, PyDict) and not table_names.says_not(name):
+                own = max(hint, _hint(name, set()))
+                yield from _tables(f"{title}_{name}", inner, own, is_spoken_of, depth + 1)
+    elif not _runs_backwards(_edges(table)):
+        found = FoundMachine(title, table.at)
+        if table_names.says_it_is_a_part(title):
+            found.doubt = "its name says that it holds only some of the moves"
+        elif keys_are_moves(table):
+            found.doubt = "it may say something of only some of the moves"
+        elif not hint:
+            found.doubt = "only its shape says that the dict is a table of moves"
+        yield found.read(partial(_reading, found, table)), table
+    elif hint is _Hint.CLEAR:
+        message = f"`{title}` seems to list, for each status, those that may come before it"
+        yield _refused(title, table, message, "list those that may follow it instead"), table
+
+
+def _is_a_machine(table: PyDict, hint: _Hint, is_spoken_of: bool) -> bool:
     """Its moves must lead on from one another, and so be of one kind at both ends."""
-    rows = list(_rows(table))
-    ends = [end for source, _, target in rows for end in (source, target)]
-    if not rows or not all(isinstance(end, Const | NotKnown) for end in ends):
+    moves = list(rows(table))
+    ends = [end for source, _, target in moves for end in (source, target)]
+    if not moves or not all(isinstance(end, Const | NotKnown) for end in ends):
         return False
     if any(type(end.value) in (bool, float) for end in ends if isinstance(end, Const)):
         return False
-    keys = {_sketch(key[0] if isinstance(key, tuple) and key else key) for key in table}
-    targets = {_sketch(target) for _, _, target in rows}
-    owners = {_owner(end) for end in ends if not is_none(end)}
-    is_of_statuses = len(owners) == 1 and bool(re.search(rf"(?i)(?:{_STATUS})", min(owners)))
-    shared = len(keys & targets) if any(row[0] != row[2] for row in rows) else 0
-    if says_so:
-        return len(keys) > 1 and (shared * 3 >= len(targets) or (is_of_statuses and shared > 0))
-    return len(keys) > 2 and shared > 0 and (shared == len(targets) or is_of_statuses)
+    keys = {sketch(key[0] if isinstance(key, tuple) and key else key) for key in table}
+    targets = {sketch(target) for _, _, target in moves}
+    owners = {owner(end) for end in ends if not is_none(end)}
+    is_of_statuses = len(owners) == 1 and bool(re.search(f"(?i){table_names.STATUS}", min(owners)))
+    shared = len(keys & targets) if any(row[0] != row[2] for row in moves) else 0
+    if hint is _Hint.CLEAR:
+        is_a_lifecycle = is_of_statuses or any(map(_is_a_start, ends))
+        return len(keys) > 1 and (shared * 3 >= len(targets) or (is_a_lifecycle and shared > 0))
+    if len(keys) < 3 or not shared:
+        return False
+    is_closed = shared == len(targets) or is_of_statuses
+    if hint is _Hint.WEAK and is_closed:
+        return True
+    return (is_of_statuses or is_spoken_of) and _is_a_lifecycle(_edges(table), is_of_statuses)
 
 
-def _sketch(value: Value) -> object:
-    return value.text if isinstance(value, NotKnown) else value
+def _is_a_start(value: Value) -> bool:
+    return isinstance(value, Const) and is_called_like_a_start(_name(value))
 
 
-def _owner(value: Const | NotKnown) -> str:
-    """The enum or class that it is a member of."""
-    if isinstance(value, Const):
-        return value.spelling.rpartition(".")[0]
-    return value.text.rpartition(".")[0] if isinstance(value.node, ast.Attribute) else ""
+def _edges(table: PyDict) -> list[tuple[str, str]]:
+    ends = ((source, target) for source, _, target in rows(table))
+    return [(_name(a), _name(b)) for a, b in ends if isinstance(a, Const) and isinstance(b, Const)]
+
+
+def _is_a_lifecycle(edges: list[tuple[str, str]], is_of_statuses: bool) -> bool:
+    """It leads from one state to most others, and is no list of groups that hold their key."""
+    states = list(dict.fromkeys(state for edge in edges for state in edge))
+    if not states or sum(a == b for a, b in edges) * 2 >= len({a for a, _ in edges}):
+        return False
+    has_both_ends = any(map(is_called_like_a_start, states)) and any(map(AN_END.search, states))
+    reached = reachable([likely_start(edges, states)], edges)
+    return (is_of_statuses or has_both_ends) and len(reached) * 3 > len(states) * 2
+
+
+def _runs_backwards(edges: list[tuple[str, str]]) -> bool:
+    """What is called like a start leads nowhere, and an end that nothing leads to leads there."""
+    sources, targets = {a for a, _ in edges}, {b for _, b in edges}
+    starts = set(filter(is_called_like_a_start, sources | targets))
+    ends = [state for state in sources - targets if AN_END.search(state)]
+    return len(reachable(starts, edges)) * 2 <= len(sources | targets) and bool(
+        starts & reachable(ends, edges)
+    )
 
 
 def _name(const: Const) -> str:
@@ -223,31 +236,48 @@ def _reading(found: FoundMachine, table: PyDict) -> Reading:
         found.spell(name, const)
         return name
 
-    for key, value in table.items():
-        if isinstance(value, NotKnown) and not isinstance(key, tuple):
-            raise unknowable("what may follow a state", value, found.at)
-        state(key[0] if isinstance(key, tuple) else key)
-    listed = list(flat.states)
+    def is_any(value: Value) -> bool:
+        return known(value) in _ANY
+
+    for key in table:
+        if not is_any(source := key[0] if isinstance(key, tuple) else key):
+            state(source)
+    listed, written = list(flat.states), list(rows(table))
+    for _, event, target in written:
+        if isinstance(target, NotKnown) and event is None and not owner(target):
+            raise unknowable("what may follow a state", target, found.at)
+        if not is_none(target) and not is_any(target):
+            state(target)
+    every = [name for name in flat.states if name != "(none)"]
     moves: dict[tuple[str, str], FlatMove] = {}
-    for source, event, target in _rows(table):
-        first, second = state(source), state(target)
-        word = f"to_{second}" if event is None else _name(constant(event, "an event", found.at))
-        moves[first, word] = FlatMove(first, named(word, target.at), second)
+    for source, event, target in sorted(written, key=lambda row: is_any(row[0])):
+        for first in every if is_any(source) else [state(source)]:
+            for second in every if is_any(target) else [state(target)]:
+                word = _name(constant(event, "an event", found.at)) if event else f"to_{second}"
+                moves.setdefault((first, word), FlatMove(first, named(word, target.at), second))
     flat.moves = list(moves.values())
     found.note_conditions(found.consts[0].condition)
     found.note_missing_members()
-    start, excuses = _start(found, flat, listed)
-    return flat.reading(start)._replace(dialect=PROGRAM._replace(excuses=excuses))
+    found.kept = dict(_kept(flat, listed))
+    return flat.reading(_start(found, flat, listed))._replace(dialect=PROGRAM)
 
 
-def _start(found: FoundMachine, flat: Flat, listed: list[str]) -> tuple[str, tuple[Excuse, ...]]:
+def _start(found: FoundMachine, flat: Flat, listed: list[str]) -> str:
     if "(none)" in listed:
-        return "(none)", ()
-    edges = [(move.source, move.target) for move in flat.moves if move.target]
-    start = likely_start(edges, listed)
+        return "(none)"
+    start = likely_start([(move.source, move.target) for move in flat.moves if move.target], listed)
     found.note(
         f"a dict marks no start, so it is taken to be `{start}`", "list the first state first"
     )
-    others = [state for state in listed if is_called_like_a_start(state)]
-    behind = frozenset(reachable(others, edges))
-    return start, (Excuse("unreachable-state", "warning", "but it may be another start", behind),)
+    return start
+
+
+def _kept(flat: Flat, listed: list[str]) -> Iterator[tuple[str, str]]:
+    """A key with no move at all is no fault, unless a move names it in another spelling."""
+    sources = {move.source for move in flat.moves if move.source != move.target}
+    keyless = [state for state in flat.states if state not in listed]
+    for state in listed:
+        if is_called_like_a_start(state):
+            yield state, "it may be another start"
+        elif state not in sources and not get_close_matches(state, keyless, cutoff=0.8):
+            yield state, "no move leaves it either, so it may be listed only to have every status"

@@ -1,12 +1,12 @@
 """A model of the `transitions` library: what its constructor and `add_` methods do."""
 
-from dataclasses import dataclass, field
 from functools import partial
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
 from ...problems import LoadError, Position, Problem
 from .callbacks import callbacks
+from .transitions_states import SourceState
 from .values import (
     Called,
     Const,
@@ -86,32 +86,6 @@ def _keywords(value: Value, what: str, at: Position) -> Arguments:
     return {str(constant(key, what, at).value): each for key, each in value.items()}
 
 
-@dataclass(eq=False)
-class SourceState:
-    """The machine's own states and events, or those inside one state."""
-
-    name: str
-    at: Position
-    const: Const | None = None
-    states: dict[str, "SourceState"] = field(default_factory=dict)
-    events: dict[str, Any] = field(default_factory=dict)
-    initial: str | list[str] | None = None
-    final: bool = False
-    on_enter: list[Any] = field(default_factory=list)
-    on_exit: list[Any] = field(default_factory=list)
-    on_final: list[Any] = field(default_factory=list)
-    on_timeout: list[Any] = field(default_factory=list)
-    on_failure: Any = None
-    timeout: float = 0
-    retries: int = 0
-
-    def paths(self, separator: str, prefix: str = "") -> dict[str, "SourceState"]:
-        found: dict[str, SourceState] = {}
-        for name, state in self.states.items():
-            found |= {prefix + name: state} | state.paths(separator, prefix + name + separator)
-        return found
-
-
 class SourceMachine(Modelled):
     """Once it is finished, it has the attributes that `objects/transitions.py` reads."""
 
@@ -120,7 +94,10 @@ class SourceMachine(Modelled):
     ) -> None:
         self._program, self.at, self.owner = program, made.at, owner
         self.condition, self.problems = program.condition, list[Problem]()
+        self._trial = program.trial
         self.doubt = ""  # why it may have more moves
+        self.is_embedded = False  # in another, as the children of a state
+        self.unsure_removals: list[Position] = []
         self.consts: list[Const] = []  # all that its states and moves were named with
         self.top = SourceState("", made.at)
         self.separator = program.separator if "Hierarchical" in path else ""
@@ -211,6 +188,10 @@ class SourceMachine(Modelled):
     def _add_states(self, scope: SourceState, value: Value, shared: Arguments) -> None:
         for each in [] if is_none(value) else one_or_many(value):
             self._program.spend(5, self.at)
+            other = each.model if isinstance(each, PyInstance) else each
+            if isinstance(other, SourceMachine) and self.separator and scope is not self.top:
+                self._embed(scope, other)
+                continue
             inner = each.member.value if isinstance(each, Const) and each.member else None
             if isinstance(each, dict):
                 given = _keywords(each, "a key of a state", self.at)
@@ -241,8 +222,6 @@ class SourceMachine(Modelled):
                 if not isinstance(number, int | float):
                     raise unknowable(f"the `{key}` of `{name}`", given[key], const.at)
                 setattr(state, key, number)
-        if "remap" in given:
-            raise unknowable("a machine that is reused with `remap`", None, const.at)
         children = given.get("parallel") or given.get("children") or given.get("states")
         self._add_states(state, children, {})
         if given.get("parallel"):
@@ -250,6 +229,24 @@ class SourceMachine(Modelled):
         elif not is_none(given.get("initial")) and known(given["initial"]) is not False:
             state.initial = [self.name_of(each, state) for each in one_or_many(given["initial"])]
         self._add_moves(state, given.get("transitions"))
+        if not is_none(remap := given.get("remap")):
+            if not isinstance(remap, dict):
+                raise unknowable("`remap`", remap, const.at)
+            exits = {self.name_of(a, state): self.name_of(b, scope) for a, b in remap.items()}
+            scope.remap(state, exits, self.separator)
+
+    def _embed(self, scope: SourceState, other: "SourceMachine") -> None:
+        """Another machine, as the children of a state."""
+        if other.problems:
+            raise LoadError(*other.problems)
+        inner = other.top.copy()
+        self._program.spend(5 * len(other.consts), self.at)
+        other.is_embedded, self.doubt = True, self.doubt or other.doubt
+        self.consts += other.consts
+        scope.states |= inner.states
+        scope.events = inner.events | scope.events
+        if scope.initial is None and not is_none(other.start):
+            scope.initial = [other.name_of(each, other.top) for each in one_or_many(other.start)]
 
     def _add_moves(self, scope: SourceState, value: Value) -> None:
         for each in [] if is_none(value) else one_or_many(value):
@@ -279,7 +276,7 @@ class SourceMachine(Modelled):
         self._program.spend(5 * len(sources), at)
         for name in sources:
             ends = {"source": name, "dest": name if is_same else target, "at": trigger.at}
-            moves_of(scope, str(trigger.value), name).append(
+            scope.moves(str(trigger.value), name).append(
                 SimpleNamespace(**ends, conditions=conditions, **hooks)
             )
 
@@ -309,10 +306,17 @@ class SourceMachine(Modelled):
             )
 
     def _remove(self, made: Called) -> None:
-        raise unknowable("which transitions are left", NotKnown(made.node, made.at), made.at)
-
-
-def moves_of(scope: SourceState, event: str, source: str) -> list[Any]:
-    table = scope.events.setdefault(event, SimpleNamespace(transitions={})).transitions
-    moves: list[Any] = table.setdefault(source, [])
-    return moves
+        """One that may not be run, or only later, leaves the moves there."""
+        if self._program.condition != self.condition or self._program.trial is not self._trial:
+            self.unsure_removals.append(made.at)
+            return
+        given = _named(made, _MOVE[:3])
+        event = str(constant(given.get("trigger"), "a trigger", made.at).value)
+        ends = [given.get(key, Const("*", made.at)) for key in ("source", "dest")]
+        sources, dests = (
+            None if known(end) == "*" else [self.name_of(e, self.top) for e in one_or_many(end)]
+            for end in ends
+        )
+        if any(event in state.events for state in self.top.paths(self.separator).values()):
+            raise unknowable("which nested moves are left", NotKnown(made.node, made.at), made.at)
+        self.top.remove(event, sources, dests)

@@ -1,18 +1,21 @@
 """Finds the machines of `transitions` in a module, most of which some `__init__` builds."""
 
 import ast
+import re
 from collections.abc import Iterator
+from functools import partial
 from pathlib import PurePath
 from types import SimpleNamespace
 
-from ...problems import LoadError, Problem
+from ...problems import LoadError, Position, Problem
 from ...tree import Reading
 from ..objects.source import WrittenPlaces
 from ..objects.transitions import TransitionsReader
+from ..text import position_at
 from .callbacks import callbacks
 from .found import FoundMachine
 from .program import PythonProgram
-from .transitions import CHANGES, SourceMachine, moves_of
+from .transitions import CHANGES, SourceMachine
 from .values import (
     Called,
     Const,
@@ -35,6 +38,7 @@ def machines(program: PythonProgram, module: PyModule) -> Iterator[FoundMachine]
         program.home = ""
     chosen: dict[object, SourceMachine] = {}
     built = [each for each in module.machines if isinstance(each, SourceMachine)]
+    parts = {machine.at for machine in built if machine.is_embedded}
     for machine in sorted(built, key=lambda each: (bool(each.problems), not each.top.events)):
         named_at = () if machine.problems else tuple(const.at for const in machine.consts[:50])
         chosen.setdefault((machine.at, _kind(machine), named_at), machine)
@@ -47,10 +51,31 @@ def machines(program: PythonProgram, module: PyModule) -> Iterator[FoundMachine]
             continue  # a base class, which its subclasses fill in
         kind = _kind(machine)
         found = FoundMachine(_name(machine, module), kind.at if kind else machine.at)
-        found.consts, found.doubt = machine.consts, machine.doubt
+        found.consts, found.gap = machine.consts, machine.doubt
+        found.holder = str(known(machine.given.get("model_attribute"), "state"))
         if stray:
-            found.doubt = f"line {min(stray)} adds to a machine, and is not followed"
-        yield found.read(lambda: _reading(program, machine, found))  # noqa: B023
+            found.gap = f"line {min(stray)} changes a machine, and is not followed"
+        if machine.at in parts:
+            found.gap = found.gap or "it is a part of another machine, which may add moves"
+        for at in machine.unsure_removals[:1] or _stray_removals(program, module)[:1]:
+            message = f"{at.file}:{at.line} may remove moves, which are taken to stay"
+            found.note(message, "check the live machine as `module:Object`, once they are removed")
+            found.gap = found.gap or f"{at.file}:{at.line} may remove moves"
+        yield found.read(partial(_reading, program, machine, found))
+
+
+def _stray_removals(program: PythonProgram, module: PyModule) -> list[Position]:
+    """Those that are not followed, in the module or in one that imports from it."""
+    home = module.scope.file
+    followed = {(at.file, at.line) for at in program.followed}
+    importing = re.compile(rf"(?m)^\s*(?:from|import) .*\b{re.escape(PurePath(home).stem)}\b")
+    places = (
+        position_at(text, call.start(), file)
+        for file, text in program.project.sources(home, ".py")
+        if ".remove_transition(" in text and (file == home or importing.search(text))
+        for call in re.finditer(r"(?m)^[^#\n]*\.remove_transition\(", text)
+    )
+    return [at for at in places if at.file != home or (home, at.line) not in followed]
 
 
 def _is_a_change(node: ast.AST) -> bool:
@@ -74,6 +99,10 @@ def _build(program: PythonProgram, module: PyModule) -> None:
         for user in program.users(base):
             if user is not module:
                 _try_all(program, user)
+    places = {machine.at for machine in built}  # a user may have only a namesake of the class
+    module.machines[:] = [
+        m for m in module.machines if not isinstance(m, SourceMachine) or m.at in places
+    ]
 
 
 def _try_all(program: PythonProgram, module: PyModule) -> None:
@@ -120,7 +149,7 @@ def _reading(program: PythonProgram, machine: SourceMachine, found: FoundMachine
         initial = [machine.name_of(each, top) for each in one_or_many(machine.start)]
     if initial is None or (initial == ["initial"] and "initial" not in dict(_edges(machine))):
         found.doubt = found.doubt or "its models may start anywhere"
-    attribute = str(known(given.get("model_attribute"), "state"))
+    attribute = found.holder
     is_automatic = truth(given.get("auto_transitions", Const(True, machine.at))) is not False
     kinds = [
         each for kind in (*machine.model_classes, machine.owner) for each in program.lineage(kind)
@@ -135,6 +164,10 @@ def _reading(program: PythonProgram, machine: SourceMachine, found: FoundMachine
                 machine, f"to_{path}" if attribute == "state" else f"to_{attribute}_{path}", path
             )
         found.spell(state.name, state.const, path)
+    if isinstance(given.get("states"), PyClass):
+        in_moves = {end for edge in _edges(machine) for end in edge}
+        reason = "it is only a member of the enum, which other code may share"
+        found.kept = {name: reason for name in top.states if name not in in_moves}
     found.note_conditions(machine.condition)
     live = SimpleNamespace(
         states=top.states,
@@ -147,7 +180,15 @@ def _reading(program: PythonProgram, machine: SourceMachine, found: FoundMachine
         before_state_change=callbacks(given.get("before_state_change")),
         after_state_change=callbacks(given.get("after_state_change")),
     )
-    return TransitionsReader(live, found.name, WrittenPlaces(found.at)).read()
+    try:
+        return TransitionsReader(live, found.name, WrittenPlaces(found.at)).read()
+    except LoadError as error:
+        if not found.gap:
+            raise
+        first = error.problems[0]  # the state that it misses may be added there
+        fix = "check the live machine as `module:Object`"
+        message = f"{first.message}, but {found.gap}"
+        raise LoadError(Problem("unsupported", message, first.position, fix)) from None
 
 
 def _edges(machine: SourceMachine) -> list[tuple[str, str]]:
@@ -163,4 +204,4 @@ def _add_automatic(machine: SourceMachine, event: str, path: str) -> None:
     for source in list(written) or [path]:
         hooks: dict[str, list[str]] = {"conditions": [], "before": [], "after": []}
         move = SimpleNamespace(source=source, dest=path, at=machine.at, **hooks)
-        moves_of(machine.top, event, source).insert(0, move)
+        machine.top.moves(event, source).insert(0, move)

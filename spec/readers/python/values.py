@@ -99,6 +99,9 @@ class PyModule:
     dicts: list[tuple[str, dict[str, Value], "PyClass | None"]] = field(
         default_factory=list
     )  # by the names that hold them
+    arguments: list[tuple[str, dict[str, Value], "PyClass | None"]] = field(
+        default_factory=list
+    )  # dicts too, by the names of the functions that are given them
     machines: list["Modelled"] = field(default_factory=list)
 
 
