@@ -120,6 +120,9 @@ def test_imports_are_followed(project, line):
         "TRANSITIONS = {'a': [dict(dest='b', trigger='go')], 'b': [{'to': 'c'}]}",
         "NEXT_STATUS = dict(a=['b'], b=frozenset({'c'}), c=[])",
         "TRANSITIONS = MappingProxyType({('a', 'go'): 'b', ('b', 'go'): 'c'})",
+        "valid_next_states = {'a': ('b'), 'b': ('c',), 'c': ()}",
+        "TRANSITIONS = {'x': ({'a'}, 'b'), 'y': {'from': ['b'], 'to': 'c'}}",
+        "class Go:\n  src: str\n  dst: str\nclass M:\n  transitions = [Go('a', 'b'), Go('b', 'c')]",
         "TRANSICOES = {'a': ['b'], 'b': ['c']}",
         "USER_TRANSITIONS_FROM = {'a': ['b'], 'b': ['c']}",
         "TRANSITIONS = {'a': {'b': ['clerk']}, 'b': {'c': ['boss']}, 'c': {}}",
@@ -230,6 +233,21 @@ def test_the_reason_for_a_state_without_a_way_in(project, old, new, severity, re
     (spec,), _ = project(SHOP | {"src/shop/models.py": "", "m.py": JUDGE.replace(old, new)})
     assert findings(spec) == [(severity, "unreachable-state", "lost")]
     assert reason in stateward.check(spec).findings[0].message
+
+
+@pytest.mark.parametrize(
+    ("use", "severity"),
+    [
+        ("row.status = InvoiceStatus.LOST", "error"),
+        ("invoice.status = 'lost'", "error"),
+        ("row.status = ParcelState.LOST", "warning"),
+        ("parcel.status = 'lost'", "warning"),
+    ],
+)
+def test_the_status_of_another_thing_excuses_nothing(project, use, severity):
+    enum = textwrap.dedent(STATUS).replace("Status", "ParcelStatus")
+    (spec,), _ = project({"m.py": f"{enum}S = ParcelStatus\nTRANSITIONS = {TABLE}", "n.py": use})
+    assert findings(spec) == [(severity, "unreachable-state", "lost")]
 
 
 def test_a_star_in_a_dict_is_every_state(project):

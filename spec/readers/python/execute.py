@@ -214,8 +214,9 @@ class Statements(Expressions):
             not is_none(old) and old is not value and not (isinstance(old, Const) and old == value)
         )
         names[name] = whole if self.condition and is_taken else value
+        is_constant = name.isupper() or (scope.is_class_body and isinstance(value, list | tuple))
         if isinstance(value, PyDict) or (
-            isinstance(value, NotKnown | list | tuple) and name.isupper()
+            isinstance(value, NotKnown | list | tuple) and is_constant
         ):
             self.modules[scope.file].dicts.append((name, names, scope.owner))
 
@@ -257,6 +258,7 @@ class Statements(Expressions):
         bases = [base.value if isinstance(base, ast.Subscript) else base for base in node.bases]
         kind = PyClass(node.name, place(node, scope), [self.lazily(b, scope) for b in bases], body)
         body.owner = kind
+        kind.fields = [ast.unparse(a.target) for a in node.body if isinstance(a, ast.AnnAssign)]
         with self.under(None):
             self.block(node.body, body)
         for name, value in body.names.items():

@@ -52,6 +52,10 @@ class Spelling:
         words = map(re.escape, sorted({*self.texts, self.constant} - {""}))
         return re.compile(rf"(?i)(?<![a-z0-9])(?:{'|'.join(words)})\b")
 
+    @cached_property
+    def thing(self) -> str:
+        return _thing(self.owner)
+
     def is_in(self, text: str) -> bool:
         """A quick test, which spares parsing a file that has the word only in prose."""
         words = (form for t in self.texts for form in (f'"{t}"', f"'{t}'", t.upper()))
@@ -126,12 +130,15 @@ class Mentions:
                 yield node, use, is_sure
 
     def _is_of_another_enum(self, node: ast.expr, state: Spelling) -> bool:
-        """One that is called like a status may be a copy of ours, as models often keep."""
+        """One that is called like ours may be a copy of it, as models often keep."""
         if not (state.owner and isinstance(node, ast.Attribute)):
             return False
         owner = _last_name(node.value)
         owner = self.file.aliases.get(owner, owner)
-        return owner[:1].isupper() and owner != state.owner and not self._is_status(owner)
+        is_alike = self._is_status(owner) and (
+            not state.thing or _thing(owner) in ("", state.thing)
+        )
+        return owner[:1].isupper() and not is_alike and _thing(owner) != state.thing
 
     def _is_status(self, name: str) -> bool:
         return bool(name and (name == self.holder or re.search(f"(?i){_STATUS}", name)))
@@ -232,6 +239,11 @@ class Mentions:
         if self._is_status(name) or re.search(f"(?i){_SETS}", name):
             return unknown if is_many else Use.SETS
         return unknown
+
+
+def _thing(enum: str) -> str:
+    """What has the status: `parcel` for `ParcelStatusEnum`."""
+    return re.sub(r"stat(?:e|us)(?:e?s)?|stage|phase|enum|choices|_", "", enum.lower())
 
 
 def _last_name(node: ast.AST | None) -> str:

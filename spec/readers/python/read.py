@@ -23,7 +23,7 @@ _LIBRARY = re.compile(
     r"|(?m:^[ \t]*(?:from|import) +(?:transitions|statemachine)\b)"
 )
 _DICT = re.compile(r"=[\s(]*+(?:dict\(|defaultdict\(|\w*Machine\(|(?:[\w.]++\(\s*+)?[{])")
-_PAIRS = re.compile(r"(?m)^[ \t]*+(\w*TRANSITIONS)\b[^=\n]*+=\s*+(?:\w++\()?[\s({\[]")
+_PAIRS = re.compile(r"(?mi)^[ \t]*+(\w*transitions)\b[^=\n]*+=\s*+(?:\w++\()?[\s({\[]")
 _ITS_NAME = re.compile(r"(?m)^[ \t]*+(?:\w+\.)?(\w++)[ \t]*+(?::[^=]*+)?\Z")
 _RETURNS = re.compile(r"def (\w*(?:transition|next_stat)\w*)\(")
 _HEIR = re.compile(r"\.(?:to|from_)[.(]|\.add_transitions?\(")  # of a class that has a machine
@@ -49,7 +49,9 @@ def _may_hold_one(text: str) -> bool:
         return True
     if any(table_names.is_named_so(name) for name in _RETURNS.findall(text)) and "return {" in text:
         return True
-    if "TRANSITIONS" in text and any(map(table_names.is_named_so, _PAIRS.findall(text))):
+    if any(word in text for word in ("TRANSITIONS", "transitions")) and any(
+        map(table_names.is_named_so, _PAIRS.findall(text))
+    ):
         return True
     if table_names.has_the_shape(text):
         return True

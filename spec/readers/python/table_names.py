@@ -10,6 +10,7 @@ _SAYS_SO = re.compile(rf"\b(?:{_TRANSITIONS}|fsm|lifecycle|state ?machine)\b")
 _HINTS = re.compile(rf"(?=.*\b(?:{STATUS})\b).*\b(?:{_MOVES})\b.*|(?:(?:{_MOVES}|table|map) ?)+")
 _SAYS_NOT = re.compile(
     r"\b(?:invalid|illegal|forbidden|disallowed|ignored|blocked|denied|prohibited|restricted|prev"
+    r"|backwards?"
     r"|previous|reversed?|inverse|predecessors?|sources?|(?<!transitions )from|prerequisites?"
     r"|required?|requires|expected|roles?|permissions?|fields?|actions?|events?|labels?|probs?"
     r"|probabilit\w+|depend\w+|deps|groups?|alias\w*|equivalent|compatible|conflicts?)\b"
@@ -17,7 +18,9 @@ _SAYS_NOT = re.compile(
 _PARTIAL = re.compile(
     r"\b(?:auto|automatic|manual|admin|staff|extra|additional|forced?|rollback|recovery|retry)\b"
 )
-_PLAINLY = re.compile(rf"(?=.*\b(?:allowed|valid|legal|permitted|{STATUS})\b).*\btransitions$")
+_PLAINLY = re.compile(
+    rf"(?=.*\b(?:allowed|valid|legal|permitted|{STATUS})\b).*\b(?:transitions|next stat(?:e|use)s)$"
+)
 _LOOKUP = re.compile(
     r"(?:in|return) (?:\w++\.)?(\w++)(?:\[|\.get\()[\w.]*?stat(?:e|us)(?:\.value)?[],)]"
 )

@@ -4,7 +4,18 @@ import ast
 import re
 from collections.abc import Iterator, Sequence
 
-from .values import Called, Const, NotKnown, PyDict, Value, elements, is_none, known, one_or_many
+from .values import (
+    Called,
+    Const,
+    NotKnown,
+    PyClass,
+    PyDict,
+    Value,
+    elements,
+    is_none,
+    known,
+    one_or_many,
+)
 
 _KIND = r"(?:_?(?:state|status|stage|phase)(?:e?s)?)?"
 _FROM = re.compile(rf"(?:from_?|source|src|current|old){_KIND}")
@@ -34,8 +45,9 @@ def _rows_of(source: Value, value: Value, table: PyDict) -> Iterator[Row]:
         yield from ((source, event, _target(move, source)) for event, move in value.items())
     elif (targets := elements(value)) is not None:
         yield from ((source, None, _target(move, source)) for move in targets)
-    elif not is_none(value):
-        yield source, None, value if isinstance(value, NotKnown) else [value]
+    elif not is_none(value):  # one status may stand among collections of them, as `(A)` does
+        has_collections = any(isinstance(each, list | tuple) and each for each in table.values())
+        yield source, None, value if isinstance(value, NotKnown) or has_collections else [value]
 
 
 def _leads_by_its_keys(source: Value, inner: dict[Value, Value], table: PyDict) -> bool:
@@ -74,7 +86,10 @@ def _target(move: Value, source: Value) -> Value:
 def _named(record: Value, name: re.Pattern[str]) -> Value:
     if isinstance(record, dict):
         return next((v for key, v in record.items() if name.fullmatch(str(known(key)))), None)
-    fields = record.kwargs if isinstance(record, Called) else {}
+    if not isinstance(record, Called):
+        return None
+    declared = record.callee.fields if isinstance(record.callee, PyClass) else []
+    fields = dict(zip(declared, record.args, strict=False)) | record.kwargs
     return next((value for key, value in fields.items() if name.fullmatch(key)), None)
 
 
@@ -98,6 +113,22 @@ def of_records(records: Sequence[Value]) -> PyDict | None:
                 table.at = source.at
             table.setdefault(source, []).extend(one_or_many(ends[1]))
     return table or None
+
+
+def by_source(table: PyDict) -> PyDict:
+    """`{event: (sources, next)}` is `{(source, event): next}`. Any other dict stays as it is."""
+    turned = PyDict()
+    turned.at = table.at
+    for event, record in table.items():
+        ends = _ends(record)
+        if ends is None or not isinstance(event, Const) or not isinstance(ends[1], Const):
+            return table
+        sources = one_or_many(ends[0])
+        if not all(isinstance(source, Const) for source in sources):
+            return table
+        turned.update(((source, event), ends[1]) for source in sources)
+    states = {*(source for source, _ in turned), *turned.values()}
+    return turned if sum(event in states for event in table) * 2 < len(table) else table
 
 
 def is_for_a_library(records: Value) -> bool:

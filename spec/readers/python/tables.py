@@ -21,7 +21,7 @@ from . import table_names
 from .found import FoundMachine, is_called_like_a_start, likely_start
 from .program import PythonProgram
 from .table_names import is_named_so
-from .table_rows import is_for_a_library, keys_are_moves, of_records, owner, rows, sketch
+from .table_rows import by_source, is_for_a_library, keys_are_moves, of_records, owner, rows, sketch
 from .values import (
     Const,
     NotKnown,
@@ -102,7 +102,7 @@ def machines(program: PythonProgram, module: PyModule, text: str) -> Iterator[Fo
             found = list(_tables(title, value, hint, is_spoken_of))
         else:
             found = list(_computed(title, name, value)) if hint is _Hint.CLEAR else []
-        if hint is _Hint.CLEAR and not found and _must_be_listed(name, value):
+        if hint and not found and _must_be_listed(name, value):
             fix = "write it as a dict from each status to the set of those that may follow it"
             message = f"`{name}` seems to be a table of moves, but its form is not known"
             found = [(_refused(title, value, message, fix), value)]
@@ -140,6 +140,8 @@ def _refused(title: str, table: PyDict | NotKnown, message: str, fix: str) -> Fo
 def _tables(
     title: str, table: PyDict, hint: _Hint, is_spoken_of: bool, depth: int = 0
 ) -> Iterator[tuple[FoundMachine, Value]]:
+    if hint and not _is_a_machine(table, hint, is_spoken_of):
+        table = by_source(table)
     if not _is_a_machine(table, hint, is_spoken_of):  # it may hold a table for each kind of thing
         for key, inner in table.items() if depth < 2 else ():
             name = _name(key) if isinstance(key, Const) else ""

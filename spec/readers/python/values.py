@@ -130,6 +130,7 @@ class PyClass:
     scope: PyScope
     members: list[Const] | None = None  # of an enum
     model: "Modelled | None" = None
+    fields: list[str] = field(default_factory=list)  # its annotated names, as of a dataclass
 
 
 @dataclass(eq=False)

@@ -108,7 +108,10 @@ class WaysIn:
             yield position_at(text, found.start() if found else 0, file), Use.HANDS_ON, False
             return
         mentions = Mentions(parsed, self._holder, parsed.users_of(self._judges), file == self._home)
+        is_about_it = file == self._home or state.thing in text.lower().replace("_", "")
         for node, use, is_sure in mentions.of(state):
+            if not (is_sure or is_about_it):
+                continue
             is_near = file == self._home or (use is Use.ASKS and not state.constant)
             yield Position(file, node.lineno, node.col_offset + 1), use, is_sure or is_near
 
