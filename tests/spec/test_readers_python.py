@@ -217,7 +217,11 @@ def move(parcel, new):
     [
         ("", "", "error", "no move leads there"),
         ("= new", "= new\ndef lose(p): move(p, S.LOST)", "error", "m.py:11 asks for a move"),
-        ("= new", "= new\ndef lose(p): move(p, S.LOST, force=True)", "warning", "m.py:11 seems"),
+        ("= new", "= new\ndef lose(p): move(p, S.LOST, force=True)", "warning", "m.py:11 treats"),
+        ("= new", "= new\ndef f(p): move(p, S.LOST); p.stage = S.LOST", "error", "m.py:11 asks"),
+        ("= new", "= new\ndef f(p): goal = S.LOST; move(p, goal)", "error", "m.py:11 asks"),
+        ("= new", "= new\n    if new is S.LOST: refund()", "error", "no move leads there"),
+        ("assert", "if new is S.LOST: return\n    assert", "warning", "m.py:9 treats"),
         ("assert", "assert new is S.LOST or", "warning", "m.py:9 treats `lost` apart"),
         ("assert", "assert parcel.stage is not S.LOST and", "error", "no move leads there"),
         ("stage]", "stage] | BAD\n    pass", "error", "no move leads there"),
@@ -248,6 +252,14 @@ def test_the_status_of_another_thing_excuses_nothing(project, use, severity):
     enum = textwrap.dedent(STATUS).replace("Status", "ParcelStatus")
     (spec,), _ = project({"m.py": f"{enum}S = ParcelStatus\nTRANSITIONS = {TABLE}", "n.py": use})
     assert findings(spec) == [(severity, "unreachable-state", "lost")]
+
+
+def test_a_request_is_followed_through_a_wrapper(project):
+    wrapper = "from m import move\ndef update_status(p, new): move(p, new)"
+    files = {"m.py": JUDGE, "n.py": wrapper, "o.py": "update_status(p, Status.LOST)"}
+    (spec,), _ = project(SHOP | {"src/shop/models.py": ""} | files)
+    assert findings(spec) == LOST
+    assert "o.py:1 asks" in stateward.check(spec).findings[0].message
 
 
 def test_a_star_in_a_dict_is_every_state(project):

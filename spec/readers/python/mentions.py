@@ -24,6 +24,7 @@ _GOAL = re.compile(r"(?i)(?:^|[_.])(?:new|target|to|next|dest|dst|destination|re
 _APART = re.compile(
     r"(?i)always|(?:^|_)any|global|universal|initial|entry|start_|legacy|deprecated|manual|forc"
 )
+_VERDICT = re.compile(r"allowed|valid$|legal|^ok$")
 _WRAPPERS = ("set", "frozenset", "list", "tuple", "str")
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
 
@@ -168,7 +169,8 @@ class Mentions:
             case ast.Dict(keys=keys, values=values) if node in values:
                 key = keys[values.index(node)]
                 name = str(key.value) if isinstance(key, ast.Constant) else _last_name(key)
-                return self._stored(name, unknown, is_many)
+                is_a_move = name == "dest"  # of another machine, since ours are left out
+                return unknown if is_a_move else self._stored(name, unknown, is_many)
             case ast.Return():
                 function = self.file.function_of(parent)
                 return Use.HANDS_ON if function and self._is_status(function.name) else unknown
@@ -186,7 +188,15 @@ class Mentions:
         if function is None or function.name not in self.judges:
             return False
         others = (side for side in (test.left, *test.comparators) if side is not node)
-        return any(_GOAL.search(ast.unparse(side)) for side in others)
+        if not any(_GOAL.search(ast.unparse(side)) for side in others):
+            return False
+        line: ast.AST = test
+        while not isinstance(line, ast.stmt):
+            line = self.file.parents[line]
+        if not isinstance(line, ast.If) or isinstance(line.body[-1], ast.Return | ast.Pass):
+            return True
+        names = map(_last_name, ast.walk(line))  # else it is only what happens on arrival
+        return any(name in self.judges or _VERDICT.search(name) for name in names)
 
     def _assigned(
         self, line: ast.Assign | ast.AnnAssign, state: Spelling, is_ours: bool, is_many: bool
@@ -199,7 +209,18 @@ class Mentions:
             return Use.LOOKS  # the constant's own definition
         if isinstance(target, ast.Name) and name == state.constant:
             return Use.LOOKS
+        if isinstance(target, ast.Name) and self._is_put_to_a_judge(target):
+            return Use.ASKS
         return self._stored(name, Use.HANDS_ON if is_ours else Use.LOOKS, is_many=False)
+
+    def _is_put_to_a_judge(self, variable: ast.Name) -> bool:
+        function = self.file.function_of(variable)
+        calls = (node for node in ast.walk(function or variable) if isinstance(node, ast.Call))
+        judged = (call for call in calls if _last_name(call.func) in self.judges)
+        given = (
+            each for call in judged for each in (*call.args, *(k.value for k in call.keywords))
+        )
+        return not _ORIGIN.search(variable.id) and variable.id in map(_last_name, given)
 
     def _of_group(self, name: str) -> Use:
         """A collection such as `TERMINAL` matters only if it widens what the table allows."""
@@ -222,7 +243,7 @@ class Mentions:
             is_forced = isinstance(call, ast.Call) and any(
                 re.search("force|skip|override|valid", each.arg or "") for each in call.keywords
             )
-            return Use.SETS if is_forced else Use.ASKS
+            return Use.EXEMPTS if is_forced else Use.ASKS
         if _QUERY.fullmatch(callee) and not (callee == "get" and not keyword):
             return Use.LOOKS
         if keyword:

@@ -9,6 +9,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
+from pathlib import PurePath
 from typing import NamedTuple
 
 from ...problems import LoadError, Position
@@ -28,12 +29,22 @@ _ON_PURPOSE = re.compile(
     r"|not yet|reserved|future|old |retired|unreachable|never (?:set|enter|reach)|manual|external"
     r"|any (?:other )?stat|directly|outside|устар)|兼容|废弃|历史|旧|保留|预留"
 )
+_MOVES = re.compile(r"transition|(?:set|update|change)\w*_stat")
 _NEAR = 8  # lines above a state, in which a comment may be about it
 
 
 class Sign(NamedTuple):
     reason: str
     excuses: bool = True  # else it shows that the author counts on the state
+
+
+class _Mention(NamedTuple):
+    """They sort with the surest and nearest first."""
+
+    is_unsure: bool
+    use: Use
+    distance: int
+    at: Position
 
 
 class WaysIn:
@@ -49,17 +60,30 @@ class WaysIn:
     @cached_property
     def _judges(self) -> frozenset[str]:
         home = self._parsed(self._home) if self._table else None
-        return home.users_of(frozenset([self._table])) if home else frozenset()
+        own = home.users_of(frozenset([self._table])) if home else frozenset[str]()
+        module, wrappers = PurePath(self._home).stem, set[str]()
+        for file, text in self._project.sources(self._home, ".py") if own else ():
+            is_a_user = module in text and any(name in text for name in own)
+            if is_a_user and (parsed := self._parsed(file)):
+                wrappers.update(filter(_MOVES.search, parsed.users_of(own)))
+        return own | wrappers
 
     def sign(self, state: str, spelling: Spelling, places: list[Position]) -> Sign | None:
         """`places` are those of this state alone, its definition included."""
         uses = sorted(self._uses(spelling))
-        if best := next((each for each in uses if each[1] is not Use.ASKS), None):
-            return Sign(_reason(best[1], best[3], state))
+        asked = next((u.at for u in uses if u.use is Use.ASKS and not u.is_unsure), None)
+        # A request that the table refuses is a fault, whatever else may write the state.
+        signs = (u for u in uses if (self._widens(u) if asked else u.use is not Use.ASKS))
+        if best := next(signs, None):
+            return Sign(_reason(best.use, best.at, state))
         if at := self._remarked(spelling, places):
             return Sign(f"but the comment at {at.file}:{at.line} suggests that this is meant")
-        asked = (at for is_unsure, _, _, at in uses if not is_unsure)
-        return next((Sign(_reason(Use.ASKS, at, state), excuses=False) for at in asked), None)
+        return Sign(_reason(Use.ASKS, asked, state), excuses=False) if asked else None
+
+    def _widens(self, mention: _Mention) -> bool:
+        """Beside the table, a state that is handed on may be part of a second one."""
+        is_beside = mention.use is Use.HANDS_ON and mention.at.file == self._home
+        return is_beside or mention.use is Use.EXEMPTS
 
     def any_state(self, kind: str) -> str:
         """Where an object of that class is given a state that is worked out, and so may be any."""
@@ -75,8 +99,7 @@ class WaysIn:
                 return f"{file}:{line} seems able to put an object into any state"
         return ""
 
-    def _uses(self, state: Spelling) -> Iterator[tuple[bool, Use, int, Position]]:
-        """So that they sort with the surest and nearest first."""
+    def _uses(self, state: Spelling) -> Iterator[_Mention]:
         texts = "|".join(map(re.escape, sorted(state.texts)))
         in_sql = (
             rf"(?i:\bset\s[^;]{{0,200}}?(?:stat(?:e|us)|stage)\w*\s*=|\bdefault)\s*'(?:{texts})'"
@@ -91,12 +114,12 @@ class WaysIn:
                     at = position_at(text, found.end(), file)
                     is_a_trigger = not self._judges and text[found.start() - 1] in ".'\""
                     if (is_a_trigger or found[0][-1] == "'") and (file, at.line) not in self._own:
-                        yield True, Use.SETS, distance, at
+                        yield _Mention(True, Use.SETS, distance, at)
                 for at, use, is_sure in (
                     self._in_python(file, text, state) if suffix == ".py" else ()
                 ):
                     if (file, at.line) not in self._own:
-                        yield not is_sure, use, distance, at
+                        yield _Mention(not is_sure, use, distance, at)
 
     def _in_python(
         self, file: str, text: str, state: Spelling
