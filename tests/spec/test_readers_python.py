@@ -337,6 +337,17 @@ def test_a_removal_that_may_not_happen_leaves_the_move_with_a_note(project, here
     assert any(f"{place} may remove moves" in note.message for note in spec.notes)
 
 
+def test_a_base_chart_is_not_blamed_for_what_its_subclass_adds(project):
+    base = "from statemachine import *\nclass Base(StateMachine):\n"
+    base += "  a, b, c = State(initial=True), State(), State()\n  go = a.to(b) | c.to(a)"
+    heir = "from base import Base\nclass Full(Base):\n  on = Base.b.to(Base.c)"
+    (alone,), _ = project({"base.py": base})
+    assert findings(alone) == [("error", "unreachable-state", "c")]
+    specs, _ = project({"full.py": heir})
+    assert sorted(spec.name for spec in specs) == ["Base", "Full"]
+    assert not [found for spec in specs for found in findings(spec) if found[0] == "error"]
+
+
 def test_classes_of_one_name_keep_their_own_machines(project):
     wrapper = MACHINE + "class Bot(Machine):\n  def __init__(self, **k): Machine(self, **k)"
     app = f"from fsm import Bot\nBot({STATES}, initial='a')"

@@ -15,7 +15,7 @@ from ..project import Project
 from . import fields, table_names, tables, transitions, transitions_read
 from .found import FoundMachine
 from .program import PythonProgram, parse
-from .statemachine import DeclaredChart
+from .statemachine import DeclaredChart, DeclaredMoves
 from .values import PyClass, PyModule, known
 
 _LIBRARY = re.compile(
@@ -26,7 +26,9 @@ _DICT = re.compile(r"=[\s(]*+(?:dict\(|defaultdict\(|\w*Machine\(|(?:[\w.]++\(\s
 _PAIRS = re.compile(r"(?mi)^[ \t]*+(\w*transitions)\b[^=\n]*+=\s*+(?:\w++\()?[\s({\[]")
 _ITS_NAME = re.compile(r"(?m)^[ \t]*+(?:\w+\.)?(\w++)[ \t]*+(?::[^=]*+)?\Z")
 _RETURNS = re.compile(r"def (\w*(?:transition|next_stat)\w*)\(")
-_HEIR = re.compile(r"\.(?:to|from_)[.(]|\.add_transitions?\(")  # of a class that has a machine
+_HEIR = re.compile(
+    r"\.to\((?:[A-Z]\w*\.\w+)[,)]|\.to\.itself|\.from_[.(]|\.add_transitions?\("
+)  # of a class that has a machine
 
 
 def is_definition(text: str, file: str, project: Project) -> bool:
@@ -43,9 +45,9 @@ def read(text: str, file: str, project: Project) -> list[Reading]:
 
 
 def _may_hold_one(text: str) -> bool:
-    if _LIBRARY.search(text) or (
-        re.search(r"class \w+\(.*(?:Machine|Chart|FSM)", text) and _HEIR.search(text)
-    ):
+    if re.search(r"class \w+\(.*(?:Machine|Chart|FSM)", text) and ".to(" in text:
+        return True
+    if _LIBRARY.search(text) or (re.search(r"(?m)^class \w+\(\w", text) and _HEIR.search(text)):
         return True
     if any(table_names.is_named_so(name) for name in _RETURNS.findall(text)) and "return {" in text:
         return True
@@ -81,7 +83,7 @@ def _machines(text: str, file: str, project: Project) -> list[Reading]:
 def _find(text: str, file: str, project: Project) -> list[FoundMachine]:
     program: PythonProgram = project.memo.setdefault("python", PythonProgram(project))
     module = program.afresh(file, text)
-    found = [*fields.machines(program, module), *_charts(module)]
+    found = [*fields.machines(program, module), *_charts(program, module)]
     if any(map(transitions.is_used_in, _with_bases(program, module))):
         found += transitions_read.machines(program, module)
     return sorted([*found, *tables.machines(program, module, text)], key=lambda machine: machine.at)
@@ -94,11 +96,19 @@ def _with_bases(program: PythonProgram, module: PyModule) -> Iterator[PyModule]:
             yield program.modules[kind.at.file]
 
 
-def _charts(module: PyModule) -> Iterator[FoundMachine]:
+def _charts(program: PythonProgram, module: PyModule) -> Iterator[FoundMachine]:
     for chart in module.machines:
         if isinstance(chart, DeclaredChart) and (chart.states or chart.doubts):
             found = FoundMachine(chart.kind.name, chart.kind.at)
+            for state in (state for top in chart.states for state in top.walk()):
+                found.spell(state.id, None)
+            if heir := next(filter(_adds_moves, program.heirs(chart.kind)), None):
+                found.gap = f"its subclass `{heir.name}` adds to it"
             yield found.read(partial(_chart, chart))
+
+
+def _adds_moves(heir: PyClass) -> bool:
+    return any(isinstance(value, DeclaredMoves) for value in heir.scope.names.values())
 
 
 def _chart(chart: DeclaredChart) -> Reading:
