@@ -239,6 +239,8 @@ class Mentions:
         callee = _last_name(getattr(call, "func", None))
         if _ORIGIN.search(keyword) or keyword in ("choices", "trigger"):
             return Use.LOOKS
+        if is_many and re.search("states$|statuses$", keyword) and not _APART.search(keyword):
+            return Use.LOOKS  # a list of the states that there are
         if callee in self.judges:
             is_forced = isinstance(call, ast.Call) and any(
                 re.search("force|skip|override|valid", each.arg or "") for each in call.keywords

@@ -116,19 +116,36 @@ def of_records(records: Sequence[Value]) -> PyDict | None:
 
 
 def by_source(table: PyDict) -> PyDict:
-    """`{event: (sources, next)}` is `{(source, event): next}`. Any other dict stays as it is."""
+    """`{event: (sources, next)}` and `{event: {source: next}}` are `{(source, event): next}`.
+
+    Any other dict stays as it is.
+    """
     turned = PyDict()
     turned.at = table.at
     for event, record in table.items():
         ends = _ends(record)
-        if ends is None or not isinstance(event, Const) or not isinstance(ends[1], Const):
+        moves = [(each, ends[1]) for each in one_or_many(ends[0])] if ends else []
+        if isinstance(record, dict) and not ends:
+            moves = list(record.items())
+        if not moves or not all(isinstance(v, Const) for move in moves for v in (event, *move)):
             return table
-        sources = one_or_many(ends[0])
-        if not all(isinstance(source, Const) for source in sources):
-            return table
-        turned.update(((source, event), ends[1]) for source in sources)
+        turned.update(((source, event), target) for source, target in moves)
     states = {*(source for source, _ in turned), *turned.values()}
     return turned if sum(event in states for event in table) * 2 < len(table) else table
+
+
+def leads_on(table: PyDict) -> bool:
+    """Whether, in any form and at some depth, several of its values are keys too."""
+    keys, values = set[object](), set[object]()
+    todo, seen = list[Value]([table]), set[int]()
+    for part in todo:
+        if not isinstance(part, dict | list | tuple):
+            values.add(sketch(part))
+        elif id(part) not in seen:
+            seen.add(id(part))
+            keys.update(map(sketch, part if isinstance(part, dict) else ()))
+            todo += part.values() if isinstance(part, dict) else part
+    return len(keys & values) > 2
 
 
 def is_for_a_library(records: Value) -> bool:

@@ -21,7 +21,16 @@ from . import table_names
 from .found import FoundMachine, is_called_like_a_start, likely_start
 from .program import PythonProgram
 from .table_names import is_named_so
-from .table_rows import by_source, is_for_a_library, keys_are_moves, of_records, owner, rows, sketch
+from .table_rows import (
+    by_source,
+    is_for_a_library,
+    keys_are_moves,
+    leads_on,
+    of_records,
+    owner,
+    rows,
+    sketch,
+)
 from .values import (
     Const,
     NotKnown,
@@ -102,10 +111,10 @@ def machines(program: PythonProgram, module: PyModule, text: str) -> Iterator[Fo
             found = list(_tables(title, value, hint, is_spoken_of))
         else:
             found = list(_computed(title, name, value)) if hint is _Hint.CLEAR else []
-        if hint and not found and _must_be_listed(name, value):
+        if hint and not found and isinstance(given, PyDict) and _must_be_listed(name, given):
             fix = "write it as a dict from each status to the set of those that may follow it"
             message = f"`{name}` seems to be a table of moves, but its form is not known"
-            found = [(_refused(title, value, message, fix), value)]
+            found = [(_refused(title, given, message, fix), given)]
         for machine, table in found:
             mark = table.at, isinstance(table, PyDict) and len(list(rows(table)))  # a copy may grow
             if mark not in seen:
@@ -125,14 +134,14 @@ def _computed(title: str, name: str, value: NotKnown) -> Iterator[tuple[FoundMac
         yield FoundMachine(title, value.at).refused(unknowable(f"`{name}`", value, value.at)), value
 
 
-def _must_be_listed(name: str, table: Value) -> bool:
-    if not isinstance(table, PyDict):
-        return False
+def _must_be_listed(name: str, table: PyDict) -> bool:
     has_parts = any(not isinstance(value, Const) for value in table.values())
-    return table_names.says_so_plainly(name) and (has_parts or tuple in map(type, table))
+    if table_names.says_so_plainly(name):
+        return has_parts or tuple in map(type, table)
+    return has_parts and name.lower().endswith("transitions") and leads_on(table)
 
 
-def _refused(title: str, table: PyDict | NotKnown, message: str, fix: str) -> FoundMachine:
+def _refused(title: str, table: PyDict, message: str, fix: str) -> FoundMachine:
     error = LoadError(Problem("unsupported", message, table.at, fix))
     return FoundMachine(title, table.at).refused(error)
 
