@@ -233,7 +233,12 @@ def move(parcel, new):
         ("    S.LOST", "    # Kept for old rows\n    S.LOST", "warning", "the comment at m.py:6"),
         ("{S.PACKED},", "set(),", "warning", "only to have every status"),
         ("{S.PACKED},", "set(), 'posted': {'lostt'},", "error", "no move leads there"),
-        ("{S.PACKED},", "{S.PACKED},  # send it again", "error", "no move leads there"),
+        (
+            "{S.PACKED},",
+            "{S.PACKED},  # unreachable, a known fault",
+            "error",
+            "no move leads there",
+        ),
     ],
 )
 def test_the_reason_for_a_state_without_a_way_in(project, old, new, severity, reason):

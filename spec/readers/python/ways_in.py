@@ -26,7 +26,7 @@ _REASONS = {
 }
 _ON_PURPOSE = re.compile(
     r"(?i)\b(?:legacy|legado|deprecat|obsolet|backward|compat|historic|no longer|unused|not used"
-    r"|not yet|reserved|future|old |retired|unreachable|never (?:set|enter|reach)|manual|external"
+    r"|not yet|reserved|future|old |retired|manual|external"
     r"|any (?:other )?stat|directly|outside|устар)|兼容|废弃|历史|旧|保留|预留"
 )
 _MOVES = re.compile(r"transition|(?:set|update|change)\w*_stat")
