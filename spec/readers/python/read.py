@@ -12,10 +12,10 @@ from ..diagram.drawing import named_apart
 from ..objects.source import WrittenPlaces
 from ..objects.statemachine import StateMachineReader
 from ..project import Project
-from . import fields, tables, transitions, transitions_read
+from . import fields, table_names, tables, transitions, transitions_read
 from .found import FoundMachine
 from .program import PythonProgram, parse
-from .statemachine import DeclaredChart
+from .statemachine import DeclaredChart, DeclaredMoves
 from .values import PyClass, PyModule, known
 
 _LIBRARY = re.compile(
@@ -23,10 +23,12 @@ _LIBRARY = re.compile(
     r"|(?m:^[ \t]*(?:from|import) +(?:transitions|statemachine)\b)"
 )
 _DICT = re.compile(r"=[\s(]*+(?:dict\(|defaultdict\(|\w*Machine\(|(?:[\w.]++\(\s*+)?[{])")
-_PAIRS = re.compile(r"(?m)^[ \t]*+(\w*TRANSITIONS)\b[^=\n]*+=\s*+(?:\w++\()?[\s({\[]")
+_PAIRS = re.compile(r"(?mi)^[ \t]*+(\w*transitions)\b[^=\n]*+=\s*+(?:\w++\()?[\s({\[]")
 _ITS_NAME = re.compile(r"(?m)^[ \t]*+(?:\w+\.)?(\w++)[ \t]*+(?::[^=]*+)?\Z")
 _RETURNS = re.compile(r"def (\w*(?:transition|next_stat)\w*)\(")
-_HEIR = re.compile(r"\.(?:to|from_)[.(]|\.add_transitions?\(")  # of a class that has a machine
+_HEIR = re.compile(
+    r"\.to\((?:[A-Z]\w*\.\w+)[,)]|\.to\.itself|\.from_[.(]|\.add_transitions?\("
+)  # of a class that has a machine
 
 
 def is_definition(text: str, file: str, project: Project) -> bool:
@@ -43,19 +45,23 @@ def read(text: str, file: str, project: Project) -> list[Reading]:
 
 
 def _may_hold_one(text: str) -> bool:
-    if _LIBRARY.search(text) or (
-        re.search(r"class \w+\(.*(?:Machine|Chart|FSM)", text) and _HEIR.search(text)
+    if re.search(r"class \w+\(.*(?:Machine|Chart|FSM)", text) and ".to(" in text:
+        return True
+    if _LIBRARY.search(text) or (re.search(r"(?m)^class \w+\(\w", text) and _HEIR.search(text)):
+        return True
+    if any(table_names.is_named_so(name) for name in _RETURNS.findall(text)) and "return {" in text:
+        return True
+    if any(word in text for word in ("TRANSITIONS", "transitions")) and any(
+        map(table_names.is_named_so, _PAIRS.findall(text))
     ):
         return True
-    if any(tables.is_named_so(name) for name in _RETURNS.findall(text)) and "return {" in text:
-        return True
-    if "TRANSITIONS" in text and any(map(tables.is_named_so, _PAIRS.findall(text))):
+    if table_names.has_the_shape(text):
         return True
     leads = (text[max(found.start() - 200, 0) : found.start()] for found in _DICT.finditer(text))
     lines = (lead.rsplit("\n", 4 if lead.rstrip().endswith("]") else 1)[-4:] for lead in leads)
     names = (_ITS_NAME.search("\n".join(last[n:])) for last in lines for n in range(len(last)))
-    used = tables.looked_up(text)
-    return any(name and (tables.is_named_so(name[1]) or name[1] in used) for name in names)
+    used = table_names.looked_up(text)
+    return any(name and (table_names.is_named_so(name[1]) or name[1] in used) for name in names)
 
 
 def _machines(text: str, file: str, project: Project) -> list[Reading]:
@@ -77,7 +83,7 @@ def _machines(text: str, file: str, project: Project) -> list[Reading]:
 def _find(text: str, file: str, project: Project) -> list[FoundMachine]:
     program: PythonProgram = project.memo.setdefault("python", PythonProgram(project))
     module = program.afresh(file, text)
-    found = [*fields.machines(program, module), *_charts(module)]
+    found = [*fields.machines(program, module), *_charts(program, module)]
     if any(map(transitions.is_used_in, _with_bases(program, module))):
         found += transitions_read.machines(program, module)
     return sorted([*found, *tables.machines(program, module, text)], key=lambda machine: machine.at)
@@ -90,11 +96,19 @@ def _with_bases(program: PythonProgram, module: PyModule) -> Iterator[PyModule]:
             yield program.modules[kind.at.file]
 
 
-def _charts(module: PyModule) -> Iterator[FoundMachine]:
+def _charts(program: PythonProgram, module: PyModule) -> Iterator[FoundMachine]:
     for chart in module.machines:
         if isinstance(chart, DeclaredChart) and (chart.states or chart.doubts):
             found = FoundMachine(chart.kind.name, chart.kind.at)
+            for state in (state for top in chart.states for state in top.walk()):
+                found.spell(state.id, None)
+            if heir := next(filter(_adds_moves, program.heirs(chart.kind)), None):
+                found.gap = f"its subclass `{heir.name}` adds to it"
             yield found.read(partial(_chart, chart))
+
+
+def _adds_moves(heir: PyClass) -> bool:
+    return any(isinstance(value, DeclaredMoves) for value in heir.scope.names.values())
 
 
 def _chart(chart: DeclaredChart) -> Reading:
