@@ -59,7 +59,7 @@ def effect_of(step: TraceStep, is_system: bool) -> str:
         f"{source} -> {target}" if source != target else f"{step.outcome or 'stays'} in {source}"
     )
     if step.kind == "start":
-        effect = f"enters {target}"
+        effect = "fails, which undoes the step" if step.outcome else f"enters {target}"
     if is_system and step.kind in ("deadline", "always"):
         effect = f"{step.machine}: {effect}"
     given = assumed(step)

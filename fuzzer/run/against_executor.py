@@ -13,10 +13,11 @@ from dataclasses import replace
 from random import Random
 
 from ...checker.check import explore
-from ...checker.report import Finding, Trace
+from ...checker.report import Finding, Trace, TraceStep
 from ...checker.search.budget import Budget
 from ...checker.search.direct import DirectSearch
 from ...checker.traces.narrate import kind_of, narrate
+from ...checker.world.actions import StartMachine
 from ...checker.world.moves import Move
 from ...checker.world.real import RealWorld
 from ...checker.world.world import Run, Successors, World, WorldState
@@ -24,6 +25,7 @@ from ...executor.play import Player, Reply
 from ...spec.model.definition import Fault, HandlerKind, Spec
 from ...spec.model.script import Script
 from ...spec.semantics.instance import Charts
+from ...spec.semantics.outcomes import Outcome
 from ..coverage import Coverage
 from ..failure import Failure, FuzzReport, Moment, Sight
 from ..generate import examples
@@ -101,7 +103,7 @@ class _ExecutorFuzzRun:
 
     def _attempt(self, seed: bytes) -> Failure | None:
         start, walk = self._walker.walk(Random(seed))
-        walk, trace = self._possible_part(walk)
+        walk, trace = self._possible_part(_as_far_as_it_is_real(self._world, walk))
         self._done += 1
         self._options.progress(self._done, self._total)
         if not self._world.is_started(walk[-1][1] if walk else start):
@@ -171,13 +173,33 @@ class _ExecutorFuzzRun:
 
 
 def _agrees(trace: Trace, replies: Sequence[Reply]) -> bool:
-    expected = [step.outcome for step in trace.steps if step.kind in _FAULTS]
-    actions = tuple(action for step in trace.steps for action in step.actions)
+    steps = _without_undone(trace.steps)
+    expected = [step.outcome for step in steps if step.kind in _FAULTS]
+    actions = tuple(action for step in steps for action in step.actions)
     ran = tuple(action for reply in replies[1:] for action in reply.actions)
     return (
         expected == [reply.outcome for reply in replies if reply.outcome]
         and ran[: len(actions)] == actions
     )
+
+
+def _without_undone(steps: Sequence[TraceStep]) -> list[TraceStep]:
+    """If an instance cannot start, the executor refuses the step that has spawned it."""
+    end = next((n for n, s in enumerate(steps) if s.kind == "start" and s.outcome), 0)
+    if not (causes := [n for n in range(end) if steps[n].kind != "start"]):
+        return list(steps)
+    cause = steps[causes[-1]]
+    return [*steps[: causes[-1]], replace(cause, outcome=Outcome.REFUSED.value, actions=())]
+
+
+def _as_far_as_it_is_real(world: World, walk: Run) -> Run:
+    """It ends at a start that fails, and otherwise not between a spawn and its start."""
+    for length, (move, _) in enumerate(walk, 1):
+        if isinstance(move.action, StartMachine) and move.step and move.step.error:
+            return walk[:length]
+    while walk and world.is_started(walk[-1][1]) and world.starting(walk[-1][1]):
+        walk = walk[:-1]
+    return walk
 
 
 def _recalled(reply: Reply) -> tuple[tuple[str, str], ...]:

@@ -230,6 +230,19 @@ def test_with_no_target_the_executor_keeps_its_promises(spec):
     assert any(state.startswith(("attempt.", "job.")) for state, _, _ in report.coverage.tried)
 
 
+def test_with_no_target_an_instance_that_cannot_start_is_the_definitions_fault():
+    data = {"n": {"range": [0, 1], "initial": 0}}
+    kid = {
+        "many": 1,
+        "initial": "x",
+        "data": data,
+        "states": {"x": {"entry": {"set": {"n": "n - 1"}}}},
+    }
+    parent = {"initial": "a", "states": {"a": {"on": {"go": {"to": "b", "spawn": "kid"}}}, "b": {}}}
+    system = {"system": "s", "machines": {"parent": parent, "kid": kid}}
+    assert failure_of(system, None).kind == "out-of-range"
+
+
 def test_with_no_target_a_run_goes_past_many():
     failure = failure_of(ROOM, None)
     assert failure.kind == "rule-broken"
