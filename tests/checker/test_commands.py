@@ -10,7 +10,7 @@ from compiling import compiled, quick, seeded, small_enough, world_of
 from definitions import Nested, Numeric, Promises, Regions, definitions
 from hypothesis import given
 from hypothesis import strategies as st
-from places import CASES, definitions_in
+from places import CASES, VERDICTS, definitions_in
 from reference_search import ReferenceSearch
 
 from stateward.checker.commands.expr import Op, walk
@@ -107,6 +107,22 @@ def test_so_they_do_in_the_worked_cases(assume):
     for path in definitions_in(CASES):
         world = world_of(path, assume)
         assert_same_moves(ReferenceSearch(world, 10**5), compiled(world))
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "world/first-written-goes-first",
+        "world/swap-changes-what-is-sent",
+        "many/oldest-goes-first",
+        "many/cannot-be-made",
+        "many/upgrade-overtakes-purchase",
+        "many/swap-spawns-an-invoice",
+    ],
+)
+def test_so_they_do_where_machines_meet(name):
+    world = world_of(VERDICTS / f"{name}.yaml")
+    assert_same_moves(ReferenceSearch(world), compiled(world))
 
 
 def order_of(size, change=lambda region, number: None, **more):
