@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ..problems import Position
 from ..tree import Node, Pairs, Reading, Scalar, filled, is_empty, named, tree_of
-from .common import Assumptions, reach
+from .common import Assumptions, T, reach
 from .declared import RESERVED
 
 
@@ -81,8 +81,8 @@ class Flat(Assumptions):
         return Reading(tree, tuple(self.notes.values()))
 
 
-def reachable(starts: Iterable[str], edges: Iterable[tuple[str, str]]) -> set[str]:
-    after: dict[str, list[str]] = {}
+def reachable(starts: Iterable[T], edges: Iterable[tuple[T, T]]) -> set[T]:
+    after: dict[T, list[T]] = {}
     for source, target in edges:
         after.setdefault(source, []).append(target)
     return set(reach(starts, lambda state: after.get(state, ())))

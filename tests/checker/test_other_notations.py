@@ -74,6 +74,7 @@ def sketch(*lines):
 
 def test_an_island_is_one_finding():
     text = sketch("a --> [*]", "y --> z", "state oven {", "[*] --> x", "x --> w", "}", "v --> y")
+    text += "\nz --> a\nw --> a"
     assert findings(text) == [
         ("error", "unreachable-state", "oven"),
         ("error", "unreachable-state", "v"),
@@ -97,6 +98,61 @@ def test_a_dead_end_that_is_called_like_an_end_is_a_warning():
         ("error", "dead-end", "on_hold"),
         ("warning", "dead-end", "failed"),
     ]
+
+
+@pytest.mark.parametrize(
+    ("arrows", "severity", "code", "reason"),
+    [
+        ("a --> [*]; old --> a", "error", "unreachable-state", "no move leads there"),
+        (
+            "a --> a; a --> done; y --> z; z --> [*]; done --> a",
+            "error",
+            "unreachable-state",
+            "there",
+        ),
+        (
+            "a --> [*]; state caption",
+            "warning",
+            "unreachable-state",
+            "a caption or another machine",
+        ),
+        ("a --> [*]; x --> y; y --> x", "warning", "unreachable-state", "or another machine"),
+        ("a --> [*]; AnyState --> a", "warning", "unreachable-state", "left from every state"),
+        (
+            "a --> b; state b {; x --> y; z --> y; }; y --> a",
+            "warning",
+            "unreachable-state",
+            "may be one",
+        ),
+        (
+            "a --> Shiped; Shipped --> b",
+            "error",
+            "unreachable-state",
+            "to be one state?",
+        ),
+        ("a --> [*] : ok; a --> held", "error", "dead-end", "not marked as an end"),
+        ("a --> [*] : ok; a --> lobby; a --> shop", "warning", "dead-end", "to another diagram"),
+        ("a --> [*] : crash; a --> ready", "warning", "dead-end", "may be the goal"),
+        ("a --> b; b --> [*]; a --> x; x --> y; y --> x", "error", "cannot-finish", "to an end"),
+        ("a --> [*] : fatal; a --> b; b --> x; x --> b", "warning", "cannot-finish", "be meant"),
+        ("a --> b; b --> [*]; [*] --> x; x --> y; y --> x", "warning", "cannot-finish", "machine"),
+        ("a --> [*] : no; a --> x; x --> y; y --> x", "warning", "cannot-finish", "to run on"),
+    ],
+)
+def test_a_missing_arrow_is_an_error_only_on_evidence(arrows, severity, code, reason):
+    (report,) = reports(sketch(*arrows.split("; ")), "m.mmd")
+    found = [finding for finding in report.findings if finding.code != "assumed"]
+    assert {(f.severity, f.code) for f in found} == {(severity, code)}
+    assert found[0].message.endswith(reason)
+
+
+def test_without_a_start_only_a_table_that_stands_alone_has_an_error():
+    rows = ["from,event,to", "a,go,b", "imported,go,b"]
+    page = [row.replace(",", " | ") for row in (rows[0], "-,-,-", *rows[1:])]
+    assert findings("\n".join(rows), "m.csv") == [("error", "unreachable-state", "imported")]
+    assert findings("\n".join(page), "m.md") == [("warning", "unreachable-state", "imported")]
+    drawn = "stateDiagram-v2\na --> b\nimported --> b"
+    assert findings(drawn) == [("warning", "unreachable-state", "imported")]
 
 
 def test_xstate_may_leave_an_inner_final_state_but_no_other():

@@ -138,3 +138,22 @@ def test_a_row_marked_as_not_allowed_is_no_move():
 
 def test_a_header_alone_in_a_page_is_passed_over():
     assert not table.is_in_markdown("| From state | To state | Trigger |\n|-|-|-|\n")
+
+
+@pytest.mark.parametrize(
+    ("header", "second", "is_one"),
+    [
+        ("Current state | Target", "40 warnings | none left", False),
+        ("Current state | Target", "`fast` | faster", True),
+        ("From state | To state", "40 warnings | none left", True),
+    ],
+)
+def test_a_report_of_before_and_after_is_no_machine(header, second, is_one):
+    assert is_definition(f"{header}\n--|--\nslow | fast\n{second}\n", "a.md") is is_one
+
+
+def test_a_second_name_may_borrow_the_start_of_the_first():
+    text = "from,event,to\nNEW,card,PAID_CARD\nNEW,cash,PAID_CASH\nPAID_CARD / CASH,ship,SENT\n"
+    states = data_of(text, "table")["states"]
+    assert list(states) == ["NEW", "PAID_CARD", "PAID_CASH", "SENT"]
+    assert list(states["PAID_CASH"]["on"]) == ["ship"]

@@ -105,6 +105,7 @@ class Diagram(Assumptions):
         self.open = [self.root]
         self.errors = Errors()
         self.prose: list[str] = []  # what the author's own notes say
+        self.unstarted: set[DrawnBox] = set()  # those whose start is a guess
 
     def box(self, name: str, position: Position, claim: int = 0) -> DrawnBox:
         """The state `name`, which moves into the open block if `claim` is the firmest so far."""

@@ -6,35 +6,11 @@ They stay in the machine, with an `allow` entry and a note, so that the report s
 import re
 from collections.abc import Iterator
 
-from ...dialect import Excuse
 from ...tree import Node, tree_of
 from ..common import reach
 from .drawing import Diagram, DrawnBox
 
-_AN_END = re.compile(
-    r"(?i)fail|error|cancel|abort|reject|expired|closed|delet|remov|termina|done|complet|finish"
-    r"|succe|archiv|destroy|stopped|denied|revoked|timed?.?out|\bend(?:ed)?\b|\bdead\b|\bexit"
-)
 CATALOGUE = 10  # fewer states without an arrow are more likely forgotten than listed
-
-
-def excuses_of(diagram: Diagram) -> Iterator[Excuse]:
-    """Call it after `settle`. Few authors draw every arrow to `[*]`."""
-    boxes = [box for box in diagram.root.walk() if box.parent]
-    named_so = frozenset(box.name for box in boxes if _AN_END.search(f"{box.name} {box.title}"))
-    yield Excuse("dead-end", "warning", "its name says that it is one", named_so)
-    groups = (box for box in boxes if not any(inner.ending for inner in box.walk()))
-    inside = frozenset(inner.name for box in groups for inner in box.states)
-    yield Excuse("dead-end", "warning", "no end is drawn in the state around it", inside)
-    start = diagram.root.marks.get("start")
-    firsts = [arrow.target for arrow in start.arrows] if start else []
-    around = (box for first in firsts for box in (*first.lineage()[:-1], *first.walk()))
-    if firsts and not any(
-        box.arrows or (box.ending and "end" not in diagram.notes) for box in around
-    ):
-        yield Excuse("unreachable-state", "warning", "but no arrow leaves its first state yet")
-    if "end" in diagram.notes:
-        yield Excuse("cannot-finish", "note", "but its ends are a guess")
 
 
 def implicit_allowances(diagram: Diagram) -> Iterator[Node]:

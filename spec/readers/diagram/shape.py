@@ -65,6 +65,7 @@ def _guess_start(diagram: Diagram, box: DrawnBox, entered: bool) -> list[DrawnBo
     firsts = [max(likely[:MAX_CANDIDATES], key=lambda s: len(reach([s], onward.__getitem__)))]
     if entered and box.parent and not led_to:
         firsts = [state for state in states if state.kind == "state"] or firsts
+    diagram.unstarted.add(box)
     for first in firsts:
         diagram.arrow(box.mark("start", box.position), first, [], first.position)
     if not box.parent:

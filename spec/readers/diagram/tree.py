@@ -7,8 +7,9 @@ from ...problems import LoadError, Problem
 from ...tree import Node, Pairs, Reading, filled, named, tree_of
 from ..common import in_order
 from .drawing import Diagram, DrawnBox
+from .excuses import excuses_of
 from .forks import together
-from .implicit_allowances import excuses_of, implicit_allowances
+from .implicit_allowances import implicit_allowances
 from .labels import detail, label
 from .moves import DrawnMove, DrawnMoves
 from .shape import settle

@@ -24,6 +24,8 @@ _ROLES = {
     for rank, word in enumerate(words.split(", "))
 }
 _STATE = {"state", "states", "status", "statuses", "stage", "phase"}
+_OF_A_MOVE = {"from", "to", "next", "transitions"}
+_LIST = re.compile(r"[,;/|]| or |<br ?/?>")
 _TIME = {"time", "timestamp", "ts", "date", "datetime", "at"}
 _INSTANCE = {"id", "uuid", "instance", "entity", "case"}
 _REMARK = re.compile(r"\([^()]*\)")
@@ -68,7 +70,22 @@ def is_of_moves(header: CsvRow, rows: list[CsvRow]) -> bool:
         )
         or (ends == {"from", "to"} and {"who", "actor", "role"} & {*words.get("who", ())})
     )
+    if "event" not in words and ends.isdisjoint(_OF_A_MOVE) and not _leads_on(header, rows):
+        return False  # such as a report's "Current state" and "Target state"
     return bool(says_so) and not _dated(header, rows) and not is_log(header, rows)
+
+
+def _leads_on(header: CsvRow, rows: list[CsvRow]) -> bool:
+    """Whether some row starts where another one ends."""
+    roles = columns(header.cells)
+    cells = (["".join(row.cells[roles[role] :][:1]) for role in ("from", "to")] for row in rows)
+    moves = [(a, b) for a, b in ([_plain(cell) for cell in pair] for pair in cells) if a != b]
+    targets = {part for _, cell in moves for part in (cell, *map(_plain, _LIST.split(cell)))}
+    return not rows or any(source in targets for source, _ in moves if source)
+
+
+def _plain(cell: str) -> str:
+    return _REMARK.sub("", cell).strip("`* ").casefold()
 
 
 def is_log(header: CsvRow, rows: list[CsvRow]) -> bool:

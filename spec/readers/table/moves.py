@@ -4,11 +4,13 @@ import re
 from collections.abc import Iterable
 from itertools import islice, product
 
+from ...dialect import NotationRules
 from ...problems import LoadError, Position, Problem
 from ...tree import Reading, named
 from ..common import MAX_MOVES, Errors
 from ..flat import Flat, FlatMove
 from ..rows import CsvRow
+from ..sketches import Sketch, SketchedState, excuses_of
 from .columns import columns
 
 START, END = "(start)", "(end)"
@@ -41,7 +43,10 @@ _NEGATED = re.compile(r"(?:not |!)(\w+)", re.IGNORECASE)
 Cells = dict[str, str]
 
 
-def machine(name: str, file: str, header: CsvRow, rows: Iterable[CsvRow]) -> Reading:
+def machine(
+    name: str, file: str, header: CsvRow, rows: Iterable[CsvRow], is_prose: bool
+) -> Reading:
+    """`is_prose`: the table stands in a page, for people to read."""
     table = _TableReader(Flat(name, Position(file, header.line, 1)))
     roles, kept = columns(header.cells), []
     for row in islice(rows, MAX_MOVES + 1):
@@ -60,7 +65,10 @@ def machine(name: str, file: str, header: CsvRow, rows: Iterable[CsvRow]) -> Rea
         else:
             kept.append((at, cells))
         table.spend(1, at)
-    return table.reading(kept)
+    reading = table.reading(kept)
+    if not is_prose:
+        return reading
+    return reading._replace(dialect=NotationRules(excuses=tuple(excuses_of(table.sketch()))))
 
 
 class _TableReader:
@@ -120,6 +128,17 @@ class _TableReader:
             return flat.reading(flat.guess_start("to choose, add a row from `[*]` to the state"))
         return flat.reading(START if len(self.starts) > 1 else next(iter(self.starts)))
 
+    def sketch(self) -> Sketch:
+        """Call it after `reading`."""
+        flat = self.flat
+        finals = (name for name, marks in flat.marks.items() if marks.get("final"))
+        return Sketch(
+            states={name: SketchedState(name, name) for name in flat.states},
+            arrows=[(move.source, move.target) for move in flat.moves if move.target],
+            starts=[*self.starts],
+            ends={name: name for name in finals},
+        )
+
     def states(self, cell: str, at: Position) -> list[str]:
         names: list[str] = []
         for part in (_ARROW.sub("", part) for part in _split(cell, _STATES)):
@@ -128,7 +147,16 @@ class _TableReader:
             names += filter(None, halves if apart else [part])
         if not names:
             self.errors.add(Problem("syntax", f"`{cell}` names no state", at, "write its name"))
+        names[1:] = [self.written_out(name, names[0], at) for name in names[1:]]
         return list(dict.fromkeys(self.state(name, at) for name in names))
+
+    def written_out(self, name: str, first: str, at: Position) -> str:
+        """In `PAID_CARD / CASH`, the second name may borrow the start of the first."""
+        longer = f"{first.rpartition('_')[0]}_{name}"
+        if name.casefold() in self.whole or longer.casefold() not in self.whole:
+            return name
+        self.flat.note("short", at, f"`{name}` is read as `{longer}`", "write it out")
+        return longer
 
     def state(self, text: str, at: Position) -> str:
         mark = _MARK.fullmatch(text)

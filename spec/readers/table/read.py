@@ -36,7 +36,7 @@ def read(text: str, file: str) -> list[Reading]:
     if tables := list(_pipe_tables(text)):
         return _machines([table for table in tables if _is_meant(table[1])] or tables, file)
     if sheet := find_sheet(io.StringIO(text), file, is_header):
-        return _machines([("", sheet)], file)
+        return _machines([("", sheet)], file, is_prose=False)
     message = f"no row in the first {HEADER_WITHIN} lines names a `from` and a `to` column"
     fix = "start the table with a header such as `from,event,to,who`"
     raise LoadError(Problem("syntax", message, Position(file, 1, 1), fix))
@@ -56,7 +56,7 @@ def _is_meant(sheet: Sheet) -> bool:
     return bool(rows) and is_of_moves(sheet.header, rows)
 
 
-def _machines(tables: list[tuple[str, Sheet]], file: str) -> list[Reading]:
+def _machines(tables: list[tuple[str, Sheet]], file: str, is_prose: bool = True) -> list[Reading]:
     readings, names = [], set()
     for heading, sheet in tables:
         name = undotted_name(file)
@@ -66,18 +66,18 @@ def _machines(tables: list[tuple[str, Sheet]], file: str) -> list[Reading]:
                 name += f"_{sheet.header.line}"
         names.add(name)
         at = Position(file, sheet.header.line, 1)
-        readings += apart(name, at, partial(_table, name, sheet, at))
+        readings += apart(name, at, partial(_table, name, sheet, at, is_prose))
     return readings
 
 
-def _table(name: str, sheet: Sheet, at: Position) -> Iterator[Reading]:
+def _table(name: str, sheet: Sheet, at: Position, is_prose: bool) -> Iterator[Reading]:
     header, below = sheet.header, iter(sheet.rows)
     rows = list(islice(below, _SAMPLE))
     if is_log(header, rows):
         message = "this is a log of what happened, not a table of the moves that are allowed"
         fix = "list each allowed move once, without the columns for id and time"
         raise LoadError(Problem("unsupported", message, at, fix))
-    yield machine(name, at.file, header, chain(rows, below))
+    yield machine(name, at.file, header, chain(rows, below), is_prose)
 
 
 def _pipe_tables(text: str) -> Iterator[tuple[str, Sheet]]:
