@@ -31,6 +31,7 @@ class NotationRules(NamedTuple):
     ends_are_owed: bool = True  # a run that can reach none of them `cannot-finish`
     guards_are_code: bool = False  # so two of them may exclude each other, unknown to us
     excuses: tuple[Excuse, ...] = ()
+    answers: frozenset[str] = frozenset()  # made-up variables: an event that comes once has come
 
     def excuse(self, code: str, subject: str) -> Excuse | None:
         return next((excuse for excuse in self.excuses if excuse.covers(code, subject)), None)

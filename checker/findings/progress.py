@@ -82,6 +82,7 @@ def _stuck(context: FindingContext, process: Process, stuck: Any) -> Iterator[Fi
         message = f"`{name}` can get stuck in {here.key}: from there no run brings it to an end"
         finding = pending.finding(here.position, message, _way_out(pending))
         guards = [guard for last in finding.trace[-1:] for guard in last.guards]
+        guards = guards or _guards_on_entry(process, here)
         acts = any(last.actions for last in finding.trace[-1:])
         excuse = of_guards(process.machine, finding.code, guards, acts)
         if excuse is None:
@@ -93,6 +94,14 @@ def _stuck(context: FindingContext, process: Process, stuck: Any) -> Iterator[Fi
             break
         stuck = stuck - there
     yield from doubtful[:1]
+
+
+def _guards_on_entry(process: Process, state: State) -> list[str]:
+    """Those that decide as soon as `state` is entered, even at the start, which no trace shows."""
+    at_once = (HandlerKind.DONE, HandlerKind.ALWAYS)
+    conditions = (t.when for t in process.table.ways_out[state.index] if t.kind in at_once)
+    terms = (term for when in conditions if when for term in when.term.walk())
+    return list(dict.fromkeys(term.text for term in terms if term.kind == "guard"))
 
 
 def _last_state(process: Process, pending: PendingFinding) -> State:

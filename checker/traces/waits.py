@@ -72,6 +72,10 @@ class _Rest:
             and any(process.machine.matches(t.event, event) for event in channel.named)
             and process.chart.fits(t, t.event, channel.actor)
         ]
+        answers = process.machine.dialect.answers if process.machine.dialect else ()
+        if t.when and any(term.text in answers for term in t.when.term.walk()):
+            yield f"`{t.event}`, but its actor has answered already", []
+            return
         is_offered = not channels or any(c.outside and c.dependable for c in channels)
         if t.when and is_offered:
             holders = [p for p in self._active if p != place and self._decides(p, t.when.term)]

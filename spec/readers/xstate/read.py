@@ -71,7 +71,8 @@ def machine(
         doubts.append(_ENDLESS)
     inner = (s for s in outline.states[1:] if s.type == "final" and s.parent is not outline.root)
     left = Excuse("exit-from-final", "note", _PARTIAL_END, frozenset(map(outline.key, inner)))
-    dialect = PROGRAM._replace(excuses=(_RESTING, left, *doubts, *chart.results.excuses))
+    excuses = (_RESTING, left, *doubts, *chart.results.excuses)
+    dialect = PROGRAM._replace(excuses=excuses, answers=frozenset(chart.results.variables))
     return Reading(tree, in_order(outline.notes.values()), dialect=dialect)
 
 

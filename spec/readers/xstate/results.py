@@ -24,6 +24,7 @@ class InvokeResults:
         self.on_exit: dict[XStateNode, list[Node]] = {}
         self.rules: dict[str, Node] = {}
         self.excuses: list[Excuse] = []
+        self.variables: set[str] = set()
 
     def of(
         self, state: XStateNode, invokes: list[dict[str, Node]]
@@ -58,8 +59,9 @@ class InvokeResults:
             self._outline.note("answers", handlers[0][0], message, "XState has it answer once")
             return handlers
         body = tree_of({"type": "bool", "initial": False}, at)
-        wish = f"{state.name.text}_settled"
+        wish = f"{state.name.text}_has_answered"
         settled = self._logic.declare("data", f"{state.path} {index}", wish, body)
+        self.variables.add(settled)
         self.on_exit.setdefault(state, []).append(tree_of({"set": {settled: False}}, at))
         if any(_stays(move) for _, moves in handlers for move in moves):
             reason = "its actor answers only once, and an answer with no `target` leaves it there"
