@@ -225,3 +225,57 @@ def test_the_reason_is_the_real_one():
     text = f"createMachine({{ {head}, states: {{ sound: {{ {sound} }}, dial: {{ {dial} }} }} }})"
     first, *_ = stateward.check(*load_text(text, "m.ts")).findings
     assert first.message == "no run enters `muted`: no move leads there"
+
+
+@pytest.mark.parametrize(
+    ("before", "a"),
+    [
+        ("", "small ? { on: { GO: 'b' } } : { always: 'c' }"),
+        ("", "{ on: small ? { GO: 'b' } : { GO: 'c' } }"),
+        ("", "{ on: { GO: 'b', ...(small ? { GO: 'c' } : {}) } }"),
+        ("", "{ on: { GO: 'b', ...(small && { STOP: 'c' }) } }"),
+        ("", "{ on: { GO: 'b', [given.event]: 'c' } }"),
+        ("const b = () => {}", "{ on: { GO: b.name, STOP: 'c' } }"),
+        ("function to(x) { if (x) { return 'b' } return 'c' }", "{ on: { GO: to(small) } }"),
+        (
+            "function to(x) { if (x === 1) return 'b'; else if (x === 2) return 'c'; return 'a' }",
+            "{ on: { GO: to(1), STOP: to(2) } }",
+        ),
+        (
+            "const job = (o) => ({ invoke: { src: 's', onDone: o.to, onError: o.more?.failed } })",
+            "{ ...job({ to: 'b' }), on: { STOP: 'c' } }",
+        ),
+    ],
+)
+def test_a_state_that_the_program_puts_together(before, a):
+    spec = machine(f"a: {a}, b: {END}, c: {END}", before=before)
+    assert (moves(spec), findings(spec)) == ([("a", "b"), ("a", "c")], [])
+
+
+@pytest.mark.parametrize(
+    ("before", "a"),
+    [
+        ("", "small ? { type: 'final' } : {}"),
+        ("", "small ? { invoke: { src: 's', onDone: 'b' } } : {}"),
+        ("function to(x) { if (x) { note(x) } return { on: { GO: 'b' } } }", "to(small)"),
+    ],
+)
+def test_a_choice_of_more_than_moves_is_refused(before, a):
+    with pytest.raises(stateward.LoadError, match="known only when the program runs"):
+        machine(f"a: {a}, b: {END}", before=before)
+
+
+def test_a_hang_from_the_start_that_rests_on_two_guards_is_a_warning():
+    done = "onDone: [{ guard: 'cash', target: 'b' }, { guard: 'card', target: 'b' }]"
+    spec = machine(f"a: {{ initial: 'x', states: {{ x: {END} }}, {done} }}, b: {END}")
+    assert findings(spec) == [("warning", "cannot-finish", "m")]
+
+
+def test_a_hang_is_explained_without_a_made_up_variable():
+    spec = machine(
+        f"a: {{ invoke: {{ id: 'j', src: 's', onDone: 'b', onError: {{}} }} }}, b: {END}"
+    )
+    (hang,) = (f for f in stateward.check(spec).findings if f.code == "cannot-finish")
+    assert (
+        hang.causes[-1] == "a waits for `xstate.done.actor.j`, but its actor has answered already"
+    )

@@ -1,6 +1,7 @@
-"""Functions that are simple enough to see through: some constants, and one result."""
+"""Functions that are simple enough to see through: constants, `if`s and results."""
 
 from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 from ...tree import Node, Pairs, Scalar
 from ..code import Code
@@ -8,17 +9,50 @@ from ..syntax import Syntax, parts, source
 from .source import unwrap
 
 _DECLARATIONS = ("lexical_declaration", "type_alias_declaration", "interface_declaration")
+_MOST_BRANCHES = 6  # of `if`s, one inside or after another
+
+
+class Branch(NamedTuple):
+    whole: Syntax
+    condition: Syntax
+    first: "Outcome"
+    second: "Outcome"
+
+
+Outcome = Syntax | Branch
 
 
 def result_of(function: Syntax) -> Syntax | None:
+    """If it has just one."""
+    outcome = outcome_of(function)
+    return None if isinstance(outcome, Branch) else outcome
+
+
+def outcome_of(function: Syntax) -> Outcome | None:
     body = function.child_by_field_name("body")
     if body is None or any(child.type in ("async", "*") for child in function.children):
         return None
-    if body.type != "statement_block":
-        return unwrap(body)
-    *before, last = parts(body) or [body]
-    is_simple = last.type == "return_statement" and all(s.type in _DECLARATIONS for s in before)
-    return unwrap(parts(last)[0]) if is_simple and parts(last) else None
+    return _returned(parts(body), 0) if body.type == "statement_block" else unwrap(body)
+
+
+def _returned(statements: list[Syntax], depth: int) -> Outcome | None:
+    for index, statement in enumerate(statements):
+        rest = statements[index + 1 :]
+        if statement.type == "return_statement":
+            return unwrap(parts(statement)[0]) if parts(statement) else None
+        if statement.type == "if_statement" and depth < _MOST_BRANCHES:
+            condition, then, *otherwise = parts(statement)
+            first = _returned([*_inside(then), *rest], depth + 1)
+            others = [inner for clause in otherwise for inner in _inside(parts(clause)[0])]
+            second = first and _returned([*others, *rest], depth + 1)
+            return Branch(statement, unwrap(condition), first, second) if first and second else None
+        if statement.type not in _DECLARATIONS:
+            break
+    return None
+
+
+def _inside(statement: Syntax) -> list[Syntax]:
+    return parts(statement) if statement.type == "statement_block" else [statement]
 
 
 def parameters(function: Syntax) -> list[Syntax]:

@@ -4,8 +4,6 @@ Whatever is not known becomes `Code`. So does a whole object or array with a par
 any entry, such as a spread of a parameter: half of a table must not pass for all of it.
 """
 
-import math
-import operator
 import re
 from dataclasses import dataclass, replace
 from itertools import chain, repeat
@@ -13,20 +11,14 @@ from itertools import chain, repeat
 from ...problems import LoadError, Position, Problem
 from ...tree import MAX_DEPTH, MAX_NODES, WORDS, Items, Node, Pairs, Scalar, named, plain
 from ..code import Code, Either
-from ..common import MAX_DIGITS, VALUE_LENGTH, duplicate, too_deep, too_many
+from ..common import VALUE_LENGTH, duplicate, too_deep, too_many
 from ..project import Project
 from ..syntax import Syntax, parts, source
-from .helpers import bound, parameters, result_of, truth
+from .choices import merged, nothing
+from .helpers import Branch, Outcome, bound, outcome_of, parameters, truth
 from .imports import WHOLE, exports, imported_file
+from .scalars import ARITHMETIC, computed, number, unescaped
 from .source import FUNCTIONS, Binding, ScriptSource, placer, root_of, unwrap
-
-_ARITHMETIC = {
-    "+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv,
-    "%": math.fmod, "**": math.pow,
-}  # fmt: skip
-_ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "b": "\b", "f": "\f", "v": "\v", "0": "\0", "\n": ""}
-_ESCAPE = re.compile(r"(?s)\\(?:u\{(10[\da-fA-F]{4}|[\da-fA-F]{1,5})\}|u([\da-fA-F]{4})"
-                     r"|x([\da-fA-F]{2})|(.))")  # fmt: skip
 
 
 @dataclass(slots=True)
@@ -108,7 +100,7 @@ class Literals:
             case "true" | "false" | "null" | "undefined":
                 return Scalar(WORDS.get(node.type), node.type, at)
             case "number":
-                return _number(source(node), at)
+                return number(source(node), at)
             case "string" | "template_string":
                 return self._string(node, at, depth)
             case "identifier" | "shorthand_property_identifier":
@@ -125,12 +117,7 @@ class Literals:
             case "unary_expression" | "binary_expression":
                 return self._logical(node, at, depth) or self._arithmetic(node, at, depth)
             case "ternary_expression":
-                condition, first, second = (self._value(part, depth) for part in parts(node))
-                if (holds := truth(condition)) is not None:
-                    return first if holds else second
-                return Either(
-                    text := self._source(node), text, at, None, [condition, first, second]
-                )
+                return self._outcome(Branch(node, *parts(node)), depth)
             case "call_expression":
                 callee = self.script.callee(node)
                 arguments = self._list(node.child_by_field_name("arguments"), depth) or []
@@ -148,6 +135,16 @@ class Literals:
                 return Function(text := self._source(node), text, at, syntax=node, literals=self)
         return None
 
+    def _outcome(self, outcome: Outcome, depth: int) -> Node:
+        if not isinstance(outcome, Branch):
+            return self._value(outcome, depth)
+        condition = self._value(outcome.condition, depth)
+        if (holds := truth(condition)) is not None:
+            return self._outcome(outcome.first if holds else outcome.second, depth)
+        ways = [self._outcome(way, depth) for way in (outcome.first, outcome.second)]
+        text, at = self._source(outcome.whole), self.script.at(outcome.whole)
+        return Either(text, text, at, None, [condition, *ways])
+
     def _inlined(self, node: Syntax, call: Code, depth: int) -> Node | None:
         """What a simple helper gives, if that is more than code."""
         name = node.child_by_field_name("function")
@@ -162,7 +159,7 @@ class Literals:
         return result if result and _is_telling(result) else None
 
     def result(self, function: Syntax, call: Code, depth: int) -> Node | None:
-        if (result := result_of(function)) is None or any(function == f for f, _ in self._calls):
+        if (result := outcome_of(function)) is None or any(function == f for f, _ in self._calls):
             return None
         known: dict[Binding, Node | None] = {}
         outer = self._arguments
@@ -176,7 +173,7 @@ class Literals:
                         known[binding] = value
                         shown = value.text if isinstance(value, Scalar) else value.position
                         self._arguments[source(name)] = str(shown)
-            return self._value(result, depth)
+            return self._outcome(result, depth)
         finally:
             self._calls.pop()
             self._arguments = outer
@@ -187,6 +184,9 @@ class Literals:
             return None
         first, *rest = (self._value(part, depth) for part in parts(node))
         if (holds := truth(first)) is None:
+            if sign == "&&" and isinstance(rest[0], Pairs):  # as in `...(c && {A: "b"})`
+                text = self._source(node)
+                return Either(text, text, at, None, [first, rest[0], nothing(first)])
             return None
         if sign in ("&&", "||", "??"):
             is_null = type(first) is Scalar and first.value is None
@@ -234,7 +234,7 @@ class Literals:
         pieces = []
         for part in parts(node):
             if part.type != "template_substitution":
-                pieces.append(_ESCAPE.sub(_unescape, source(part)))
+                pieces.append(unescaped(source(part)))
             elif type(inner := self._value(parts(part)[0], depth)) is Scalar:
                 self._spend(len(inner.text) // 10, at)
                 pieces.append(inner.text)
@@ -266,7 +266,7 @@ class Literals:
         return known.get(binding)
 
     def _imported(self, written: str, name: str, at: Position) -> Scalar:
-        if not self.notes:
+        if not any(note.message.startswith("names from") for note in self.notes):
             message = f"names from packages are read as they are spelled: `{written}` is `{name}`"
             fix = "to have their values read, import them by a path inside the project"
             self.notes.append(Problem("assumed", message, at, fix, "note"))
@@ -292,6 +292,12 @@ class Literals:
             if id(whole.pairs) not in self._members:
                 self._members[id(whole.pairs)] = whole, {k.text: v for k, v in whole.pairs}
             found = self._members[id(whole.pairs)][1].get(key.text)
+            if found is None and self._calls:  # an option that the helper was not given
+                found = Scalar(None, "undefined", at)
+        elif isinstance(whole, Function) and whole.name and key.text == "name":
+            found = named(whole.name, at)
+        elif type(whole) is Scalar and whole.value is None and "?." in source(node):
+            found = whole
         elif isinstance(whole, Items) and type(key.value) is int:
             found = whole.items[key.value] if 0 <= key.value < len(whole.items) else None
         return found and _used(found, key.text, at)
@@ -309,21 +315,30 @@ class Literals:
         written: dict[str, Scalar] = {}
         for part in parts(node):
             if part.type == "spread_element":
-                more = self._value(parts(part)[0], depth)
-                if truth(more) is False:
+                if truth(spread := self._value(parts(part)[0], depth)) is False:
                     continue
-                if not isinstance(more, Pairs):
+                if (more := merged(spread, Pairs(list(entries.values()), at))) is None:
                     return None
                 self._spend(len(more.pairs), at)
                 entries.update((key.text, (key, value)) for key, value in more.pairs)
                 continue
             name = part.child_by_field_name("key") or part.child_by_field_name("name") or part
-            if (key := self._key(name, depth)) is None:
+            if (key := self._key(name, depth) or self._event(name, node)) is None:
                 return None
             if written.setdefault(key.text, key) is not key and part.type == "pair":
                 raise LoadError(duplicate(written[key.text], key))
             entries[key.text] = key, self._value(part.child_by_field_name("value") or part, depth)
         return Pairs(list(entries.values()), at)
+
+    def _event(self, key: Syntax, table: Syntax) -> Scalar | None:
+        """In `on: {[name]: ...}` the moves are known, whatever the event is called."""
+        holder = table.parent and table.parent.child_by_field_name("key")
+        if source(holder) != "on" or not re.fullmatch(r"\[[\w.]+\]", source(key)):
+            return None
+        name, at = source(key)[1:-1], self.script.at(key)
+        message = f"the event that `{name}` holds is not known, so it is called `{name}`"
+        self.notes.append(Problem("assumed", message, at, "write its name to see that", "note"))
+        return named(name, at)
 
     def _enum(self, node: Syntax, at: Position, depth: int) -> Node | None:
         pairs: list[tuple[Scalar, Node]] = []
@@ -352,17 +367,14 @@ class Literals:
 
     def _arithmetic(self, node: Syntax, at: Position, depth: int) -> Node | None:
         sign = source(node.child_by_field_name("operator"))
-        if sign not in _ARITHMETIC:
+        if sign not in ARITHMETIC:
             return None
         operands = [Scalar(0, "0", at), *(self._value(part, depth) for part in parts(node))]
         a, b = operands[-2:]
         if type(a) is not Scalar or type(b) is not Scalar:
             return None
         if isinstance(a.value, int | float) and isinstance(b.value, int | float):
-            try:
-                return _number(repr(_ARITHMETIC[sign](float(a.value), float(b.value))), at)
-            except (ArithmeticError, ValueError):
-                return None
+            return computed(sign, a.value, b.value, at)
         if sign != "+" or node.type == "unary_expression":
             return None
         self._spend((len(a.text) + len(b.text)) // 10, at)
@@ -382,19 +394,3 @@ def _used(value: Node, name: str, at: Position) -> Node:
     if isinstance(value, Pairs):
         return Constant(value.pairs, value.position, name)
     return replace(value, position=at) if isinstance(value, Scalar) else value
-
-
-def _number(text: str, at: Position) -> Scalar | None:
-    text = text.replace("_", "").lower().removesuffix("n")[:MAX_DIGITS]
-    try:
-        number = float(int(text, 0) if text.startswith(("0x", "0o", "0b")) else text)
-    except ValueError:
-        return None
-    value = int(number) if number.is_integer() else number
-    return Scalar(value, str(value), at) if math.isfinite(number) else None
-
-
-def _unescape(escape: re.Match[str]) -> str:
-    if digits := escape[1] or escape[2] or escape[3]:
-        return chr(int(digits, 16))
-    return _ESCAPES.get(escape[4], escape[4])

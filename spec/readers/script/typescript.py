@@ -14,6 +14,7 @@ from ..project import Project
 from ..syntax import Syntax, parts, source
 from . import workflow, workflow_pipeline
 from .charts import MAKERS, ChartSource
+from .choices import with_choices_inside
 from .literals import Literals, is_text
 from .source import ScriptSource, placer, root_of, unwrap
 from .spawning import with_spawned
@@ -69,7 +70,7 @@ def read(text: str, file: str, project: Project) -> list[Reading]:
             if reading.errors[:1] == [_unknowable(found, at)] and not _is_meant(literals, found):
                 skipped += reading.errors
             else:
-                readings.append(reading)
+                readings.append(_at_the_machine(reading, hint, at) if reading.errors else reading)
     except LoadError as error:
         readings.append(Reading.refused(stem, error.problems[0].position, *error.problems))
     if not readings:
@@ -88,6 +89,18 @@ def read(text: str, file: str, project: Project) -> list[Reading]:
     all_notes = (*readings[first].notes, *literals.notes, *notes)
     readings[first] = readings[first]._replace(notes=all_notes)
     return readings
+
+
+def _at_the_machine(reading: Reading, name: str, at: Position) -> Reading:
+    """Many machines may share a part that cannot be read, and each of them must be listed."""
+
+    def moved(problem: Problem) -> Problem:
+        if problem.code != "unsupported" or problem.position.file == at.file:
+            return problem
+        message = f"in a part of `{name}` that {problem.position.file} holds, {problem.message}"
+        return problem._replace(message=message, position=at)
+
+    return reading._replace(notes=tuple(map(moved, reading.notes)))
 
 
 def _literals(text: str, file: str, project: Project) -> Literals:
@@ -167,7 +180,7 @@ def _config(literals: Literals, found: _Found) -> Node:
     script = literals.script
     script.check(found.whole)
     if found.syntax.type != "object":
-        return literals.value(_arguments(found.syntax)[0])
+        return with_choices_inside(literals.value(_arguments(found.syntax)[0]))
     if (binding := found.name and script.binding(found.name)) and binding.changed:
         message = f"`{source(found.name)}` is changed here, after it is written"
         fix = "move the change into the object"
