@@ -37,6 +37,10 @@ FORMS = {
         **LOCALS,
     },
     "template": {"main.tf": resource('templatefile("${path.module}/w.tpl", {})'), "w.tpl": WASH},
+    "replace": {
+        "main.tf": resource('replace(templatefile("w.tpl", {}), "/\\"(Seconds)\\"/", "$1")'),
+        "w.tpl": WASH,
+    },
     "odd suffix": {"main.tf": resource('file("w.txt")'), "w.txt": WASH},
     "data": {
         "main.tf": resource("data.template_file.w.rendered")
@@ -70,6 +74,7 @@ def test_each_form_is_found_once_and_points_at_its_line(tmp_path, form):
     ("definition", "cause"),
     [
         ("var.flow", "known only when Terraform runs: `var.flow`"),
+        (f'replace(<<E\n{WASH}E\n, "Spare", var.name)', "known only when Terraform runs"),
         ('file("gone.json")', "no file `gone.json`"),
         ('jsonencode({StartAt = "A", States = {for s in var.x : s => 1}})', "placeholder"),
         ('<<E\n{"StartAt": "A", "States": {%{ if a }"A": 1%{ endif }}}\nE', "template decides"),
@@ -108,3 +113,16 @@ def test_a_synthesised_stack_is_read_once(tmp_path):
     files = {"Shop.template.json": json.dumps(stack), "tree.json": json.dumps(tree)}
     ((_, (spec,)),), _ = write(tmp_path, files)
     assert spec.name == "Wash0A"
+
+
+def test_a_for_over_what_the_module_lists_is_written_out(tmp_path):
+    branch = '{ StartAt = name, States = { (name) = { Type = "Pass", End = true } } }'
+    flow = f"""jsonencode({{ StartAt = "All", States = merge(
+      {{ All = {{ Type = "Parallel", Next = "Dry"
+        Branches = [for name in concat(local.first, ["Spin"]) : {branch}] }} }},
+      {{ for name, step in local.rest : name => {{ Type = step.kind }} }}) }})"""
+    known = 'locals {\n first = ["Soak"]\n rest = { Dry = { kind = "Succeed" } }\n}\n'
+    ((_, (spec,)),), unread = write(tmp_path, {"main.tf": known + resource(flow)})
+    names = {state.name for state in spec.machines["wash"].states}
+    assert names >= {"All", "Soak", "Spin", "Dry"}
+    assert (unread, stateward.check(spec).ok) == ([], True)

@@ -6,13 +6,26 @@ What they do not tell becomes `Code`, and in a text it stays as the placeholder 
 import os
 import re
 from collections.abc import Iterator
+from itertools import chain
 from typing import NamedTuple
 
 import tree_sitter_hcl
 from tree_sitter import Language, Parser
 
 from ...problems import LoadError, Position, Problem
-from ...tree import MAX_DEPTH, MAX_NODES, WORDS, Items, Node, Pairs, Scalar, named
+from ...tree import (
+    MAX_DEPTH,
+    MAX_NODES,
+    WORDS,
+    Items,
+    Node,
+    Pairs,
+    Scalar,
+    entries,
+    items,
+    listed,
+    named,
+)
 from .. import yaml
 from ..asl import read as asl
 from ..code import Code
@@ -23,6 +36,11 @@ from ..syntax import Syntax, check_syntax, parts, source
 _MARKS = re.compile(r"_(?:start|end)$")
 _AS_THEY_ARE = ("jsonencode", "tostring", "tolist", "tomap", "trimspace", "chomp", "nonsensitive")
 _DECODERS = ("jsondecode", "yamldecode")
+_DECIDING = (
+    "StartAt", "States", "Type", "Next", "Default", "End", "Choices", "Catch", "ErrorEquals",
+    "Branches",
+)  # fmt: skip
+_PAYLOADS = ("Parameters", "Arguments")
 
 
 class Written(NamedTuple):
@@ -53,6 +71,7 @@ class TerraformModule:
         self._project, self._folder = project, os.path.dirname(file)  # noqa: PTH120
         self.visited: set[Position] = set()
         self._work = 0
+        self._loops: list[dict[str, Node]] = []  # the variables of each `for` under way
         others = (p for p in project.beside(file, ".tf") if p != os.path.normpath(file))
         texts = {file: text} | {path: project.text(path) or "" for path in others}
         parser = Parser(Language(tree_sitter_hcl.language()))
@@ -82,7 +101,9 @@ class TerraformModule:
         match kind:
             case "expression" if inner and inner[0].node.type == "variable_expr":
                 return self._reference(inner, depth)
-            case "expression" | "literal_value" | "collection_value" | "template_expr":
+            case "for_tuple_expr" | "for_object_expr":
+                return self._loop(inner, at, depth)
+            case "expression" | "for_expr" | "literal_value" | "collection_value" | "template_expr":
                 return self.value(inner[0], depth) if len(inner) == 1 else None
             case "numeric_lit" | "bool_lit" | "null_lit":
                 text = source(written.node)
@@ -108,12 +129,37 @@ class TerraformModule:
         if words in (("path", "module"), ("path", "root")):
             return named(".", steps[0].at)
         length = 4 if words[0] == "data" else 2
-        if (written := self._names.get(words[:length])) is None:
-            return None
-        found: Node | None = self.value(written, depth)
+        found = next((own[words[0]] for own in reversed(self._loops) if words[0] in own), None)
+        if found:
+            length = 1
+        elif written := self._names.get(words[:length]):
+            found = self.value(written, depth)
         for word in words[length:]:
             found = found.get(word) if isinstance(found, Pairs) else None
         return found
+
+    def _loop(self, inner: list[Written], at: Position, depth: int) -> Node | None:
+        """`[for a in b : c]` or `{for a, b in c : d => e}`, with no `if` and no grouping."""
+        (*names, over), results = inner[0].inner(), inner[1:]
+        given = self.value(over, depth)
+        if isinstance(given, Scalar) or any(part.node.type != "expression" for part in results):
+            return None
+        if isinstance(given, Pairs):
+            steps = sorted(given.pairs, key=lambda pair: pair[0].text)
+        else:
+            steps = [(named(str(n), at), item) for n, item in enumerate(given.items)]
+        rows = []
+        for step in steps:
+            variables = (source(name.node) for name in names)
+            self._loops.append(dict(zip(variables, step[-len(names) :], strict=False)))
+            try:
+                rows.append([self.value(part, depth) for part in results])
+            finally:
+                self._loops.pop()
+        if len(results) == 1:
+            return Items([value for (value,) in rows], at)
+        pairs = [(key, value) for key, value in rows if type(key) is Scalar]
+        return Pairs(pairs, at) if len(pairs) == len(rows) else None
 
     def _string(self, written: Written, depth: int) -> Node:
         pieces = []
@@ -149,6 +195,12 @@ class TerraformModule:
             return self.value(arguments[0], depth)
         if name in ("file", "templatefile"):
             return self._file(self.value(arguments[0], depth))
+        if name == "replace" and len(arguments) == 3:
+            return self._replaced(*(self.value(argument, depth) for argument in arguments))
+        if name == "concat":
+            lists = [self.value(argument, depth) for argument in arguments]
+            known = [each.items for each in lists if isinstance(each, Items)]
+            return Items([*chain(*known)], at) if len(known) == len(lists) else None
         if name == "merge":
             merged: dict[str, tuple[Scalar, Node]] = {}
             for argument in arguments:
@@ -157,6 +209,15 @@ class TerraformModule:
                 merged |= {key.text: (key, value) for key, value in part.pairs}
             return Pairs(list(merged.values()), at)
         return None
+
+    def _replaced(self, document: Node, old: Node, _: Node) -> Node | None:
+        """A machine as it was, if `replace` touches nothing that decides where it goes."""
+        if not isinstance(document, Pairs) or type(old) is not Scalar:
+            return None
+        # Running a pattern could take for ever, so each word of it stands for what it may match.
+        words = re.findall(r"\w{2,}", old.text) if re.fullmatch("/.+/", old.text) else [old.text]
+        deciding = "\n".join(_deciding(document))
+        return document if words and not any(word in deciding for word in words) else None
 
     def _file(self, name: Node) -> Node | None:
         if type(name) is not Scalar or "${" in name.text:
@@ -167,6 +228,19 @@ class TerraformModule:
             fix = "if it is generated, generate it first"
             raise LoadError(Problem("unsupported", message, name.position, fix))
         return _document(text, path)
+
+
+def _deciding(node: Node) -> Iterator[str]:
+    """The names of a machine's states, and the keys and values that lead between them."""
+    for item in items(node):
+        yield from _deciding(item)
+    for key, value in entries(node):
+        if key.text in _DECIDING:
+            names = (name.text for name, _ in entries(value))
+            texts = (item.text for item in listed(value) if isinstance(item, Scalar))
+            yield from (f'"{text}"' for text in (key.text, *names, *texts))
+        if key.text not in _PAYLOADS:
+            yield from _deciding(value)
 
 
 def _document(text: str, file: str) -> Node | None:
