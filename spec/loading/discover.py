@@ -84,11 +84,16 @@ def all_loaded(found: Iterable[Loaded]) -> dict[str, list[Spec]]:
     return {path: specs for path, specs in files.items() if isinstance(specs, list)}
 
 
-def why_unread(path: str, outcome: Spec | LoadError) -> Problem | None:
-    """A program may work its machine out in any way, so it is no fault that a reader cannot."""
-    problems = outcome.problems if isinstance(outcome, LoadError) else ()
-    causes = (problem for problem in problems if problem.code == "unsupported")
-    return next(causes, None) if readers.is_program(path) else None
+def why_unread(path: str, notation: str | None, outcome: Spec | LoadError) -> Problem | None:
+    """What another notation allows and we cannot represent is no fault of the file.
+
+    In a program, any other error may follow from the part that is not known.
+    """
+    if isinstance(outcome, Spec) or notation in readers.OWN_FORMATS:
+        return None
+    causes = [p for p in outcome.problems if p.code == "unsupported"]
+    faults = [p for p in outcome.problems if p.code not in ("unsupported", "too-large")]
+    return causes[0] if causes and (readers.is_program(path) or not faults) else None
 
 
 class _FolderSearch:
@@ -107,10 +112,10 @@ class _FolderSearch:
             is_test = is_of_tests(os.path.relpath(path, self._folder))
             notation = readers.notation_of(text, path, self._project)
             if notation and is_test and notation not in readers.OWN_FORMATS:
-                fixtures.append((path, text, unreadable))
+                fixtures.append((path, notation, text, unreadable))
             elif notation:
-                found += self._load(path, text, unreadable)
-            if not is_test and (problem := unread_machine(text, path)):
+                found += self._load(path, notation, text, unreadable)
+            if not is_test and (problem := unread_machine(text, path, is_read=bool(notation))):
                 self._passed_over.add(problem)
         if not found and len(fixtures) <= _FEW_FIXTURES:  # then they drown nothing
             return standalone([one for fixture in fixtures for one in self._load(*fixture)])
@@ -118,11 +123,13 @@ class _FolderSearch:
         self._passed_over.fixtures += [path for path, *_ in fixtures if path not in included]
         return standalone(found)
 
-    def _load(self, path: str, text: str, unreadable: LoadError | None) -> Iterator[Loaded]:
+    def _load(
+        self, path: str, notation: str, text: str, unreadable: LoadError | None
+    ) -> Iterator[Loaded]:
         outcomes: list[Spec | LoadError] = []
         each = [unreadable] if unreadable else load_each(text, path, self._format, self._project)
         for outcome in (outcome for outcome in each if self._is_new(outcome, path)):
-            if cause := why_unread(path, outcome):
+            if cause := why_unread(path, notation, outcome):
                 self._passed_over.add(cause)
             else:
                 outcomes.append(outcome)

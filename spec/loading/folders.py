@@ -25,11 +25,15 @@ def files_in(folder: str, suffixes: tuple[str, ...]) -> Iterator[str]:
     rules = {folder: _inherited(top)}
     for parent, folders, files in os.walk(folder):
         here = top / os.path.relpath(parent, folder)
-        active = [*_rules(here, ".gitignore"), *rules.pop(parent)]
+        own = _rules(here, ".gitignore") if ".gitignore" in files else []
+        active = [*own, *rules.pop(parent)]
+        installed = _installed(here, folders)
         folders[:] = [
             name
             for name in sorted(folders)
-            if is_searched(name) and not _ignored(active, here / name, True)
+            if is_searched(name)
+            and name not in installed
+            and not _ignored(active, here / name, True)
         ]
         rules |= {os.path.join(parent, name): active for name in folders}  # noqa: PTH118
         for name in sorted(files):
@@ -45,6 +49,17 @@ def is_searched(folder_name: str) -> bool:
 def is_of_tests(inner_path: str) -> bool:
     """By its path inside the folder that is searched."""
     return bool(_OF_TESTS.search(inner_path.replace(os.sep, "/")))
+
+
+def _installed(parent: Path, folders: list[str]) -> set[str]:
+    """The packages that `pip install --target` has put among a project's own folders."""
+    found: set[str] = set()
+    for name in folders:
+        if name.endswith(".dist-info"):
+            with suppress(OSError):
+                record = (parent / name / "RECORD").read_text(errors="replace")
+                found.update(line.partition("/")[0] for line in record.splitlines())
+    return found
 
 
 def _inherited(top: Path) -> list[_Verdict]:

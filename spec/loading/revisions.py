@@ -50,7 +50,8 @@ def load_folder_revision(
             continue
         if is_of_tests(name) and notation not in readers.OWN_FORMATS and name not in definitions:
             continue
-        if outcomes := [one for one in then.load(name, format) if not why_unread(name, one)]:
+        each = then.load(name, format)
+        if outcomes := [one for one in each if not why_unread(name, notation, one)]:
             try:
                 found.append((then.label(name), gathered(outcomes)))
             except LoadError as error:

@@ -1,4 +1,4 @@
-"""Files that seem to hold a machine in a notation that has no reader."""
+"""Files that seem to hold a machine in a notation or a place that has no reader."""
 
 import re
 from typing import NamedTuple
@@ -18,6 +18,7 @@ class _Sign(NamedTuple):
     word: str  # that every such file holds, which is quicker to look for than the pattern
     pattern: str  # matches where a machine is defined, not where one is only used
     help: str = _REDRAW
+    is_last_resort: bool = False  # it holds only if no reader has taken the file
 
 
 _SIGNS = (
@@ -99,14 +100,33 @@ _SIGNS = (
         r"(\bcreateMachine\s*\()",
         "move it into a .ts or .js file",
     ),
+    _Sign(
+        "a state diagram outside a Markdown code block",
+        (".md", ".markdown", ".mdx", ".html", ".rst", ".adoc", ".asciidoc", ".org", ".qmd"),
+        "stateDiagram",
+        r"(?i:mermaid)[^\n]{0,200}+\n?(?:[^\n]{0,200}+\n){0,4}?"
+        r"[ \t]*+(stateDiagram)(?:-v2)?[ \t]*\n",
+        "move it into a .mmd file, or a `mermaid` block of a Markdown page",
+        is_last_resort=True,
+    ),
+    _Sign(
+        "an addition to a machine of Symfony or winzou that another file defines",
+        (".yaml", ".yml"),
+        "transitions",
+        r"(?ms)^[ \t]*+(?:framework:.*?\bworkflows|winzou_state_machine):.*?^[ \t]++(transitions):",
+        "files are not merged: check what `bin/console debug:config` gives, saved as a .yaml file",
+        is_last_resort=True,
+    ),
 )
 SIGNED = tuple(dict.fromkeys(suffix for sign in _SIGNS for suffix in sign.suffixes))
 
 
-def unread_machine(text: str, file: str) -> Problem | None:
+def unread_machine(text: str, file: str, is_read: bool) -> Problem | None:
     name = file.lower()
     for sign in _SIGNS:
         if not name.endswith(sign.suffixes) or sign.word not in text:
+            continue
+        if is_read and sign.is_last_resort:
             continue
         if found := re.search(sign.pattern, text):
             at = position_at(text, found.start(1), file)

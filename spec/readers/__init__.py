@@ -48,7 +48,7 @@ _UML = (".puml", ".plantuml", ".pu", ".iuml", ".wsd")
 _NOTATIONS = {
     "scxml": _Notation("scxml.read", (".scxml", ".xml"), r"\A\s*<(?!<)"),
     "mdxld": _Notation("script.mdxld", (*_PAGES, ".mdxld"), r"<Sta[tg]e\b|\$type"),
-    "markdown": _Notation("markdown", _PAGES, r"```|~~~|:::|\|", is_prose=True),
+    "markdown": _Notation("markdown", _PAGES, r"```|~~~|:::|\||stateDiagram", is_prose=True),
     "plantuml": _Notation("diagram.plantuml", _UML, r"(?i)@startuml", is_prose=True),
     "mermaid": _Notation(
         "diagram.mermaid", (".mmd", ".mermaid"), r"(?i)stateDiagram", is_prose=True

@@ -17,8 +17,16 @@ _FENCE = re.compile(
     r"(?i)((?:[\s>]|[-*+]\s|\d{1,9}[.)]\s)*+)"
     r"(`{3,}+(?=[^`]*+$)|~{3,}+|:{3,}+(?=[\s{]*+(?:mermaid|plantuml)))[\s{.]*+(\w*+)"
 )
+# So may the elements and shortcodes of site generators, such as `<Mermaid chart={`.
+_ELEMENT = re.compile(
+    r"""(?i)\s*+(?:<(?:div|pre)\s++class(?:Name)?=["']mermaid["'][^<>]*+>|<mermaid\b[^<>]*+>?"""
+    r"|\{\{[<%]\s*+mermaid\b[^{}]*+\}\}|\{%\s*+mermaid\s*+%\})\s*+$"
+)
+_ELEMENT_END = re.compile(r"""[\s'"`}]*+(?:</(?!br)|/>|\{\{[<%]|\{%)""")
+_QUOTES = re.compile(r"""\A(?:(?:chart|value)=)?\{?['"`]\}?\Z""")
 _HEADING = re.compile(r" {0,3}#{1,6}\s(.*)")
 _MARK = re.compile(r"(?i)\s*+<!--\s*+(/?)stateward(?:[\s:]|-->)")
+_A_DIAGRAM = re.compile(r"(?i)statediagram|uml")
 _LANGUAGES = {"mermaid": mermaid, "mmd": mermaid}
 _LANGUAGES |= dict.fromkeys(("plantuml", "puml", "uml"), plantuml)
 
@@ -32,8 +40,9 @@ class _Passage(NamedTuple):
 
 
 def is_definition(text: str) -> bool:
-    written = any(not block.generated for block in _diagrams(text, ""))
-    return written or table.is_in_markdown(without_code(text))
+    if _A_DIAGRAM.search(text) and any(not block.generated for block in _diagrams(text, "")):
+        return True
+    return table.is_in_markdown(text) and table.is_in_markdown(without_code(text))
 
 
 def read(text: str, file: str) -> list[Reading]:
@@ -83,6 +92,14 @@ def _blocks(text: str, file: str) -> Iterator[_Passage]:
                         SourceLine(words, Position(file, last + 1, len(inner) - len(rest) + 1))
                     )
             yield _Passage(range(first, last + 1), fence[3].lower(), lines, heading, generated)
+        elif _ELEMENT.match(row) and "/>" not in row:
+            for last, inner in rows:
+                if _ELEMENT_END.match(inner):
+                    break
+                if (words := inner.strip()) and not _QUOTES.match(words):
+                    at = Position(file, last + 1, inner.index(words) + 1)
+                    lines.append(SourceLine(words.replace("&gt;", ">"), at))
+            yield _Passage(range(first, last + 1), "mermaid", lines, heading, generated)
         elif mark := _MARK.match(row):
             generated = not mark[1]
         elif row.lstrip().startswith("<!--") and "-->" not in row:

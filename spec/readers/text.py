@@ -11,6 +11,7 @@ from ..tree import MAX_BYTES
 STDIN = "<stdin>"
 
 _XML_ENCODING = re.compile(rb"""<\?xml[^>]{0,100}?encoding\s*=\s*["']([\w.-]{1,40})["']""")
+_USUAL_BYTES = 2**16
 _RESAVE = "save the file as UTF-8"
 
 
@@ -22,7 +23,9 @@ def read_file(path: str) -> str:
             data = sys.stdin.buffer.read(MAX_BYTES + 1) if sys.stdin else b""
         else:
             with Path(path).open("rb") as stream:
-                data = stream.read(MAX_BYTES + 1)
+                data = stream.read(_USUAL_BYTES)  # a read takes room for all that it asks for
+                if len(data) == _USUAL_BYTES:
+                    data += stream.read(MAX_BYTES + 1 - _USUAL_BYTES)
     except FileNotFoundError:
         raise LoadError(Problem("syntax", "no such file", Position(file), _near(path))) from None
     except (OSError, ValueError) as error:

@@ -22,6 +22,10 @@ UNREAD = {
     "Phone.cs": "var m = new StateMachine<S, T>(S.A);\nm.Configure(S.A)\n  .Permit(T.Go, S.B);",
     "door.go": 'package door\nvar d = fsm.NewFSM("shut", nil, nil)',
     "loan.bpmn": '<definitions xmlns="x/BPMN/y">\n<bpmn:process id="loan"/></definitions>',
+    "page.rst": f".. mermaid::\n  {DOOR}",
+    "more.yaml": "framework: {workflows: {w: {\n transitions: {go: {from: a, to: b}}}}}",
+    "lamp.scxml": '<scxml><state id="a">\n<onentry><script>x()</script></onentry></state></scxml>',
+    "flow-template.json": '\n{"StartAt": "A", "States": {"A": {"Type": "Pass", "Next": "LATER"}}}',
     "flow.tf": 'resource "aws_sfn_state_machine" "a" {\n definition = var.flow\n}',
 }
 
@@ -72,6 +76,38 @@ def test_code_that_only_uses_a_machine_is_not_listed():
     result = check()
     assert result.exit_code == 0
     assert "not read" not in result.output
+
+
+def test_each_machine_that_shares_an_unknown_part_is_listed():
+    uses = "import { job } from './job'\ncreateMachine({ initial: 'a', states: { a: job } })"
+    write({"job.ts": "export const job = { on: more() }", "a.ts": uses, "b.ts": uses})
+    listed = json.loads(check("--format", "json").stdout)["not_read"]
+    assert [(one["file"], one["line"]) for one in listed] == [("a.ts", 2), ("b.ts", 2)]
+    assert "job.ts" in listed[0]["message"]
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        '<div class="mermaid">\nDIAGRAM</div>',
+        "<Mermaid chart={`\nDIAGRAM`} />",
+        "<Mermaid chart=\n'\nDIAGRAM' />",
+        "{{< mermaid >}}\nDIAGRAM{{< /mermaid >}}",
+    ],
+)
+def test_a_diagram_in_an_element_of_a_page_is_checked(page):
+    write({"page.mdx": page.replace("DIAGRAM", FAULTY) + "\n\nMore words.\n"})
+    result = check()
+    assert result.exit_code == 1
+    assert "no run enters `stuck`" in result.stdout
+    assert "not read" not in result.output
+
+
+def test_what_pip_has_installed_beside_the_code_is_passed_over():
+    record = {"job/kit-1.0.dist-info/RECORD": "kit/bad.mmd,,\n"}
+    write({"job/own/door.mmd": DOOR, "job/kit/bad.mmd": FAULTY, **record})
+    assert check().exit_code == 0
+    assert check("job/kit").exit_code == 1
 
 
 def test_a_folder_of_which_nothing_can_be_read_does_not_pass():

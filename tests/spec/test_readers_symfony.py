@@ -52,14 +52,14 @@ def test_a_net_with_one_token_never_takes_a_join(tmp_path):
     assert {("unreachable-state", "c", 5), ("dead-transition", "b.end", 6)} <= {*found}
 
 
-def test_a_net_fails_the_run_but_the_other_workflows_are_checked(tmp_path):
+def test_a_net_fails_a_named_file_but_the_other_workflows_are_checked(tmp_path):
     path = tmp_path / "m.yaml"
     other = "    door: {places: [x, y, z], transitions: {go: {from: x, to: y}}}\n"
     path.write_text(config("{split: {from: a, to: [b, c]}}", "workflow") + other)
     (tmp_path / "more.yaml").write_text("machine: door\nfrom: m.yaml\n")
-    for target in (path, tmp_path):
+    for target, status in ((path, 2), (tmp_path, 1)):
         result = CliRunner().invoke(main, ["check", str(target)])
-        assert result.exit_code == 2
+        assert result.exit_code == status
         assert "`w` is a Petri net" in result.output
         assert "unreachable-state" in result.output
     assert stateward.load(path, name="door").name == "door"

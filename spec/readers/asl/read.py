@@ -19,6 +19,7 @@ _QUOTED = re.compile(r'\\"StartAt\\"')  # in a string, which may be a mere examp
 _HOLDER = re.compile(r"""(?i)\bdefinition(?:string)?["']?\s*+:""")
 _CDK_TREE = re.compile(r'\s*\{\s*"version":\s*"tree-')  # it repeats the templates beside it
 _BLOCK = re.compile(r"\|[-+]?\s*+(?:#|$)")
+_TEMPLATE = re.compile(r"(?i)template|skeleton")
 _WRAPPERS = ("properties", "definition", "definitionstring", "fn::sub", "fn::tojsonstring")
 
 
@@ -35,12 +36,25 @@ def has_start(text: str) -> bool:
 
 def read(text: str, file: str) -> list[Reading]:
     lines, name = text.split("\n"), undotted_name(file)
-    readings = [one for tree in parse(text, file) for one in _machines(tree, name, lines)]
+    trees = parse(text, file)
+    readings = [one for tree in trees for one in _machines(tree, name, lines)]
+    if _TEMPLATE.search(name) and all(child(tree, "States") for tree in trees):
+        readings = [_as_template(name, reading) for reading in readings]
     if not readings:
         message = "the file holds no state machine with `StartAt` and `States`"
         fix = "if a `DefinitionUri` names another file, check that file"
         raise LoadError(Problem("syntax", message, Position(file, 1, 1), fix))
     return readings
+
+
+def _as_template(name: str, reading: Reading) -> Reading:
+    """A program may add states to such a file, or replace any text in it."""
+    if not reading.errors:
+        return reading
+    first = reading.errors[0]
+    message = f"this seems to be a template that a program completes: {first.message}"
+    problem = Problem("unsupported", message, first.position, "check the text that it gives")
+    return Reading.refused(name, first.position, problem)
 
 
 def parse(text: str, file: str) -> list[Node]:
