@@ -23,7 +23,7 @@ WRONG_STATES = (
 
 
 class Generator:
-    """Nested, parallel, final and history states; a counter, a promise and routes."""
+    """Nested, parallel, final and history states; a counter, a promise, routes and timers."""
 
     def __init__(self, seed, version):
         self.chance, self.version = random.Random(seed), version
@@ -32,7 +32,7 @@ class Generator:
         self.top = self.shape(0)
 
     def shape(self, depth):
-        state = {"name": f"s{next(self.numbers)}", "inside": [], "type": ""}
+        state = {"name": f"s{next(self.numbers)}", "inside": [], "type": "", "later": []}
         if depth == 0 or (depth < 3 and self.chance.random() < 0.3):
             state["inside"] = [self.shape(depth + 1) for _ in range(self.chance.randint(2, 3))]
             last = state["inside"][-1]
@@ -42,6 +42,10 @@ class Generator:
                 last["type"] = "final"
             elif depth and self.chance.random() < 0.4:
                 state["inside"].append(self.shape(3) | {"type": "history"})
+        if state["type"] != "parallel":  # an `always` only leads to these, so that it never loops
+            siblings = [child for child in state["inside"] if child["type"] != "history"]
+            for n, child in enumerate(siblings):
+                child["later"] = [other["name"] for other in siblings[n + 1 :]]
         self.ids += [state["name"]] * bool(depth)
         return state
 
@@ -62,6 +66,11 @@ class Generator:
             keys["guard" if self.version == 5 else "cond"] = chance.choice(["'few'", "'many'"])
         return script(keys)
 
+    def eventless(self, target):
+        keys = {"target": repr(target), "actions": self.action()}
+        guard = {"guard" if self.version == 5 else "cond": self.chance.choice(["'few'", "'many'"])}
+        return script(keys | guard if self.chance.random() < 0.7 else keys)
+
     def state(self, state):
         chance, keys = self.chance, {"id": repr(state["name"])}
         if state["type"]:
@@ -79,6 +88,12 @@ class Generator:
         keys["on"] = script({e: f"[{self.move(state)}, {self.move(state)}]" for e in events})
         if state is self.top:
             return script(keys | {"context": "{ n: 0 }"} | self.marks())
+        if chance.random() < 0.25:  # no two are due at once, for each has digits of its own
+            keys["after"] = script(
+                {chance.choice([500, 1500]) + next(self.numbers): self.move(state)}
+            )
+        if chance.random() < 0.15 and state["later"]:
+            keys["always"] = self.eventless(chance.choice(state["later"]))
         if inside and chance.random() < 0.5:
             keys["onDone"] = script({"actions": self.action()})
         if not inside and not self.has_job and chance.random() < 0.3:
@@ -113,6 +128,10 @@ def script(keys):
     return "{ " + ", ".join(f"{key}: {value}" for key, value in keys.items()) + " }"
 
 
+def actions_since(executor, row):
+    return [name for each in executor.history("1")[row:] for name in each.actions]
+
+
 def ours(spec, version, events):
     answers = {"done": "xstate.done.actor.job", "error": "xstate.error.actor.job"}
     if version == 4:
@@ -120,9 +139,16 @@ def ours(spec, version, events):
     (machine,) = spec.machines.values()
     # A guard is left open only if nothing counts, and then it has its first verdict for good.
     guards = {name: lambda _, name=name: name == "few" for name in machine.guards}
-    executor = stateward.Executor(spec, guards=guards)
-    results = [(executor.create("1").state, executor.history("1")[0].actions)]
+    executor = stateward.Executor(spec, guards=guards, clock=(clock := stateward.FakeClock()))
+    results = [(executor.create("1").state, actions_since(executor, 0))]
     for event in events:
+        if event == "wait":
+            before = len(executor.history("1"))
+            clock.advance(1)
+            executor.tick()
+            actions = actions_since(executor, before)
+            results.append((executor.get("1").state, actions))
+            continue
         if event.startswith("#"):
             result = executor.send("1", "xstate.route", payload={"to": event})
         else:
@@ -145,7 +171,8 @@ def test_generated_machines(version, share, require):
     cases = []
     for seed in range(MACHINES):
         source = (generator := Generator(seed, version)).source()
-        events = generator.chance.choices([*EVENTS * 2, "done", "error", *generator.routes], k=20)
+        known = [*EVENTS * 2, "done", "error", "wait", "wait", *generator.routes]
+        events = generator.chance.choices(known, k=20)
         cases.append({"version": version, "source": source, "events": events})
     command = ["node", TESTS / "mermaid" / "xstate.mjs"]
     done = subprocess.run(
@@ -156,7 +183,8 @@ def test_generated_machines(version, share, require):
     for seed, (case, theirs) in enumerate(zip(cases, json.loads(done.stdout), strict=True)):
         (spec,) = load_text(case["source"], "m.js")
         notes = " ".join(f"{note.message} {note.help}" for note in spec.notes)
-        keys = ["states"] * (not any(phrase in notes for phrase in WRONG_STATES))
+        doubts = (*WRONG_STATES, *["its timers"] * ("after:" in case["source"]))
+        keys = ["states"] * (not any(phrase in notes for phrase in doubts))
         keys += ["actions"] * (bool(keys) and not any(phrase in notes for phrase in WRONG_ACTIONS))
         exact += len(keys) == 2
         if "an `exit` is not run" in notes and len(theirs) <= len(case["events"]):

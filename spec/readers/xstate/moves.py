@@ -126,7 +126,8 @@ class XStateMoves:
         scope = source if internal else next(around, outline.root)
         if scope.type == "parallel" and scope.parent and not internal:
             message = f"a move between its regions is taken to re-enter `{scope.name.text}`"
-            outline.note("regions", node, message, "XState does not run its entry and exit again")
+            fix = "XState does not run its entry and exit again, or restart its timers"
+            outline.note("regions", node, message, fix)
         for target in (t for t in targets if t.type == "history" and t.parent in (source, *outer)):
             message = f"a move to `{target.name.text}` from inside its state is read as in SCXML"
             outline.note("history", node, message, _HISTORY_DIFFERS[outline.version])
@@ -155,7 +156,8 @@ class XStateMoves:
         others = [r for r in scope.regions if r.children and not any(map(r.holds, targets))]
         if others:
             message = f"the other regions of `{scope.name.text}` are re-entered where they were"
-            outline.note("kept", node, message, "XState 4 does not run their entry and exit again")
+            fix = "XState 4 does not run a region's entry and exit again, or restart its timers"
+            outline.note("kept", node, message, fix)
         return self._keep(others + beyond)
 
     def _regions_beyond(self, scope: XStateNode) -> list[XStateNode]:
