@@ -51,8 +51,9 @@ def _details(finding: Finding, is_system: bool) -> Iterator[str]:
         yield f"  {'     ' if number else 'why: '} {cause}"
     lead = "  help: "
     for repair in finding.repairs:
-        yield lead + repair.advice
-        lead = " " * len(lead)
+        for line in repair.advice.split("\n"):
+            yield lead + line
+            lead = " " * len(lead)
         yield from (f"{lead}  {line}" for line in repair.snippet.splitlines())
 
 

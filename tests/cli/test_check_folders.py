@@ -115,6 +115,7 @@ def test_a_folder_of_which_nothing_can_be_read_does_not_pass():
     result = check()
     assert result.exit_code == 2
     assert "not read: job.rb" in result.stderr
+    assert "to start from\n        name a file" in result.stderr
 
 
 def test_fixtures_are_counted_and_not_checked():
