@@ -24,6 +24,7 @@ _AN_END = re.compile(
     rf"(?i){_FAILURE}|closed|delet|remov|termina|done|complet|finish|succe|archiv|destroy|stopped"
     r"|\bend(?:ed)?\b|\bdead\b|\bexit"
 )
+_A_WAIT = re.compile(r"(?i)wait|pending|retry|poll|queue|hold")
 _EVERY_STATE = re.compile(r"(?i)\W*(?:any|all|every|\*)(?:[\W_]|state|$)|(?-i:Any[A-Z])")
 _SHORTEST, _LONGEST = 5, 60  # letters of the names in which a misspelling is looked for
 
@@ -33,7 +34,7 @@ class SketchedState(NamedTuple):
     words: str  # all that the sketch calls it
 
 
-class Sketch(NamedTuple):
+class SketchGraph(NamedTuple):
     states: dict[Hashable, SketchedState]  # its other nodes are marks, such as `[*]`
     arrows: list[Edge]  # those that the author drew
     starts: list[Hashable]  # none, if the start is a guess
@@ -42,21 +43,22 @@ class Sketch(NamedTuple):
     implied: Sequence[Edge] = ()  # the ways on that follow from nesting, or from a guess
 
 
-def excuses_of(sketch: Sketch) -> Iterator[Excuse]:
-    """The first that covers a finding decides."""
+def excuses_of(sketch: SketchGraph, own: Iterable[Excuse] = ()) -> Iterator[Excuse]:
+    """The first that covers a finding decides. `own` are those of the sketch's notation."""
     nodes = {state.name: node for node, state in sketch.states.items()}
     for first, second in islice(_misspelt(list(nodes)), MAX_ERRORS):
         reason = f"are `{first}` and `{second}` meant to be one state?"
         onward = reachable([nodes[first], nodes[second]], sketch.arrows)
         yield Excuse("unreachable-state", "error", reason, _names(sketch, onward))
         yield Excuse("dead-end", "error", reason, frozenset({first, second}))
+    yield from own
     yield from _of_missing_ways_in(sketch)
     yield from _of_missing_ways_out(sketch)
     if reason := _why_it_may_go_on(sketch):
         yield Excuse("cannot-finish", "warning", reason)
 
 
-def _of_missing_ways_in(sketch: Sketch) -> Iterator[Excuse]:
+def _of_missing_ways_in(sketch: SketchGraph) -> Iterator[Excuse]:
     code = "unreachable-state"
     if not sketch.starts:
         yield Excuse(code, "warning", "but no start is marked, so it may be one")
@@ -70,9 +72,14 @@ def _of_missing_ways_in(sketch: Sketch) -> Iterator[Excuse]:
     yield Excuse(code, "warning", reason, _names(sketch, reachable(anywhere, sketch.arrows)))
 
 
-def _of_missing_ways_out(sketch: Sketch) -> Iterator[Excuse]:
+def _of_missing_ways_out(sketch: SketchGraph) -> Iterator[Excuse]:
     named_so = [node for node in sketch.dead_ends if _AN_END.search(sketch.states[node].words)]
     yield Excuse("dead-end", "warning", "its name says that it is one", _names(sketch, named_so))
+    looping = {source for source, target in sketch.arrows if source == target}
+    kept = (
+        n for n in sketch.dead_ends if n in looping and not _A_WAIT.search(sketch.states[n].words)
+    )
+    yield Excuse("dead-end", "warning", "but it is drawn as staying there", _names(sketch, kept))
     if (count := len(sketch.dead_ends) - len(named_so)) > 1:
         reason = f"but {count} states are drawn so, and may be ends or lead to another diagram"
         yield Excuse("dead-end", "warning", reason)
@@ -80,7 +87,7 @@ def _of_missing_ways_out(sketch: Sketch) -> Iterator[Excuse]:
         yield Excuse("dead-end", "warning", "but only failures are, so it may be the goal")
 
 
-def _why_it_may_go_on(sketch: Sketch) -> str:
+def _why_it_may_go_on(sketch: SketchGraph) -> str:
     """A loop with no way to an end is a slip only as the exception in a lifecycle that ends."""
     if not sketch.ends:
         return "but its ends are a guess"
@@ -95,12 +102,12 @@ def _why_it_may_go_on(sketch: Sketch) -> str:
     return ""
 
 
-def _ends_only_in_failure(sketch: Sketch) -> bool:
+def _ends_only_in_failure(sketch: SketchGraph) -> bool:
     return bool(sketch.ends) and all(map(_A_FAILURE.search, sketch.ends.values()))
 
 
 def _misspelt(names: list[str]) -> Iterator[tuple[str, str]]:
-    """Names that differ only in case or signs, or by one letter inside."""
+    """Names that differ only in case or signs, or by a letter inside that is lost or swapped."""
     by_letters: dict[str, str] = {}
     for name in names:
         letters = re.sub(r"[\W_]", "", name).casefold()
@@ -109,9 +116,11 @@ def _misspelt(names: list[str]) -> Iterator[tuple[str, str]]:
     for letters, name in by_letters.items():
         if _SHORTEST <= len(letters) <= _LONGEST and letters.isascii() and letters.isalpha():
             for at in range(1, len(letters) - 1):
-                if other := by_letters.get(letters[:at] + letters[at + 1 :]):
-                    yield other, name
+                before, letter, after = letters[:at], letters[at], letters[at + 1 :]
+                for slip in (before + after, before + after[0] + letter + after[1:]):
+                    if slip != letters and slip in by_letters:
+                        yield by_letters[slip], name
 
 
-def _names(sketch: Sketch, nodes: Iterable[Hashable]) -> frozenset[str]:
+def _names(sketch: SketchGraph, nodes: Iterable[Hashable]) -> frozenset[str]:
     return frozenset(sketch.states[node].name for node in nodes if node in sketch.states)

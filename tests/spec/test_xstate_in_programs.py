@@ -279,3 +279,10 @@ def test_a_hang_is_explained_without_a_made_up_variable():
     assert (
         hang.causes[-1] == "a waits for `xstate.done.actor.j`, but its actor has answered already"
     )
+
+
+def test_a_target_may_start_with_the_id_that_the_program_gives():
+    states = f"a: {{ on: {{ GO: `#${{given.id}}.b` }} }}, b: {END}"
+    assert moves(machine(states, more="id: given.id,")) == [("a", "b")]
+    with pytest.raises(stateward.LoadError, match="known only when the program runs"):
+        machine(states, more="id: given.other,")

@@ -4,7 +4,7 @@ from collections.abc import Hashable, Iterator
 
 from ...dialect import Excuse
 from .. import sketches
-from ..sketches import Edge, Sketch, SketchedState
+from ..sketches import Edge, SketchedState, SketchGraph
 from .drawing import Diagram, DrawnBox
 from .forks import arrows_in
 
@@ -13,6 +13,11 @@ def excuses_of(diagram: Diagram) -> Iterator[Excuse]:
     """Call it after `settle`."""
     boxes = [box for box in diagram.root.walk() if box.parent]
     has_ends = "end" not in diagram.notes
+    sketch = _sketch(diagram, boxes, has_ends)
+    return sketches.excuses_of(sketch, _own_excuses(diagram, boxes, has_ends))
+
+
+def _own_excuses(diagram: Diagram, boxes: list[DrawnBox], has_ends: bool) -> Iterator[Excuse]:
     if not has_ends:
         yield Excuse("cannot-finish", "note", "but its ends are a guess")
     firsts = _firsts(diagram.root)
@@ -22,7 +27,6 @@ def excuses_of(diagram: Diagram) -> Iterator[Excuse]:
     groups = [box for box in boxes if not any(inner.ending for inner in box.walk())]
     inside = frozenset(inner.name for box in groups for inner in box.states)
     yield Excuse("dead-end", "warning", "no end is drawn in the state around it", inside)
-    yield from sketches.excuses_of(_sketch(diagram, boxes, has_ends))
     entered = diagram.unstarted.intersection(arrows_in(diagram.root))
     inside = frozenset(inner.name for box in entered for inner in box.states)
     reason = "but the state around it has no start, so it may be one"
@@ -35,7 +39,7 @@ def _firsts(box: DrawnBox) -> list[DrawnBox]:
     return [arrow.target for arrow in box.marks["start"].arrows] if "start" in box.marks else []
 
 
-def _sketch(diagram: Diagram, boxes: list[DrawnBox], has_ends: bool) -> Sketch:
+def _sketch(diagram: Diagram, boxes: list[DrawnBox], has_ends: bool) -> SketchGraph:
     arrows: list[Edge] = []
     implied: list[Edge] = [(box, box.parent) for box in boxes if box.parent is not diagram.root]
     for box in boxes:
@@ -47,7 +51,7 @@ def _sketch(diagram: Diagram, boxes: list[DrawnBox], has_ends: bool) -> Sketch:
                 arrows += [(target, outer) for outer in entered - left - {target}]
     drawn = [box for box in boxes if box.kind not in ("start", "end")]
     resting = {box for box in drawn if box.kind == "state" and not (box.states or box.ending)}
-    return Sketch(
+    return SketchGraph(
         states={box: SketchedState(box.name, _words(box)) for box in drawn},
         arrows=arrows,
         starts=[] if diagram.root in diagram.unstarted else [*_firsts(diagram.root)],

@@ -12,20 +12,20 @@ _DECLARATIONS = ("lexical_declaration", "type_alias_declaration", "interface_dec
 _MOST_BRANCHES = 6  # of `if`s, one inside or after another
 
 
-class Branch(NamedTuple):
+class IfElse(NamedTuple):
     whole: Syntax
     condition: Syntax
     first: "Outcome"
     second: "Outcome"
 
 
-Outcome = Syntax | Branch
+Outcome = Syntax | IfElse
 
 
 def result_of(function: Syntax) -> Syntax | None:
     """If it has just one."""
     outcome = outcome_of(function)
-    return None if isinstance(outcome, Branch) else outcome
+    return None if isinstance(outcome, IfElse) else outcome
 
 
 def outcome_of(function: Syntax) -> Outcome | None:
@@ -45,7 +45,7 @@ def _returned(statements: list[Syntax], depth: int) -> Outcome | None:
             first = _returned([*_inside(then), *rest], depth + 1)
             others = [inner for clause in otherwise for inner in _inside(parts(clause)[0])]
             second = first and _returned([*others, *rest], depth + 1)
-            return Branch(statement, unwrap(condition), first, second) if first and second else None
+            return IfElse(statement, unwrap(condition), first, second) if first and second else None
         if statement.type not in _DECLARATIONS:
             break
     return None

@@ -15,7 +15,7 @@ from ..common import VALUE_LENGTH, duplicate, too_deep, too_many
 from ..project import Project
 from ..syntax import Syntax, parts, source
 from .choices import merged, nothing
-from .helpers import Branch, Outcome, bound, outcome_of, parameters, truth
+from .helpers import IfElse, Outcome, bound, outcome_of, parameters, truth
 from .imports import WHOLE, exports, imported_file
 from .scalars import ARITHMETIC, computed, number, unescaped
 from .source import FUNCTIONS, Binding, ScriptSource, placer, root_of, unwrap
@@ -117,7 +117,7 @@ class Literals:
             case "unary_expression" | "binary_expression":
                 return self._logical(node, at, depth) or self._arithmetic(node, at, depth)
             case "ternary_expression":
-                return self._outcome(Branch(node, *parts(node)), depth)
+                return self._outcome(IfElse(node, *parts(node)), depth)
             case "call_expression":
                 callee = self.script.callee(node)
                 arguments = self._list(node.child_by_field_name("arguments"), depth) or []
@@ -136,7 +136,7 @@ class Literals:
         return None
 
     def _outcome(self, outcome: Outcome, depth: int) -> Node:
-        if not isinstance(outcome, Branch):
+        if not isinstance(outcome, IfElse):
             return self._value(outcome, depth)
         condition = self._value(outcome.condition, depth)
         if (holds := truth(condition)) is not None:

@@ -10,7 +10,7 @@ from ...tree import Reading, named
 from ..common import MAX_MOVES, Errors
 from ..flat import Flat, FlatMove
 from ..rows import CsvRow
-from ..sketches import Sketch, SketchedState, excuses_of
+from ..sketches import SketchedState, SketchGraph, excuses_of
 from .columns import columns
 
 START, END = "(start)", "(end)"
@@ -128,11 +128,11 @@ class _TableReader:
             return flat.reading(flat.guess_start("to choose, add a row from `[*]` to the state"))
         return flat.reading(START if len(self.starts) > 1 else next(iter(self.starts)))
 
-    def sketch(self) -> Sketch:
+    def sketch(self) -> SketchGraph:
         """Call it after `reading`."""
         flat = self.flat
         finals = (name for name, marks in flat.marks.items() if marks.get("final"))
-        return Sketch(
+        return SketchGraph(
             states={name: SketchedState(name, name) for name in flat.states},
             arrows=[(move.source, move.target) for move in flat.moves if move.target],
             starts=[*self.starts],

@@ -41,7 +41,10 @@ class XStateMoves:
                     yield from self._written(branch, [*chosen, condition])
                 continue
             move = {"target": item}
-            if isinstance(item, Code) or not isinstance(item, Scalar):
+            is_text = isinstance(item, Scalar) and (
+                not isinstance(item, Code) or item.text[:1] == "`"
+            )
+            if not is_text:
                 move = self.outline.body(item, "a transition", _KEYS)
             for conditions, target in alternatives(move.get("target", Items([], item.position))):
                 tests = Items([*chosen, *conditions], item.position)

@@ -25,6 +25,7 @@ _STATE_KEYS = {
 } | (_V4 | _V5) - {"cond", "internal", "in", "", "guard", "reenter"}  # fmt: skip
 _TYPES = ("atomic", "compound", "parallel", "final", "history")
 _OURS = ("to", "when", "do", "by", "final", "terminal", "late", "ignore")
+_BELOW_ID = re.compile(r"`#\$\{([^{}]+)\}\.([^$`]+)`(?: /\*.*)?")
 _SEGMENT = re.compile(r"((?:\\.|[^.])*)(\.?)", re.DOTALL)
 
 
@@ -140,10 +141,19 @@ class XStateOutline:
 
     def target(self, source: XStateNode, node: Node) -> XStateNode | None:
         """`#id`, `.child` or a sibling, each with any further path."""
+        if path := self._below_unknown_id(node):
+            return self.find(self.root, path, node)
         text = self.text(node, "the target")
         if text.startswith("."):
             return self.find(source, text[1:], node)
         return self.find(source.parent or source, text, node) if text else None
+
+    def _below_unknown_id(self, target: Node) -> str:
+        """The `a.b` of `#${id}.a.b`, if the machine has that same expression as its `id`."""
+        own = self.root.body.get("id")
+        found = _BELOW_ID.fullmatch(target.text) if isinstance(target, Code) else None
+        is_own = found and isinstance(own, Code) and found[1] in (own.name, own.text)
+        return found[2] if found and is_own else ""
 
     def find(self, scope: XStateNode, text: str, node: Node) -> XStateNode | None:
         steps = _segments(text)
