@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from ..problems import Problem
-from ..readers import SCRIPTS
+from ..readers import PAGES, SCRIPTS
 from ..readers.text import position_at
 
 _REDRAW = "write its moves in a definition or a Mermaid diagram; `stateward init` makes a start"
@@ -102,12 +102,11 @@ _SIGNS = (
     ),
     _Sign(
         "a state diagram outside a Markdown code block",
-        (".md", ".markdown", ".mdx", ".html", ".rst", ".adoc", ".asciidoc", ".org", ".qmd"),
+        (*PAGES, ".html", ".rst", ".adoc", ".asciidoc", ".org", ".qmd"),
         "stateDiagram",
         r"(?i:mermaid)[^\n]{0,200}+\n?(?:[^\n]{0,200}+\n){0,4}?"
         r"[ \t]*+(stateDiagram)(?:-v2)?[ \t]*\n",
         "move it into a .mmd file, or a `mermaid` block of a Markdown page",
-        is_last_resort=True,
     ),
     _Sign(
         "an addition to a machine of Symfony or winzou that another file defines",
@@ -128,6 +127,10 @@ def unread_machine(text: str, file: str, is_read: bool) -> Problem | None:
             continue
         if is_read and sign.is_last_resort:
             continue
+        if name.endswith(PAGES):  # what stands in its blocks is read, or is a mere example
+            from ..readers.markdown import without_code
+
+            text = without_code(text)
         if found := re.search(sign.pattern, text):
             at = position_at(text, found.start(1), file)
             return Problem("unsupported", f"this seems to be {sign.what}", at, sign.help)

@@ -38,7 +38,7 @@ class _Notation(NamedTuple):
 
 
 _DATA = (".json", ".yaml", ".yml")
-_PAGES = (".md", ".markdown", ".mdx")
+PAGES = (".md", ".markdown", ".mdx")
 SCRIPTS = (".ts", ".tsx", ".mts", ".cts", ".js", ".jsx", ".mjs", ".cjs")
 _TEMPLATES = (".tpl", ".tftpl", ".tmpl", ".template", ".j2")  # in a folder, they can hold ASL
 _BY_SUFFIX = (".py", ".tf")  # their readers go by the suffix alone
@@ -47,8 +47,8 @@ _UML = (".puml", ".plantuml", ".pu", ".iuml", ".wsd")
 # Of those that fit a file's suffix, the first that knows its text reads it, or else the last.
 _NOTATIONS = {
     "scxml": _Notation("scxml.read", (".scxml", ".xml"), r"\A\s*<(?!<)"),
-    "mdxld": _Notation("script.mdxld", (*_PAGES, ".mdxld"), r"<Sta[tg]e\b|\$type"),
-    "markdown": _Notation("markdown", _PAGES, r"```|~~~|:::|\||stateDiagram", is_prose=True),
+    "mdxld": _Notation("script.mdxld", (*PAGES, ".mdxld"), r"<Sta[tg]e\b|\$type"),
+    "markdown": _Notation("markdown", PAGES, r"```|~~~|:::|\||stateDiagram", is_prose=True),
     "plantuml": _Notation("diagram.plantuml", _UML, r"(?i)@startuml", is_prose=True),
     "mermaid": _Notation(
         "diagram.mermaid", (".mmd", ".mermaid"), r"(?i)stateDiagram", is_prose=True

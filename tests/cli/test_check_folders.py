@@ -26,6 +26,7 @@ UNREAD = {
     "more.yaml": "framework: {workflows: {w: {\n transitions: {go: {from: a, to: b}}}}}",
     "lamp.scxml": '<scxml><state id="a">\n<onentry><script>x()</script></onentry></state></scxml>',
     "flow-template.json": '\n{"StartAt": "A", "States": {"A": {"Type": "Pass", "Next": "LATER"}}}',
+    "data.json": '{"states": {"lamp": {"on": {}},\n"hours": 3}}',
     "flow.tf": 'resource "aws_sfn_state_machine" "a" {\n definition = var.flow\n}',
 }
 
@@ -69,6 +70,8 @@ def test_code_that_only_uses_a_machine_is_not_listed():
         "a.rb": "order.aasm.current_state",
         "b.rb": "as_json(\n  state_machine: order.state_machine,\n)",
         "schema.json": json.dumps({"examples": [json.dumps(asl("A"))]}),
+        "drawn.md": f"<!-- stateward -->\n```mermaid\n{DOOR}```\n<!-- /stateward -->",
+        "draft.md": f"<!-- Example:\n```mermaid\n{DOOR}```\n-->",
         "b.go": "var m *fsm.FSM",
         "c.ts": "new StateMachine()",
     }
@@ -76,6 +79,13 @@ def test_code_that_only_uses_a_machine_is_not_listed():
     result = check()
     assert result.exit_code == 0
     assert "not read" not in result.output
+
+
+def test_a_page_s_table_that_only_a_person_can_follow_is_listed():
+    write({"door.mmd": DOOR, "plan.md": "| from | event | to |\n|-|-|-|\n| a | go | |"})
+    result = check()
+    assert result.exit_code == 0
+    assert "not read: plan.md:3:1: the row has no `to` state" in result.stdout
 
 
 def test_each_machine_that_shares_an_unknown_part_is_listed():

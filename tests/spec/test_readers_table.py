@@ -144,7 +144,7 @@ def test_a_header_alone_in_a_page_is_passed_over():
     ("header", "second", "is_one"),
     [
         ("Current state | Target", "40 warnings | none left", False),
-        ("Current state | Target", "`fast` | faster", True),
+        ("Current state | Target", "`fast` or quick | faster", True),
         ("From state | To state", "40 warnings | none left", True),
     ],
 )

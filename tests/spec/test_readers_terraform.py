@@ -105,6 +105,13 @@ def test_a_fault_in_the_file_is_an_error():
     )
 
 
+def test_a_fault_that_the_parser_takes_for_labels_is_an_error():
+    states = "{ A = { Branches = [ so on\nfor x in y : { a = x }\n] } }"
+    flow = f'jsonencode({{\nStartAt = "A"\nStates = {states} }})'
+    (problem,) = problems_of(resource(flow), "terraform")
+    assert problem.code == "syntax"
+
+
 def test_a_synthesised_stack_is_read_once(tmp_path):
     start = '{"StartAt":"A","States":{"A":{"Type":"Task","End":true,"Resource":"arn:'
     joined = {"Fn::Join": ["", [start, {"Ref": "AWS::Partition"}, ':x"}}}']]}

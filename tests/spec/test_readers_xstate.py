@@ -233,6 +233,8 @@ def test_errors(state, message, help):
 def test_what_a_folder_check_picks_up():
     assert is_definition('{"initial": "a", "states": {"a": {"on": ', "m.json")
     assert not is_definition('{"states": {"NY": {"capital": "Albany"}}}', "usa.json")
+    assert not is_definition('{"states": {"lamp": {"on": 300, "off": 0}}}', "power.json")
+    assert not is_definition('{"states": {"hover": {}}, "switch": {"on": {}}}', "theme.json")
     assert not is_definition('{"ui": {"initial": "a", "states": {}}}', "theme.json")
 
 

@@ -79,13 +79,13 @@ def _leads_on(header: CsvRow, rows: list[CsvRow]) -> bool:
     """Whether some row starts where another one ends."""
     roles = columns(header.cells)
     cells = (["".join(row.cells[roles[role] :][:1]) for role in ("from", "to")] for row in rows)
-    moves = [(a, b) for a, b in ([_plain(cell) for cell in pair] for pair in cells) if a != b]
-    targets = {part for _, cell in moves for part in (cell, *map(_plain, _LIST.split(cell)))}
-    return not rows or any(source in targets for source, _ in moves if source)
+    moves = [(_names(source), _names(target)) for source, target in cells]
+    targets = {name for before, after in moves for name in after - before}
+    return not rows or any(not targets.isdisjoint(before - after) for before, after in moves)
 
 
-def _plain(cell: str) -> str:
-    return _REMARK.sub("", cell).strip("`* ").casefold()
+def _names(cell: str) -> set[str]:
+    return {part.strip("`* ").casefold() for part in _LIST.split(_REMARK.sub("", cell))} - {""}
 
 
 def is_log(header: CsvRow, rows: list[CsvRow]) -> bool:

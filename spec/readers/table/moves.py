@@ -47,7 +47,7 @@ def machine(
     name: str, file: str, header: CsvRow, rows: Iterable[CsvRow], is_prose: bool
 ) -> Reading:
     """`is_prose`: the table stands in a page, for people to read."""
-    table = _TableReader(Flat(name, Position(file, header.line, 1)))
+    table = _TableReader(Flat(name, Position(file, header.line, 1)), is_prose)
     roles, kept = columns(header.cells), []
     for row in islice(rows, MAX_MOVES + 1):
         at = Position(file, row.line, 1)
@@ -72,8 +72,11 @@ def machine(
 
 
 class _TableReader:
-    def __init__(self, flat: Flat) -> None:
+    def __init__(self, flat: Flat, is_prose: bool) -> None:
         self.flat, self.errors = flat, Errors()
+        self.unclear = (
+            "unsupported" if is_prose else "syntax"
+        )  # a person may still make sense of it
         self.spellings: dict[str, str] = {}
         self.whole: set[str] = set()  # the names that fill a cell alone
         self.sources: set[str] = set()  # those of them under `from`
@@ -119,7 +122,7 @@ class _TableReader:
         self.add_wildcards(everywhere)
         if not flat.moves and not self.errors.found:
             fix = "add a row for each move below the header"
-            self.errors.add(Problem("syntax", "the table has no moves", flat.position, fix))
+            self.errors.add(Problem(self.unclear, "the table has no moves", flat.position, fix))
         self.errors.raise_any()
         self.settle_choices()
         if self.ends:
@@ -146,7 +149,7 @@ class _TableReader:
             apart = all(halves) and any(half.casefold() in self.whole for half in halves)
             names += filter(None, halves if apart else [part])
         if not names:
-            self.errors.add(Problem("syntax", f"`{cell}` names no state", at, "write its name"))
+            self.errors.add(Problem(self.unclear, f"`{cell}` names no state", at, "write its name"))
         names[1:] = [self.written_out(name, names[0], at) for name in names[1:]]
         return list(dict.fromkeys(self.state(name, at) for name in names))
 
@@ -188,7 +191,7 @@ class _TableReader:
                 return [self.state(END, at)]
             if not cell:
                 fix = "name the next state (in each row, if cells are merged), or write `-` to stay"
-                self.errors.add(Problem("syntax", "the row has no `to` state", at, fix))
+                self.errors.add(Problem(self.unclear, "the row has no `to` state", at, fix))
             return [None]
         return [None] if _STAYS.fullmatch(cell) else [*self.states(cell, at)]
 

@@ -32,6 +32,8 @@ def read(text: str, file: str, project: Project) -> list[Reading]:
 def _machines(text: str, file: str, project: Project) -> list[Reading]:
     module, readings = TerraformModule(text, file, project), []
     for block in module.blocks:
+        if _is_a_machine(block) and block.labels[3:] and block.whole.file == file:
+            module.value(block.whole)  # a fault in it has been taken for labels: this says where
         for written in _definitions(block):
             name, is_needed = block.labels[-1], _is_a_machine(block)
             found = apart(name, written.at, partial(_read, module, written, name, is_needed))

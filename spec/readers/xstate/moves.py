@@ -41,10 +41,8 @@ class XStateMoves:
                     yield from self._written(branch, [*chosen, condition])
                 continue
             move = {"target": item}
-            is_text = isinstance(item, Scalar) and (
-                not isinstance(item, Code) or item.text[:1] == "`"
-            )
-            if not is_text:
+            is_template = isinstance(item, Code) and item.text.startswith("`")
+            if not is_template and (isinstance(item, Code) or not isinstance(item, Scalar)):
                 move = self.outline.body(item, "a transition", _KEYS)
             for conditions, target in alternatives(move.get("target", Items([], item.position))):
                 tests = Items([*chosen, *conditions], item.position)

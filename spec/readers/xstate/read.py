@@ -4,7 +4,8 @@ import re
 from collections.abc import Mapping
 
 from ...dialect import PROGRAM, Excuse
-from ...tree import Items, Node, Pairs, Reading, Scalar, filled, named, tree_of
+from ...problems import LoadError
+from ...tree import Items, Node, Pairs, Reading, Scalar, entries, filled, named, tree_of
 from .. import json
 from ..code import Code
 from ..common import brief, file_name, in_order
@@ -14,7 +15,7 @@ from .nesting import Bodies, note_shared_events, soften_finals, yield_to_regions
 from .outline import XStateNode, XStateOutline, each
 from .results import InvokeResults
 
-_TOKEN = re.compile(r'"((?:[^"\\\n]|\\.)*)"?(\s*:\s*\{?)?|[][{}]')
+_TOKEN = re.compile(r'"((?:[^"\\\n]|\\.)*)"?(\s*:\s*[{\[]?)?|[][{}]')
 # Other tools mark the first state in the state itself, and list their moves under `transitions`.
 _FOREIGN = re.compile(r'"initial"\s*:\s*(?:true|false)|"transitions"\s*:\s*\[\s*\{')
 _INVOKE_KEYS = {
@@ -30,21 +31,37 @@ _WHOLE = "(machine)"
 
 
 def is_definition(text: str) -> bool:
-    depth = 0
+    depth, section = 0, ""
     has_states = has_moves = False
     for token in _TOKEN.finditer(text):
         key, opens = token[1] if token[2] else None, token[0].endswith(("{", "["))
         if depth == 1 and key in ("machine", "system"):
             return False
-        has_states |= depth == 1 and key == "states" and opens
-        has_moves |= key in ("initial", "on", "always", "invoke") or token[1] == "parallel"
+        section = key if depth == 1 and key else section
+        has_states |= depth == 1 and key == "states" and token[0].endswith("{")
+        if depth == 1 or section == "states":  # other data has such words too
+            has_moves |= key in ("initial", "always") or token[1] == "parallel"
+            has_moves |= key in ("on", "invoke") and opens
         if token[1] is None or key is not None:
             depth += opens - (token[0] in "]}")
     return has_states and has_moves and ('"on"' in text or not _FOREIGN.search(text))
 
 
 def read(text: str, file: str) -> list[Reading]:
-    return [machine(reading.tree, file_name(file)) for reading in json.read(text, file)]
+    return [_from_data(reading.tree, file_name(file)) for reading in json.read(text, file)]
+
+
+def _from_data(config: Node, name: str) -> Reading:
+    """Only a file that says where its machine starts is surely meant as one."""
+    try:
+        return machine(config, name)
+    except LoadError as error:
+        first = error.problems[0]
+        has_a_start = any(key.text in ("initial", "type") for key, _ in entries(config))
+        if has_a_start or first.code != "syntax":
+            raise
+        message = f"this may be no XState machine: it has no `initial`, and {first.message}"
+        raise LoadError(first._replace(code="unsupported", message=message)) from None
 
 
 def machine(
