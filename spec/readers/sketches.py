@@ -41,6 +41,7 @@ class SketchGraph(NamedTuple):
     ends: dict[Hashable, str]  # those that are marked, with the words for each
     dead_ends: Sequence[Hashable] = ()
     implied: Sequence[Edge] = ()  # the ways on that follow from nesting, or from a guess
+    exit_points: Sequence[Hashable] = ()  # with no arrow to it, one stands for the states beside it
 
 
 def excuses_of(sketch: SketchGraph, own: Iterable[Excuse] = ()) -> Iterator[Excuse]:
@@ -68,8 +69,9 @@ def _of_missing_ways_in(sketch: SketchGraph) -> Iterator[Excuse]:
     reason = "no move joins it to the rest, so it may be a caption or another machine"
     yield Excuse(code, "warning", reason, _names(sketch, sketch.states.keys() - joined))
     anywhere = [node for node, state in sketch.states.items() if _EVERY_STATE.match(state.name)]
-    reason = "but it seems to be left from every state"
-    yield Excuse(code, "warning", reason, _names(sketch, reachable(anywhere, sketch.arrows)))
+    onward = reachable([*anywhere, *sketch.exit_points], sketch.arrows)
+    reason = "but it seems to be reached from every state"
+    yield Excuse(code, "warning", reason, _names(sketch, onward))
 
 
 def _of_missing_ways_out(sketch: SketchGraph) -> Iterator[Excuse]:

@@ -117,7 +117,7 @@ def test_a_dead_end_that_is_called_like_an_end_is_a_warning():
             "a caption or another machine",
         ),
         ("a --> [*]; x --> y; y --> x", "warning", "unreachable-state", "or another machine"),
-        ("a --> [*]; AnyState --> a", "warning", "unreachable-state", "left from every state"),
+        ("a --> [*]; AnyState --> a", "warning", "unreachable-state", "reached from every state"),
         (
             "a --> b; state b {; x --> y; z --> y; }; y --> a",
             "warning",
@@ -147,6 +147,12 @@ def test_a_missing_arrow_is_an_error_only_on_evidence(arrows, severity, code, re
     found = [finding for finding in report.findings if finding.code != "assumed"]
     assert {(f.severity, f.code) for f in found} == {(severity, code)}
     assert found[0].message.endswith(reason)
+
+
+def test_an_exit_point_needs_no_arrow_to_it():
+    text = "[*] --> a\nstate a {\n[*] --> b\nstate out <<exitPoint>>\n}\n"
+    text += "out --> c\nc --> [*]\na --> [*]"
+    assert findings(text, "m.puml") == [("warning", "unreachable-state", "out")]
 
 
 def test_without_a_start_only_a_table_that_stands_alone_has_an_error():

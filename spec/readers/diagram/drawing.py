@@ -35,6 +35,7 @@ class DrawnBox:
     title: str = ""
     synthetic: bool = False
     parallel: bool = False
+    is_exit_point: bool = False
     ending: str = ""  # final or terminal
     claim: int = 0  # how firmly the text has placed it in its parent
     details: list[SourceLine] = field(default_factory=list)

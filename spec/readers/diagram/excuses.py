@@ -58,6 +58,7 @@ def _sketch(diagram: Diagram, boxes: list[DrawnBox], has_ends: bool) -> SketchGr
         ends=_ends(diagram.root, boxes) if has_ends else {},
         dead_ends=[box for box in arrows_in(diagram.root) if box in resting and _is_last(box)],
         implied=implied,
+        exit_points=[box for box in drawn if box.is_exit_point],
     )
 
 

@@ -202,6 +202,7 @@ class _PlantUmlParser:
     def stereotype(self, box: DrawnBox, kind: str) -> None:
         kind, position = kind.strip().lower(), self.position
         box.kind = _KINDS.get(kind, box.kind)
+        box.is_exit_point |= kind == "exitpoint"
         if kind == "start" and box.parent:
             self.diagram.arrow(box.parent.mark("start", position), box, [], position)
         elif kind == "end" and box.parent:
