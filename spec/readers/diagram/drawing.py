@@ -35,6 +35,7 @@ class DrawnBox:
     title: str = ""
     synthetic: bool = False
     parallel: bool = False
+    is_exit_point: bool = False
     ending: str = ""  # final or terminal
     claim: int = 0  # how firmly the text has placed it in its parent
     details: list[SourceLine] = field(default_factory=list)
@@ -105,6 +106,7 @@ class Diagram(Assumptions):
         self.open = [self.root]
         self.errors = Errors()
         self.prose: list[str] = []  # what the author's own notes say
+        self.unstarted: set[DrawnBox] = set()  # those whose start is a guess
 
     def box(self, name: str, position: Position, claim: int = 0) -> DrawnBox:
         """The state `name`, which moves into the open block if `claim` is the firmest so far."""

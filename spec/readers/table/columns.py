@@ -24,6 +24,8 @@ _ROLES = {
     for rank, word in enumerate(words.split(", "))
 }
 _STATE = {"state", "states", "status", "statuses", "stage", "phase"}
+_OF_A_MOVE = {"from", "to", "next", "transitions"}
+_LIST = re.compile(r"[,;/|]| or |<br ?/?>")
 _TIME = {"time", "timestamp", "ts", "date", "datetime", "at"}
 _INSTANCE = {"id", "uuid", "instance", "entity", "case"}
 _REMARK = re.compile(r"\([^()]*\)")
@@ -68,7 +70,22 @@ def is_of_moves(header: CsvRow, rows: list[CsvRow]) -> bool:
         )
         or (ends == {"from", "to"} and {"who", "actor", "role"} & {*words.get("who", ())})
     )
+    if "event" not in words and ends.isdisjoint(_OF_A_MOVE) and not _leads_on(header, rows):
+        return False  # such as a report's "Current state" and "Target state"
     return bool(says_so) and not _dated(header, rows) and not is_log(header, rows)
+
+
+def _leads_on(header: CsvRow, rows: list[CsvRow]) -> bool:
+    """Whether some row starts where another one ends."""
+    roles = columns(header.cells)
+    cells = (["".join(row.cells[roles[role] :][:1]) for role in ("from", "to")] for row in rows)
+    moves = [(_names(source), _names(target)) for source, target in cells]
+    targets = {name for before, after in moves for name in after - before}
+    return not rows or any(not targets.isdisjoint(before - after) for before, after in moves)
+
+
+def _names(cell: str) -> set[str]:
+    return {part.strip("`* ").casefold() for part in _LIST.split(_REMARK.sub("", cell))} - {""}
 
 
 def is_log(header: CsvRow, rows: list[CsvRow]) -> bool:
