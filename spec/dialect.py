@@ -13,6 +13,7 @@ class Excuse(NamedTuple):
     severity: Severity
     reason: str
     subjects: frozenset[str] | None = None  # None: all
+    only_in_passing: bool = False  # it does not count in a file that the user has named
 
     def covers(self, code: str, subject: str) -> bool:
         return code == self.code and (self.subjects is None or subject in self.subjects)
@@ -32,9 +33,15 @@ class NotationRules(NamedTuple):
     guards_are_code: bool = False  # so two of them may exclude each other, unknown to us
     excuses: tuple[Excuse, ...] = ()
     answers: frozenset[str] = frozenset()  # made-up variables: an event that comes once has come
+    is_met_in_passing: bool = False  # in a folder, where it may be a rough drawing
 
     def excuse(self, code: str, subject: str) -> Excuse | None:
-        return next((excuse for excuse in self.excuses if excuse.covers(code, subject)), None)
+        valid = (e for e in self.excuses if self.is_met_in_passing or not e.only_in_passing)
+        return next((excuse for excuse in valid if excuse.covers(code, subject)), None)
+
+
+def in_passing(code: str, reason: str, subjects: frozenset[str] | None = None) -> Excuse:
+    return Excuse(code, "warning", reason, subjects, only_in_passing=True)
 
 
 SKETCH = NotationRules(ends_are_owed=False)

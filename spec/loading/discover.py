@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from .. import readers
@@ -132,7 +132,7 @@ class _FolderSearch:
             if cause := why_unread(path, notation, outcome):
                 self._passed_over.add(cause)
             else:
-                outcomes.append(outcome)
+                outcomes.append(_met_in_passing(outcome) if isinstance(outcome, Spec) else outcome)
         if outcomes:
             try:
                 yield path, gathered(outcomes)
@@ -142,6 +142,17 @@ class _FolderSearch:
     def _is_new(self, outcome: Spec | LoadError, path: str) -> bool:
         mark = outcome.position if isinstance(outcome, Spec) else outcome.problems
         return self._first.setdefault(mark, path) == path
+
+
+def _met_in_passing(spec: Spec) -> Spec:
+    """Nobody has said that it is a definition, unless one of ours takes it `from`."""
+    if not spec.foreign:
+        return spec
+    machines = {
+        name: replace(m, dialect=m.dialect._replace(is_met_in_passing=True)) if m.dialect else m
+        for name, m in spec.machines.items()
+    }
+    return replace(spec, machines=machines)
 
 
 def standalone(found: Sequence[Loaded]) -> list[Loaded]:

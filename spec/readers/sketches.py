@@ -1,8 +1,8 @@
 """Which findings in a diagram, or in a table of a page, are slips of its author.
 
 Such a sketch describes a machine, and nothing runs it. Each finding in it is about a move that is
-missing, and most authors leave moves out on purpose. So a finding is an error only if the rest of
-the sketch shows that the move was meant to be there.
+missing, and most authors leave moves out on purpose. So in a sketch that a folder's check comes
+across, a finding is an error only if the rest shows that the move was meant to be there.
 """
 
 import re
@@ -10,7 +10,7 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from ..dialect import Excuse
+from ..dialect import Excuse, in_passing
 from .common import MAX_ERRORS
 from .flat import reachable
 
@@ -56,22 +56,22 @@ def excuses_of(sketch: SketchGraph, own: Iterable[Excuse] = ()) -> Iterator[Excu
     yield from _of_missing_ways_in(sketch)
     yield from _of_missing_ways_out(sketch)
     if reason := _why_it_may_go_on(sketch):
-        yield Excuse("cannot-finish", "warning", reason)
+        yield in_passing("cannot-finish", reason)
 
 
 def _of_missing_ways_in(sketch: SketchGraph) -> Iterator[Excuse]:
     code = "unreachable-state"
     if not sketch.starts:
-        yield Excuse(code, "warning", "but no start is marked, so it may be one")
+        yield in_passing(code, "but no start is marked, so it may be one")
         return
     both_ways = [*sketch.arrows, *((b, a) for a, b in sketch.arrows)]
     joined = reachable([*sketch.starts, *sketch.ends], both_ways)
     reason = "no move joins it to the rest, so it may be a caption or another machine"
-    yield Excuse(code, "warning", reason, _names(sketch, sketch.states.keys() - joined))
+    yield in_passing(code, reason, _names(sketch, sketch.states.keys() - joined))
     anywhere = [node for node, state in sketch.states.items() if _EVERY_STATE.match(state.name)]
     onward = reachable([*anywhere, *sketch.exit_points], sketch.arrows)
     reason = "but it seems to be reached from every state"
-    yield Excuse(code, "warning", reason, _names(sketch, onward))
+    yield in_passing(code, reason, _names(sketch, onward))
 
 
 def _of_missing_ways_out(sketch: SketchGraph) -> Iterator[Excuse]:
@@ -81,12 +81,12 @@ def _of_missing_ways_out(sketch: SketchGraph) -> Iterator[Excuse]:
     kept = (
         n for n in sketch.dead_ends if n in looping and not _A_WAIT.search(sketch.states[n].words)
     )
-    yield Excuse("dead-end", "warning", "but it is drawn as staying there", _names(sketch, kept))
+    yield in_passing("dead-end", "but it is drawn as staying there", _names(sketch, kept))
     if (count := len(sketch.dead_ends) - len(named_so)) > 1:
         reason = f"but {count} states are drawn so, and may be ends or lead to another diagram"
-        yield Excuse("dead-end", "warning", reason)
+        yield in_passing("dead-end", reason)
     elif _ends_only_in_failure(sketch):
-        yield Excuse("dead-end", "warning", "but only failures are, so it may be the goal")
+        yield in_passing("dead-end", "but only failures are, so it may be the goal")
 
 
 def _why_it_may_go_on(sketch: SketchGraph) -> str:

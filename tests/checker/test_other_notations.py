@@ -1,8 +1,11 @@
 """Findings in a sketch, and comments that accept a finding in any notation."""
 
+from pathlib import Path
+
 import pytest
 
 import stateward
+from stateward.spec.loading.discover import discover
 from stateward.spec.loading.load import load_text
 from stateward.spec.problems import LoadError
 
@@ -68,13 +71,24 @@ def test_a_wrong_comment_is_explained(old, new, said):
         load_text(WRITTEN["m.mmd"].replace(old, new), "m.mmd")
 
 
+def in_a_folder(text, name):
+    (folder := Path(name.replace(".", "-"))).mkdir()
+    (folder / name).write_text(text)
+    ((_, (spec,)),) = discover([str(folder)])
+    return stateward.check(spec)
+
+
+def warned(report):
+    assert report.ok
+    return [(f.code, f.subject) for f in report.findings if f.severity == "warning"]
+
+
 def sketch(*lines):
     return "\n".join(["stateDiagram-v2", "[*] --> a", *lines])
 
 
 def test_an_island_is_one_finding():
     text = sketch("a --> [*]", "y --> z", "state oven {", "[*] --> x", "x --> w", "}", "v --> y")
-    text += "\nz --> a\nw --> a"
     assert findings(text) == [
         ("error", "unreachable-state", "oven"),
         ("error", "unreachable-state", "v"),
@@ -142,8 +156,9 @@ def test_a_dead_end_that_is_called_like_an_end_is_a_warning():
         ("a --> [*] : no; a --> x; x --> y; y --> x", "warning", "cannot-finish", "to run on"),
     ],
 )
-def test_a_missing_arrow_is_an_error_only_on_evidence(arrows, severity, code, reason):
-    (report,) = reports(sketch(*arrows.split("; ")), "m.mmd")
+def test_in_a_folder_a_missing_arrow_is_an_error_only_on_evidence(arrows, severity, code, reason):
+    report = in_a_folder(text := sketch(*arrows.split("; ")), "m.mmd")
+    assert {finding[:2] for finding in findings(text)} == {("error", code)}  # if it is named
     found = [finding for finding in report.findings if finding.code != "assumed"]
     assert {(f.severity, f.code) for f in found} == {(severity, code)}
     assert found[0].message.endswith(reason)
@@ -152,16 +167,18 @@ def test_a_missing_arrow_is_an_error_only_on_evidence(arrows, severity, code, re
 def test_an_exit_point_needs_no_arrow_to_it():
     text = "[*] --> a\nstate a {\n[*] --> b\nstate out <<exitPoint>>\n}\n"
     text += "out --> c\nc --> [*]\na --> [*]"
-    assert findings(text, "m.puml") == [("warning", "unreachable-state", "out")]
+    assert warned(in_a_folder(f"@startuml\n{text}\n@enduml", "m.puml")) == [
+        ("unreachable-state", "out")
+    ]
 
 
 def test_without_a_start_only_a_table_that_stands_alone_has_an_error():
     rows = ["from,event,to", "a,go,b", "imported,go,b"]
     page = [row.replace(",", " | ") for row in (rows[0], "-,-,-", *rows[1:])]
-    assert findings("\n".join(rows), "m.csv") == [("error", "unreachable-state", "imported")]
-    assert findings("\n".join(page), "m.md") == [("warning", "unreachable-state", "imported")]
+    assert not in_a_folder("\n".join(rows), "m.csv").ok
+    assert warned(in_a_folder("\n".join(page), "m.md")) == [("unreachable-state", "imported")]
     drawn = "stateDiagram-v2\na --> b\nimported --> b"
-    assert findings(drawn) == [("warning", "unreachable-state", "imported")]
+    assert warned(in_a_folder(drawn, "m.mmd")) == [("unreachable-state", "imported")]
 
 
 def test_xstate_may_leave_an_inner_final_state_but_no_other():

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Iterator
 
-from ...dialect import Excuse
+from ...dialect import Excuse, in_passing
 from .. import sketches
 from ..sketches import Edge, SketchedState, SketchGraph
 from .drawing import Diagram, DrawnBox
@@ -30,7 +30,7 @@ def _own_excuses(diagram: Diagram, boxes: list[DrawnBox], has_ends: bool) -> Ite
     entered = diagram.unstarted.intersection(arrows_in(diagram.root))
     inside = frozenset(inner.name for box in entered for inner in box.states)
     reason = "but the state around it has no start, so it may be one"
-    yield Excuse("unreachable-state", "warning", reason, inside)
+    yield in_passing("unreachable-state", reason, inside)
 
 
 def _firsts(box: DrawnBox) -> list[DrawnBox]:
