@@ -49,11 +49,14 @@ class Clauses(Generic[T]):
 
     def way_to_the_end(self, solver: Solver, effort: int) -> list[T] | None:
         """The labels of its clauses, or None if there is none. Nonlinear terms may be anything."""
+        if (script := self._script()) in solver.proved:
+            return None
         engine = z3.Fixedpoint(ctx=z3.Context())
         engine.set(engine="spacer", **_OPTIONS)
-        (query,) = engine.parse_string(self._script())
+        (query,) = engine.parse_string(script)
         answer = solver.ask(engine, lambda: engine.query(query), effort)
         if answer == z3.unsat:
+            solver.proved.add(script)
             return None
         if answer != z3.sat:
             raise UndecidedError("the solver could neither find values nor rule them out")

@@ -26,6 +26,7 @@ class Solver:
         self._possible: dict[tuple[str, ...], bool] = {(): True}
         self._parsed = cache(lambda text: _parse(linear(text), self._incremental.ctx))
         self._covered: dict[tuple[str, ...], bool] = {}
+        self.proved: set[str] = set()  # Horn clauses by which no run gets to the end
 
     def is_possible(self, *conditions: str) -> bool:
         """False only if no values meet them."""

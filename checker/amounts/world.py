@@ -4,18 +4,20 @@ The rules of the world run unchanged on `Amount`s. Each value that a move leaves
 message then gets the name of its place, which keeps the states few, and the move has a relation:
 a formula that ties the unknowns after it to those before.
 
-A state also knows the truth of each condition that a rule or a guard puts on its unknowns alone.
-Often that is all the proof there is to find: `refunded <= captured` holds after each move because
-it held before. Otherwise a state may be one that no values reach, which `horn.py` decides.
+A state also knows the truth of each condition that a rule or a guard puts on its unknowns alone,
+and whether an old echo of a counter lies below it. Often that is all the proof there is to find:
+`refunded <= captured` holds after each move because it held before. Otherwise a state may be one
+that no values reach, which `horn.py` decides.
 """
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property, partial
 from typing import NamedTuple
 
-from ...spec.model.definition import Spec, Value, Variable
+from ...spec.model.definition import Spec, Term, Value, Variable
 from ...spec.semantics.evaluate import compile_condition
 from ..world.actions import WorldAction
+from ..world.channels import Buffer, Channel
 from ..world.conditions import truths
 from ..world.moves import Move
 from ..world.process import Process
@@ -28,6 +30,9 @@ from .view import UnknownView
 from .watching import watched
 
 _EARLIER = "!"  # marks the unknowns before a move, where `NOW` is needed for those after it
+_IS_BELOW = Term("<", "")
+
+Echo = tuple[Value, Value]  # what a message sends back, and what the variable holds now
 
 
 class Transfer(NamedTuple):
@@ -85,19 +90,55 @@ class UnknownWorld(World):
                 renaming = _Renaming(self.values)
                 named = renaming.state(self, target)
                 way = Transfer((*own, *conditions), renaming.formulas)
-                held = (amount.formula for amount in amounts_in(named._replace(buffers=())))
-                given = (*state.known, *way.conditions, *way.equations(held))
-                for known in self._what_is_known(named, given):
+                echoes = tuple(self._old_echoes(named))
+                held = [*amounts_in(named._replace(buffers=())), *(old for old, _ in echoes)]
+                names = dict.fromkeys(each.formula for each in held if isinstance(each, Amount))
+                given = (*state.known, *way.conditions, *way.equations(names))
+                for known in self._what_is_known(named, echoes, given):
                     found.setdefault(named._replace(known=known), []).append(way)
         return found
 
-    def _what_is_known(self, state: WorldState, given: tuple[str, ...]) -> list[tuple[str, ...]]:
+    def _old_echoes(self, state: WorldState) -> Iterator[Echo]:
+        """Those on their way of a counter that has since moved on."""
+        for buffer, channel, counters in self._echoing:
+            data = state.processes[self.receiver(channel).number].machine.data
+            for message, *_ in state.buffers[buffer.number]:
+                for field, old in message.payload:
+                    if (variable := counters.get((message.event, field))) is not None:
+                        now = data[variable]
+                        if old != now and (isinstance(old, Amount) or isinstance(now, Amount)):
+                            yield old, now
+
+    @cached_property
+    def _echoing(self) -> list[tuple[Buffer, Channel, dict[tuple[str, str], int]]]:
+        """Each buffer that can hold an echo of a counter, with the variable for each field."""
+        found = []
+        for buffer, channel in self.buffers.items():
+            variables = channel.chart.machine.variables
+            counters = {
+                (event.name, field): index
+                for event in channel.events
+                for field, index in event.echoes.items()
+                if self.values.flow_of(variables[index]).computed
+            }
+            found += [(buffer, channel, counters)] if counters else []
+        return found
+
+    def _what_is_known(
+        self, state: WorldState, echoes: tuple[Echo, ...], given: tuple[str, ...]
+    ) -> list[tuple[str, ...]]:
         """Each way in which the watched conditions can stand after a move."""
-        if (key := (given, state.processes)) not in self._knowledge:
+
+        def watch() -> None:
+            for condition in self._watched:
+                truths(condition, state, view)
+            for old, now in echoes:
+                view.decide(_IS_BELOW, old, now)
+
+        if (key := (given, state.processes, echoes)) not in self._knowledge:
             view = self.view()
             cases = view.cases(
-                lambda: [truths(condition, state, view) for condition in self._watched],
-                *(each.replace(NOW, _EARLIER).replace(NEXT, NOW) for each in given),
+                watch, *(each.replace(NOW, _EARLIER).replace(NEXT, NOW) for each in given)
             )
             self._knowledge[key] = [known for _, known in cases]
         return self._knowledge[key]

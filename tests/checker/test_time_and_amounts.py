@@ -157,3 +157,27 @@ def test_a_ledger_across_machines_is_proved_or_shown_wrong():
     (broken,) = (finding for finding in report.findings if finding.code == "rule-broken")
     assert report.complete
     assert_replays(careless, broken)
+
+
+@pytest.mark.parametrize(
+    ("test", "expected"),
+    [("== bill", set()), (">= bill - 1", {"stale-applied paid", "duplicate-applied paid"})],
+)
+def test_an_echoed_counter_needs_no_upper_bound(test, expected):
+    assert (
+        set(
+            found(f"""
+        actors: {{bank: {{delivery: [twice, late, unordered]}}}}
+        data: {{bill: {{type: int, initial: 0}}}}
+        events: {{paid: {{by: bank, with: {{bill: {{echoes: bill}}}}}}}}
+        ignore: [paid]
+        states:
+          a:
+            entry: {{set: {{bill: bill + 1}}}}
+            on: {{paid: {{to: b, when: event.bill {test}}}}}
+            after: {{1d: b}}
+          b: {{after: {{30d: a}}}}
+    """)
+        )
+        == expected
+    )
