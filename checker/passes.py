@@ -183,7 +183,9 @@ def _compares_gaps(move: Move) -> bool:
     action, process = move.action, move.action.process
     if not (isinstance(action, ChannelAction) and move.message and move.step):
         return False
-    is_exposed = isinstance(action, DeliverCopy) or move.stale or action.channel.reorders
+    is_old = isinstance(action, DeliverCopy) or move.stale
+    has_effect = move.step.moved or move.step.actions  # whatever the values are
+    is_exposed = action.channel.reorders or (is_old and not has_effect)
     has_gap = any(isinstance(value, Opaque) for _, value in move.message.payload)
     return is_exposed and has_gap and process.is_edit(move.step)
 

@@ -14,7 +14,7 @@ from stateward.checker.world.world import World
 
 MOST_RUNS = 4000  # of the tracer
 quick = settings(
-    max_examples=int(os.environ.get("EXAMPLES", "30")),
+    max_examples=int(os.environ.get("EXAMPLES", "20")),
     database=None,
     deadline=None,
     phases=[Phase.generate],

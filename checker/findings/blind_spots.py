@@ -8,6 +8,7 @@ from ..report import Finding, Repair
 from ..world.actions import ChannelAction, DeliverMessage
 from ..world.channels import Channel
 from ..world.counting import thresholds
+from ..world.moves import Move
 from ..world.process import Process
 from .context import FindingContext
 from .progress import has_an_end
@@ -60,19 +61,20 @@ def _refused_relays(context: FindingContext) -> Iterator[Finding]:
     """A machine passes a fact on in a message that is not marked as one."""
     relayed = _relayed_facts(context)
     for process, moves in context.moves.items() if relayed else ():
-        refusing: dict[tuple[str, str], set[int]] = {}
+        refusals: dict[tuple[str, str], list[Move]] = {}
         for move in moves:
             action, step = move.action, move.step
-            if not (isinstance(action, DeliverMessage) and move.message and move.before and step):
+            if not (isinstance(action, DeliverMessage) and move.message and step):
                 continue
             sender, event = action.channel.actor, move.message.event
             is_relay = (sender, process.machine.name, event) in relayed
             if is_relay and is_turned_away(move, step) and event not in action.channel.facts:
-                leaves = (s for s in move.before.active if process.machine.states[s].is_leaf)
-                refusing.setdefault((sender, event), set()).update(leaves)
-        for (sender, event), states in refusing.items():
+                refusals.setdefault((sender, event), []).append(move)
+        for (sender, event), own in refusals.items():
             pending = context.pending("relay-refused", process, event)
-            if pending.at(process, sorted(states)) and (known := process.chart.event(event)):
+            if pending.at(process, _states_of(context, own)) and (
+                known := process.chart.event(event)
+            ):
                 fact = relayed[sender, process.machine.name, event]
                 message = (
                     f"`{event}` can be refused in {listing(pending.states)}, though {sender} "
@@ -83,6 +85,15 @@ def _refused_relays(context: FindingContext) -> Iterator[Finding]:
                     "if there is nothing to do, list it under `ignore`"
                 )
                 yield pending.finding(known.position, message, Repair(advice))
+
+
+def _states_of(context: FindingContext, moves: list[Move]) -> list[int]:
+    """The innermost ones in which their machine makes them."""
+    space, states = context.space, set[int]()
+    for member in moves[0].action.process.kin:
+        if made := space.enabling([move for move in moves if move.action.process is member]):
+            states.update(space.leaves(made, member))
+    return sorted(states)
 
 
 def _relayed_facts(context: FindingContext) -> dict[tuple[str, str, str], str]:

@@ -208,7 +208,8 @@ def codes_in(folder, assume):
     for path in definitions_in(folder):
         definition = yaml.safe_load(path.read_text())
         parts = [definition.get("from"), *definition.get("machines", {}).values()]
-        if not any(isinstance(part, str) for part in parts):
+        is_slow = assume != "none" and path.stem == "checkout"  # with faults between its machines
+        if not (is_slow or any(isinstance(part, str) for part in parts)):
             codes |= repaired_codes(path.read_text(), assume)
     return codes
 

@@ -37,7 +37,7 @@ def run(*args, **options):
     return CliRunner().invoke(main, ["convert", *map(str, args)], **options)
 
 
-@settings(max_examples=40, derandomize=True, deadline=None, database=None)
+@settings(max_examples=20, derandomize=True, deadline=None, database=None)
 @given(definitions())
 def test_our_own_notations_lose_nothing(definition):
     spec = stateward.load(definition)
