@@ -12,6 +12,7 @@ from .findings import (
     order,
     progress,
     rules,
+    spinning,
     steps,
     table,
 )
@@ -29,6 +30,7 @@ Judge = Callable[[Any, Witnesses], None]
 
 FAMILIES = (
     table.find, steps.find, delivery.find, order.find, rules.find, coverage.find, blind_spots.find,
+    spinning.find,
 )  # fmt: skip
 PROGRESS = (rules.find_progress, progress.find, backlog.find)  # a full queue can put these in doubt
 NO_MEMORY = "the space is too large for the memory that the search allows itself"
@@ -111,7 +113,10 @@ class Examination:
 
     def settle(self, identity: Identity) -> None:
         """Another search has proved that there is no such finding."""
-        del self._safety.undecided[identity]
+        self._safety.undecided.pop(identity, None)
+
+    def forget_progress(self) -> None:
+        self._progress = Judgement()
 
     def judge_nothing(self) -> None:
         space = DirectSearch(self.world, self._budget)

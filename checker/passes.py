@@ -166,6 +166,14 @@ class Passes:
         real = RealWorld(world.spec, world.assume, world.limit, 0, best.world.is_timed, world.spare)
         self.all.append(sampled := ExactExamination(real, self._budget, _SAMPLED))
         sampled.run(judges_a_part=True)
+        if real.values.tried:
+            sampled.forget_progress()  # a value that was not tried may be the way out
+        elif not sampled.shortfall:  # there was nothing to choose, so these were all the runs
+            found = sampled.verdicts
+            for key in (
+                best.verdicts.undecided.keys() - found.findings.keys() - found.undecided.keys()
+            ):
+                best.settle(key)
 
 
 def _amounts_matter(cut: Examination) -> bool:

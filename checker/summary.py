@@ -18,9 +18,6 @@ _LEFT_ABSTRACT = {
     "time": "deadlines were taken to fire in any order",
     "amounts": "conditions on wide values went either way",
 }
-_EASIER_AMOUNTS = (
-    "it may help to lower `many` or --in-flight, or to multiply an amount only by a constant"
-)
 
 
 def summary(passes: Passes, budget: Budget, stopped: str | None) -> Report:
@@ -112,7 +109,8 @@ def _undecided(verdicts: Judgement, passes: Passes) -> str | None:
     tried = [
         f"no fault was found with {t}" for each in passes.all if (t := each.world.values.tried)
     ]
-    return "; ".join((*open_, *limits, *tried, *[_EASIER_AMOUNTS] * bool(tried)))
+    is_crowded = bool(tried) and any(each.world.instances for each in passes.all)
+    return "; ".join((*open_, *limits, *tried, *["it may help to lower `many`"] * is_crowded))
 
 
 def _is_inexact(examination: Examination) -> bool:

@@ -7,6 +7,7 @@ from typing import Any
 
 import z3
 
+from ...spec.model.decimals import MAX_DIGITS
 from ..search.budget import GaveUpError, UndecidedError
 from .formulas import UnknownNumber, all_of, any_of, exact, is_linear, linear, number, unknowns_in
 
@@ -71,16 +72,27 @@ class Solver:
             return None
         if answer != z3.sat:
             raise UndecidedError("the solver could neither find values nor rule them out")
-        model = solver.model()
-        for unknown in wanted:
-            for wish in _wishes(unknown):
+        first, wanted = solver.model(), list(wanted)
+        model = self._granting(solver, map(_wishes, wanted)) or first
+        if not all(_is_decimal(_value(model, unknown)) for unknown in wanted):
+            solver.pop(solver.num_scopes())  # a plain value for one has made another a third
+            fractions = [unknown.name for unknown in wanted if unknown.sort == "Real"]
+            together = [all_of(_in_digits(name, n) for name in fractions) for n in (0, 2, 6)]
+            model = self._granting(solver, [together, *map(_wishes, wanted)]) or model
+        return {unknown.name: _value(model, unknown) for unknown in unknowns_in(formula)}
+
+    def _granting(self, solver: Any, wishes: Iterable[list[str]]) -> Any:
+        """A model with the first of each list that can be had, if there is any."""
+        model = None
+        for own in wishes:
+            for wish in own:
                 solver.push()
                 _add(solver, wish)
                 if self.ask(solver, solver.check, EASY) == z3.sat:
                     model = solver.model()
                     break
                 solver.pop()
-        return {unknown.name: _value(model, unknown) for unknown in unknowns_in(formula)}
+        return model
 
     def ask(self, engine: Any, question: Callable[[], Any], effort: int) -> Any:
         """Sat, unsat or, once `effort` is spent, unknown."""
@@ -150,8 +162,16 @@ def _wishes(unknown: UnknownNumber) -> list[str]:
     sizes = [between(1, 1), between(1, 10), between(0, 1000), f"(> {name} {number(0, sort)})"]
     if sort == "Int":
         return sizes
-    scales = [f"(is_int (* {10**places}.0 {name}))" for places in (0, 2, 6, 30)]
+    scales = [_in_digits(name, places) for places in (0, 2, 6, 30)]
     return [all_of((scale, size)) for scale in scales[:2] for size in sizes] + scales
+
+
+def _in_digits(name: str, places: int) -> str:
+    return f"(is_int (* {10**places}.0 {name}))"
+
+
+def _is_decimal(value: Fraction) -> bool:
+    return 10**MAX_DIGITS % value.denominator == 0  # type: ignore[no-any-return]
 
 
 def _value(model: Any, unknown: UnknownNumber) -> Fraction:

@@ -4,8 +4,10 @@ from collections.abc import Iterator, Mapping
 from itertools import chain
 
 from ...spec.model.definition import Domain, Term
+from ...spec.model.terms import at
 from ..world.conditions import rule_terms
 from ..world.intervals import is_bounded
+from ..world.process import Process
 from ..world.world import World
 from .unknown_values import UnknownValues
 
@@ -30,6 +32,17 @@ def watched(world: World, values: UnknownValues, closely: bool) -> list[Term]:
         for atom in dict.fromkeys(chain(*map(world.as_each_reads, atoms)))
         if not any(part.kind in ("field", "guard") for part in atom.walk())
         if any(map(values.is_unknown, values.variables_in(atom)))
+    ]
+
+
+def watched_on_payloads(process: Process, event: str) -> list[Term]:
+    """Those that guards put on a payload. They say whether a waiting message will be taken."""
+    machine = process.machine
+    guards = (t.when for t in machine.transitions if t.when and machine.matches(t.event, event))
+    return [
+        at(process.name, machine.name, atom)
+        for atom in dict.fromkeys(atom for guard in guards for atom in _atoms(guard.term))
+        if (kinds := {part.kind for part in atom.walk()}) >= {"field"} and "guard" not in kinds
     ]
 
 

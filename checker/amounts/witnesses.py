@@ -38,6 +38,7 @@ class AmountWitnesses(ExactWitnesses):
         super().__init__(space)
         self._states, self._relations = space.graph.states, MoveFormulas(self._world, space)
         self._outlines = outlines(self._world)
+        self._has_floats = self._world.values.computes_floats
         deadlines = (
             d for m in self._world.spec.machines.values() for s in m.states for d in s.deadlines
         )
@@ -140,7 +141,7 @@ class AmountWitnesses(ExactWitnesses):
         solution = self._world.solver.values(formula, _choices(seed, way), HARD)
         real = solution is not None and Replay(self._world, self._real, solution).run(seed, run)
         if not real:
-            hint = "; floats round, and `type: decimal` does not" if "Real@" in formula else ""
+            hint = "; floats round, and `type: decimal` does not" * self._has_floats
             raise UndecidedError(f"the values that the solver found take another way{hint}")
         return self._told(self._real, real, aim, way)
 

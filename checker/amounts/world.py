@@ -15,6 +15,7 @@ from functools import cached_property, partial
 from typing import NamedTuple
 
 from ...spec.model.definition import Spec, Term, Value, Variable
+from ...spec.semantics.chart import Message
 from ...spec.semantics.evaluate import compile_condition
 from ..world.actions import WorldAction
 from ..world.channels import Buffer, Channel
@@ -27,7 +28,7 @@ from .formulas import NEXT, NOW, UnknownNumber
 from .solver import Solver
 from .unknown_values import UnknownValues
 from .view import UnknownView
-from .watching import watched
+from .watching import watched, watched_on_payloads
 
 _EARLIER = "!"  # marks the unknowns before a move, where `NOW` is needed for those after it
 _IS_BELOW = Term("<", "")
@@ -91,12 +92,22 @@ class UnknownWorld(World):
                 named = renaming.state(self, target)
                 way = Transfer((*own, *conditions), renaming.formulas)
                 echoes = tuple(self._old_echoes(named))
+                waiting = tuple(self._waiting(named)) if self.watches_closely else ()
                 held = [*amounts_in(named._replace(buffers=())), *(old for old, _ in echoes)]
+                held += (value for _, message in waiting for _, value in message.payload)
                 names = dict.fromkeys(each.formula for each in held if isinstance(each, Amount))
                 given = (*state.known, *way.conditions, *way.equations(names))
-                for known in self._what_is_known(named, echoes, given):
+                for known in self._what_is_known(named, echoes, waiting, given):
                     found.setdefault(named._replace(known=known), []).append(way)
         return found
+
+    def _waiting(self, state: WorldState) -> Iterator[tuple[Process, Message]]:
+        """The messages with amounts that can be deferred or resent for ever."""
+        for buffer, channel in self.buffers.items():
+            if (channel.origins or channel.retries) and buffer is channel.queue:
+                for message, *_ in state.buffers[buffer.number]:
+                    if any(isinstance(value, Amount) for _, value in message.payload):
+                        yield self.receiver(channel), message
 
     def _old_echoes(self, state: WorldState) -> Iterator[Echo]:
         """Those on their way of a counter that has since moved on."""
@@ -125,7 +136,11 @@ class UnknownWorld(World):
         return found
 
     def _what_is_known(
-        self, state: WorldState, echoes: tuple[Echo, ...], given: tuple[str, ...]
+        self,
+        state: WorldState,
+        echoes: tuple[Echo, ...],
+        waiting: tuple[tuple[Process, Message], ...],
+        given: tuple[str, ...],
     ) -> list[tuple[str, ...]]:
         """Each way in which the watched conditions can stand after a move."""
 
@@ -134,8 +149,11 @@ class UnknownWorld(World):
                 truths(condition, state, view)
             for old, now in echoes:
                 view.decide(_IS_BELOW, old, now)
+            for process, message in waiting:
+                for term in watched_on_payloads(process, message.event):
+                    truths(compile_condition(term, ""), state, view, message.payload)
 
-        if (key := (given, state.processes, echoes)) not in self._knowledge:
+        if (key := (given, state.processes, echoes, waiting)) not in self._knowledge:
             view = self.view()
             cases = view.cases(
                 watch, *(each.replace(NOW, _EARLIER).replace(NEXT, NOW) for each in given)

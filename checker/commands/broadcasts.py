@@ -8,7 +8,7 @@ expression for wherever they go. Each move leads in turn, so each is seen to be 
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
-from ...spec.model.definition import HandlerKind, State, Transition, Value
+from ...spec.model.definition import HandlerKind, State, Transition
 from ...spec.semantics.chart import Chart, Message, Offer
 from ...spec.semantics.nesting import Memory, Microstep, concurrent, is_plain
 from ...spec.semantics.step import MachineState, Step, react
@@ -105,11 +105,8 @@ def broadcast(fields: MachineFields, event: str) -> Broadcast | None:
 
 class _GuardScope(OutsideScope):
     def __init__(self, tracer: "Tracer", before: MachineState, message: Message) -> None:
-        super().__init__(tracer)
-        self.active, self.data, self._payload = before.active, before.data, dict(message.payload)
-
-    def field(self, name: str) -> Value:
-        return self._payload.get(name)
+        super().__init__(tracer, message.payload)
+        self.active, self.data = before.active, before.data
 
 
 class _LeaderChart:

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 from typing import Any
 
+from ...spec.readers.common import reach
 from ..clocks import zones
 from ..clocks.appointments import appointments
 from ..search.budget import UndecidedError
@@ -11,6 +12,7 @@ from ..search.exact.graph import Edge
 from ..search.exact.routes import Aim
 from ..search.exact.search import ExactSearch
 from ..search.exact.zone_sets import ZoneSet
+from ..world.actions import FireDeadline
 from ..world.moves import Move
 from ..world.world import Run, World, WorldState
 from .witnesses import Witness, Witnesses, told
@@ -55,6 +57,15 @@ class ExactWitnesses(Witnesses):
             for edge in outgoing.get(node, ())
             if edge.target is not None
         )
+
+    def must_race(self, states: ZoneSet, goal: ZoneSet) -> bool:
+        every, sources = self._space.graph.states, dict[int | None, list[int]]()
+        for edge in self._space.edges:
+            action = edge.move.action
+            takes_time = isinstance(action, FireDeadline) and action.deadline.seconds
+            if not (takes_time and any(appointments(self._world, every[edge.source], None))):
+                sources.setdefault(edge.target, []).append(edge.source)
+        return not states.zones.keys() <= set(reach(goal.zones, lambda n: sources.get(n, ())))
 
     def at_rest(self, states: ZoneSet) -> ZoneSet:
         """A deadline that is due is as good as fired: the state after it shows the same."""

@@ -82,8 +82,11 @@ def _with_times_that_pass(
     """A state does not know how near a deadline in a variable is, only whether it has passed."""
     if not context.witnesses.is_reached(goal, ""):
         return context.showing(context.space.reachable)
-    if not starts & hopeless and context.witnesses.is_too_late(starts - goal, hopeless):
-        doubt = f"the rule `{rule.name}` may fail once the time in a deadline's variable has passed"
+    witnesses, open_ = context.witnesses, starts - goal
+    if not starts & hopeless and (
+        witnesses.is_too_late(open_, hopeless) or witnesses.must_race(open_, goal)
+    ):
+        doubt = f"the rule `{rule.name}` may fail once the time in a deadline's variable is near"
         context.witnesses.approximations[doubt] = None
     return hopeless
 

@@ -52,6 +52,10 @@ class Witnesses:
         """Whether one of `states`, with no deadline armed, leads to `hopeless` if a time passes."""
         return False
 
+    def must_race(self, states: Any, goal: Any) -> bool:
+        """Whether one of `states` gets to `goal` only if a duration ends before a time comes."""
+        return False
+
     def at_rest(self, states: Any) -> Any:
         """Those of `states` that may show a finding about progress."""
         return states

@@ -20,6 +20,7 @@ from .view import WorldView
 from .world import World, WorldState
 
 T = TypeVar("T")
+Payload = tuple[tuple[str, Value], ...]
 
 
 def machines_in(*terms: Term) -> set[str]:
@@ -71,9 +72,11 @@ def states_where(world: World, states: Sequence[WorldState], term: Term, truth: 
     return taken_apart(term, truth, whole, all_of, lambda parts: set().union(*parts))
 
 
-def truths(condition: Callable[[Scope], bool], state: WorldState, view: StateView) -> set[bool]:
+def truths(
+    condition: Callable[[Scope], bool], state: WorldState, view: StateView, payload: Payload = ()
+) -> set[bool]:
     """Those that a condition on the world may have in `state`."""
-    view.state, scope = state, OutsideScope(view)
+    view.state, scope = state, OutsideScope(view, payload)
     return {result for result, _ in view.every(lambda _: condition(scope))}
 
 
@@ -97,8 +100,9 @@ class OutsideScope:
     active: frozenset[int] = frozenset()
     data: Sequence[Value] = ()
 
-    def __init__(self, view: WorldView) -> None:
+    def __init__(self, view: WorldView, payload: Payload = ()) -> None:
         self.peer, self.decide, self._view = view.peer, view.decide, view
+        self._payload = payload
 
     def members(self, machine: str) -> Iterator[MachineView]:
         return map(self.peer, self._view.instances(machine))
@@ -113,7 +117,7 @@ class OutsideScope:
         )
 
     def field(self, name: str) -> Value:
-        return None
+        return dict(self._payload).get(name)
 
     def guard(self, name: str) -> bool:
         return self._view.guard(name, ())

@@ -181,3 +181,71 @@ def test_an_echoed_counter_needs_no_upper_bound(test, expected):
         )
         == expected
     )
+
+
+RENEWING = "data: {due: {type: int, min: 60, max: 100000000}}"
+
+
+@pytest.mark.parametrize(
+    ("after", "expected"),
+    [
+        ("due: {to: a, do: charge}", {"endless-loop a": ["a"]}),
+        ("0s: {to: a, do: poll}", {"endless-loop a": ["a"]}),
+        ("due: {to: a, when: due < 1000, set: {due: due + 1000}}", {}),
+        ("due: {do: charge}", {}),
+        ("1d: {to: a, do: charge}", {}),
+    ],
+)
+def test_a_deadline_that_is_due_again_at_once_is_an_endless_loop(after, expected):
+    assert found(RENEWING, f"states: {{a: {{terminal: true, after: {{{after}}}}}}}") == expected
+
+
+def test_a_fact_that_a_guard_on_two_amounts_refuses_for_ever_is_dropped():
+    finding = only(
+        "fact-dropped",
+        """
+        actors: {bank: {fact: true, keyed: true, until_ok: true}}
+        data: {due: {type: decimal, min: 1}}
+        events: {paid: {by: bank, with: {amount: {type: decimal, min: 1}}}}
+        states: {a: {terminal: true, on: {paid: {do: book, when: event.amount <= due}}}}
+        """,
+    )
+    assert finding.trace[-1].payload["amount"] > dict(finding.run.inputs)["due"]
+
+
+def test_values_are_found_where_the_plainest_would_make_another_a_third():
+    assert "rule-broken r" in found("""
+        data: {price: {type: decimal, min: 1}}
+        events: {pay: {with: {part: {type: decimal, min: 0.01}}}}
+        states:
+          a: {on: {pay: [{to: bad, when: event.part * 3 == price + 1000}, b]}}
+          b: {}
+          bad: {}
+        rules: {r: {never: bad}}
+    """)
+
+
+def test_a_few_values_that_miss_the_way_out_raise_no_alarm():
+    report = check(
+        CUBES,
+        """
+        events: {pay: {with: {n: {type: int}}}}
+        states: {a: {on: {pay: {to: b, when: event.n == x + 5000}}}, b: {final: true}}
+        """,
+    )
+    assert (report.complete, report.findings) == (False, ())
+
+
+def test_a_possible_rule_that_races_a_date_makes_a_pass_approximate():
+    report = check(
+        RENEWING,
+        """
+        states:
+          a: {on: {go: b}, after: {due: late}}
+          b: {after: {10m: good, due: late}}
+          good: {}
+          late: {}
+        rules: {r: {once: b, possible: good}}
+        """,
+    )
+    assert any("the rule `r` may fail" in doubt for doubt in report.approximations)
