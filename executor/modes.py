@@ -30,6 +30,7 @@ RECORD = Mode(False, "none")  # actions only go into the history
 class Conduct:
     clock: Clock
     lease: float = 300
+    is_simulated: bool = False  # then nobody has to be warned
     # A worker sets these.
     is_telling: bool = False  # each move and each action is logged
     is_stopping: bool = False  # no further action is begun

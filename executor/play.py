@@ -61,7 +61,8 @@ class Player:
         bindings = Bindings(spec, {}, {name: partial(self.verdict, name) for name in names})
         # A simulation has a name of its own, which `was` would turn into the application's.
         charts = Charts(replace(spec, was=()) if simulated else spec)
-        self.transactions = Transactions(charts, open_store(store, charts), bindings, Conduct(self))
+        conduct = Conduct(self, is_simulated=simulated)
+        self.transactions = Transactions(charts, open_store(store, charts), bindings, conduct)
 
     def now(self) -> float:
         return self.created + self.at

@@ -214,7 +214,7 @@ class Transactions:
             )
             if done:
                 done.answer = answer
-                log_refusals(record.id, changes)
+                log_refusals(record.id, () if self.conduct.is_simulated else changes)
             return done
         return None
 

@@ -114,7 +114,7 @@ class _ExecutorFuzzRun:
         if _agrees(trace, replies):
             sources = (start, *(state for _, state in walk))
             self._confirm([(source, *step) for source, step in zip(sources, walk, strict=False)])
-        elif not self._player.transactions.charts.watchers:
+        elif not (self._player.transactions.charts.watchers or _fires_again_at_once(trace)):
             message = (
                 "the executor answers otherwise than the step function did; please report this"
             )
@@ -181,6 +181,12 @@ def _agrees(trace: Trace, replies: Sequence[Reply]) -> bool:
         expected == [reply.outcome for reply in replies if reply.outcome]
         and ran[: len(actions)] == actions
     )
+
+
+def _fires_again_at_once(trace: Trace) -> bool:
+    """A script then has one verdict of a guard for all those firings."""
+    firings = [(s.machine, s.source, s.event, s.at) for s in trace.steps if s.kind == "deadline"]
+    return len(set(firings)) < len(firings)
 
 
 def _without_undone(steps: Sequence[TraceStep]) -> list[TraceStep]:
