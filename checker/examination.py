@@ -11,6 +11,7 @@ from .findings import (
     delivery,
     order,
     progress,
+    relays,
     rules,
     spinning,
     steps,
@@ -30,7 +31,7 @@ Judge = Callable[[Any, Witnesses], None]
 
 FAMILIES = (
     table.find, steps.find, delivery.find, order.find, rules.find, coverage.find, blind_spots.find,
-    spinning.find,
+    spinning.find, relays.find,
 )  # fmt: skip
 PROGRESS = (rules.find_progress, progress.find, backlog.find)  # a full queue can put these in doubt
 NO_MEMORY = "the space is too large for the memory that the search allows itself"

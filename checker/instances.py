@@ -12,7 +12,7 @@ from .summary import UNTIMED_CODES
 from .world.counting import instances_for_retries
 from .world.world import World
 
-_NEVER = (*UNTIMED_CODES, "deadline-never-fires", "vacuous-rule")
+_NEVER = (*UNTIMED_CODES, "deadline-never-fires", "vacuous-rule", "unused-allow")
 _FAR_WORK, _FAR_STATES = 100_000, 10**7  # for a look with as many instances as retries
 
 

@@ -2,8 +2,11 @@
 
 import pytest
 from checking import check, found, only
+from places import VERDICTS
 
+import stateward
 from stateward.checker import instances
+from stateward.spec.loading.load import load_text
 
 CHILD = "child: {many: 2, initial: done, states: {done: {final: true}}}"
 
@@ -168,3 +171,9 @@ def test_an_instance_that_cannot_start_has_that_finding_alone(start, code):
             states: {{x: {{on: {{stop: y}}, {start}}}, y: {{final: true}}}}
     """)
     assert [finding.split()[0] for finding in findings] == [code]
+
+
+def test_an_allow_that_only_one_more_instance_needs_is_in_use():
+    text = (VERDICTS / "many" / "resend-at-the-bound.yaml").read_text()
+    (spec,) = load_text(f"{text}allow: [{{code: duplicate-applied, because: free}}]", "s.yaml")
+    assert stateward.check(spec).findings == ()
