@@ -9,6 +9,7 @@ from ..readers.text import position_at
 
 _REDRAW = "write its moves in a definition or a Mermaid diagram; `stateward init` makes a start"
 _SYNTH = "run `cdk synth`, then `stateward check cdk.out`"
+_FOREIGN_TABLE = "a table of transitions in a language that has no reader"
 _JVM = (".java", ".kt", ".groovy", ".scala")
 
 
@@ -77,6 +78,7 @@ _SIGNS = (
         (".py",),
         "StateMachine",
         r"(?ms)^(class \w+\([\w.]*StateMachine\)).*?\bTransition\(",
+        is_last_resort=True,
     ),
     _Sign(
         "a JavaScript machine of a library that has no reader",
@@ -86,12 +88,21 @@ _SIGNS = (
         r"(\b(?:createMachine|StateMachine(?:\.\w+)?)\s*[(<])",
     ),
     _Sign(
-        "a table of transitions in a language that has no reader",
+        _FOREIGN_TABLE,
         (*SCRIPTS, *_JVM, ".cs", ".go", ".rb", ".php", ".rs", ".ex"),
         "",
         r"(?m)\b((?:(?:VALID|ALLOWED|LEGAL|STATE|STATUS)_TRANSITIONS"
         r"|(?:[vV]alid|[aA]llowed|[sS]tatus)Transitions)\b"
         r"[^=\n(]{0,120}= *(?:\{|map\[|Map\.of).*$)",
+    ),
+    _Sign(
+        _FOREIGN_TABLE,
+        SCRIPTS,
+        "",
+        # Animations are called transitions too, so a key must lead to a later key.
+        r"(TRANSITIONS|[tT]ransitions)\b[^=\n(]{0,120}= *(?:Object\.freeze\()?\{[^:;]{0,200}+:"
+        r""" *(?:new Set[^(\n]{0,60}\()?\[\s*+['"]?([A-Za-z][\w.-]*+)"""
+        r"""[^;]{0,3000}?[\s,]\[?['"]?\2['"]?\]?:""",
     ),
     _Sign(
         "a machine in a single-file component",

@@ -1,8 +1,11 @@
 """From bytes to text. An encoding is recognised or declared, never guessed."""
 
+import io
 import json
 import re
 import sys
+import tokenize
+from contextlib import suppress
 from pathlib import Path
 
 from ..problems import LoadError, Position, Problem, suggest
@@ -78,6 +81,9 @@ def _decode(data: bytes, file: str) -> str:
     # A declaration that is legible as ASCII is wrong if it says UTF-16, so it cannot overrule that.
     if (declared := _XML_ENCODING.match(data)) and not declared[1].lower().startswith(b"utf"):
         encoding = declared[1].decode()
+    elif encoding == "utf-8" and file.lower().endswith(".py"):
+        with suppress(SyntaxError):  # no usable declaration, so it must be UTF-8
+            encoding = tokenize.detect_encoding(io.BytesIO(data).readline)[0].removesuffix("-sig")
     try:
         return data.decode(encoding)
     except UnicodeDecodeError as error:

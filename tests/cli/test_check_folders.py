@@ -16,6 +16,8 @@ UNREAD = {
     "build.py": 'def flow(steps):\n  return {"StartAt": "A", "States": {**steps}}',
     "own.py": "A = 'a'\nSTATE_MACHINE = Machine(A, **{A: {'go': 'b'}})",
     "deed.py": "from own import *\nclass Deed(BaseStateMachine):\n  go = Transition(a, b)",
+    "row.tsx": "\nconst TRANSITIONS: Moves = {\n open: ['shut', 'gone'],\n shut: [],\n}",
+    "chain.py": "\nFORWARD_TRANSITIONS = {'a': 'b', 'b': 'c', 'c': 'd', 'd': 'e'}",
     "job.rb": "class Job\n  aasm column: :state do\n  end\nend",
     "car.rb": "class Car\n  state_machine :state, initial: :parked do\n  end\nend",
     "Config.java": "states\n  .withStates().initial(A);",

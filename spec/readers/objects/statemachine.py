@@ -1,9 +1,10 @@
 """A class or an instance of python-statemachine."""
 
 import ast
+import inspect
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,6 +18,8 @@ from .source import Places, Source, name_of
 _SIGNS = {"!": " not ", "^": " and ", "v": " or "}
 _SIGN = re.compile(r"""'[^']*'|"[^"]*"|!(?!=)|\^|\bv\b""")
 _EVENTLESS = ("always", "")
+_OF_THE_MOVE = {"event_data", "transition", "target"}  # arguments that tell a callback where to
+Parameters = Callable[[str], Collection[str] | None]
 
 
 @dataclass
@@ -33,10 +36,13 @@ def read(machine: Any, position: Position) -> Reading:
     if machine is not kind:
         owners += [machine.model, *getattr(machine, "active_listeners", ())]
 
-    def has(name: str) -> bool:
-        return any(hasattr(owner, name) for owner in owners)
+    def parameters(name: str) -> Collection[str] | None:
+        if (owner := next((each for each in owners if hasattr(each, name)), None)) is None:
+            return None
+        function = inspect.getattr_static(owner, name, None)
+        return inspect.signature(function).parameters if inspect.isfunction(function) else ()
 
-    return StateMachineReader(kind, kind.__name__, Source([kind], position), has).read()
+    return StateMachineReader(kind, kind.__name__, Source([kind], position), parameters).read()
 
 
 def _timeout(work: Any) -> StateTimeout | None:
@@ -54,9 +60,10 @@ def _events(transition: Any) -> list[str]:
 
 
 class StateMachineReader:
-    def __init__(self, kind: Any, name: str, source: Places, has: Callable[[str], bool]) -> None:
-        """`has` tells of the callbacks that are found by their names."""
-        self.kind, self.source, self.has = kind, source, has
+    def __init__(self, kind: Any, name: str, source: Places, parameters: Parameters) -> None:
+        """`parameters` gives those of the callback with some name, or None if there is none."""
+        self.kind, self.source, self.parameters = kind, source, parameters
+        self._asked: set[tuple[str, str, str]] = set()  # state, event and condition
         self.chart = ObjectChart(name, source.start)
         self.states: dict[int, tuple[Any, StateDraft]] = {}  # states of one name compare as equal
         self._add_states(self.kind.states, self.chart.root)
@@ -125,6 +132,11 @@ class StateMachineReader:
             beside = (state.name, *(path.rpartition(".")[2] for path in targets))
             at = self.source.of(t, state.name, "to", *beside, event, otherwise=state.at)
             when = all_of(self._condition(spec, event or state.name, at) for spec in t.cond)
+            if (state.path, event, when) in self._asked and self._is_told_the_move(t):
+                when = self.chart.condition(
+                    f"{when} for {', '.join(targets) or state.name}", "", at
+                )
+            self._asked.add((state.path, event, when))
             work = [
                 block for part in (t.before, t.on, t.after) for block in self._work(part, event)
             ]
@@ -138,6 +150,11 @@ class StateMachineReader:
                 internal=t.internal and bool(targets),
             )
 
+    def _is_told_the_move(self, t: Any) -> bool:
+        """Such a condition may hold for one target and not for another."""
+        names = (name for spec in t.cond for name in re.findall(r"\w+", name_of(spec.func)))
+        return any(_OF_THE_MOVE.intersection(self.parameters(name) or ()) for name in names)
+
     def _event(self, event: str) -> str:
         name = event.removeprefix("done.state.")
         shared = name != event and self.namesakes[name] > 1
@@ -150,7 +167,7 @@ class StateMachineReader:
             name = name_of(spec.func) or "lambda"
             if spec.is_convention:
                 ours = spec.cond is None or name.partition("_")[2] == event
-                if not ours or not self.has(name):
+                if not ours or self.parameters(name) is None:
                     continue
             raises = isinstance(spec.func, str) and name in self.events
             blocks.append({"raise" if raises else "do": name})

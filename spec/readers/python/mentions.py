@@ -103,6 +103,16 @@ class ParsedFile:
                 return node
         return None
 
+    def defining_class(self, node: ast.AST) -> ast.ClassDef | None:
+        """For `STATUS.new` in the body of a class that has a `STATUS` of its own, that class."""
+        if not (isinstance(node, ast.Attribute) and isinstance(node.value, ast.Name)):
+            return None
+        name = node.value.id
+        while node in self.parents and not isinstance(node, _Function):
+            if isinstance(node := self.parents[node], ast.ClassDef):
+                return node if name in map(_defined_name, node.body) else None
+        return None
+
     def users_of(self, names: frozenset[str]) -> frozenset[str]:
         """Those names, and the functions that lead to one of them."""
         uses = (self.function_of(node) for node in self.names if _last_name(node) in names)
@@ -237,7 +247,7 @@ class Mentions:
 
     def _given(self, call: ast.AST, keyword: str, unknown: Use, is_many: bool) -> Use:
         callee = _last_name(getattr(call, "func", None))
-        if _ORIGIN.search(keyword) or keyword in ("choices", "trigger"):
+        if _ORIGIN.search(keyword) or keyword in ("choices", "trigger") or callee == "Choices":
             return Use.LOOKS
         if is_many and re.search("states$|statuses$", keyword) and not _APART.search(keyword):
             return Use.LOOKS  # a list of the states that there are
@@ -267,6 +277,13 @@ class Mentions:
 def _thing(enum: str) -> str:
     """What has the status: `parcel` for `ParcelStatusEnum`."""
     return re.sub(r"stat(?:e|us)(?:e?s)?|stage|phase|enum|choices|_", "", enum.lower())
+
+
+def _defined_name(line: ast.stmt) -> str:
+    match line:
+        case ast.ClassDef(name=name) | ast.Assign(targets=[ast.Name(id=name)]):
+            return name
+    return ""
 
 
 def _last_name(node: ast.AST | None) -> str:

@@ -281,9 +281,10 @@ class PythonProgram(Statements):
                 call.args[0].decorators.insert(0, callee)  # `transition(...)(method)`
                 return call.args[0]
             case BoundMethod():
-                return self.run(callee.function, [callee.receiver, *call.args], call.kwargs)
-            case PyFunction() if callee.at.file == scope.file or self._is_of_a_library(scope):
-                return self.run(callee, call.args, call.kwargs)
+                args = [callee.receiver, *call.args]
+                return _as_result(self.run(callee.function, args, call.kwargs), call)
+            case PyFunction() if callee.at.file == scope.file or self._follows_calls_out_of(scope):
+                return _as_result(self.run(callee, call.args, call.kwargs), call)
             case (
                 PyClass(members=[]) | Imported(path="enum.Enum" | "enum.IntEnum" | "enum.StrEnum")
             ) if len(call.args) == 2:
@@ -312,9 +313,12 @@ class PythonProgram(Statements):
         call.args = [self.resolved(arg) for arg in call.args]
         return builtins.function(name, call)
 
-    def _is_of_a_library(self, scope: PyScope) -> bool:
-        """A module that only has a dict is not worth the calls into other modules."""
-        return self.modules[scope.file].uses_a_library or bool(self._calls)
+    def _follows_calls_out_of(self, scope: PyScope) -> bool:
+        """A module that only has a dict is worth the helpers that its functions call, no more."""
+        if self.modules[scope.file].uses_a_library:
+            return True
+        is_for_a_library = bool(self.home) or self.modules[self.subject].uses_a_library
+        return bool(self._calls) and (is_for_a_library or scope.file == self.subject)
 
     def instance(self, kind: PyClass, call: Called) -> Value:
         """Only that of a class which can have a machine of `transitions` is followed."""
@@ -326,6 +330,15 @@ class PythonProgram(Statements):
         if start := self._of_instance(lineage, "__init__", made):
             self._apply(start, "", call, kind.scope)
         return made
+
+
+def _as_result(value: Value, call: Called) -> Value:
+    """An unknown result is spelt as its call is, or `id_of(A)` and `id_of(B)` would look alike."""
+    is_a_lookup = type(value) is NotKnown or (
+        isinstance(value, Called) and not re.match(r"(?:\w+\.)*_*[A-Z]\w*\(", value.text)
+    )
+    is_new = is_a_lookup and all(value is not arg for arg in (*call.args, *call.kwargs.values()))
+    return replace(value, node=call.node, at=call.at) if is_new and call.args else value
 
 
 def parse(text: str, file: str) -> ast.Module:

@@ -16,14 +16,14 @@ from . import fields, table_names, tables, transitions, transitions_read
 from .found import FoundMachine
 from .program import PythonProgram, parse
 from .statemachine import DeclaredChart, DeclaredMoves
-from .values import PyClass, PyModule, known
+from .values import PyClass, PyFunction, PyModule, Value, known
 
 _LIBRARY = re.compile(
     r"@(?:\w+\.)*transition\(|FSM\w*Field\("
     r"|(?m:^[ \t]*(?:from|import) +(?:transitions|statemachine)\b)"
 )
 _DICT = re.compile(r"=[\s(]*+(?:dict\(|defaultdict\(|\w*Machine\(|(?:[\w.]++\(\s*+)?[{])")
-_PAIRS = re.compile(r"(?mi)^[ \t]*+(\w*transitions)\b[^=\n]*+=\s*+(?:\w++\()?[\s({\[]")
+_PAIRS = re.compile(r"(?mi)^[ \t]*+(\w*transitions)\b[^=\n]*+=\s*+(?:\w++\()?[\s(){\[]")
 _ITS_NAME = re.compile(r"(?m)^[ \t]*+(?:\w+\.)?(\w++)[ \t]*+(?::[^=]*+)?\Z")
 _RETURNS = re.compile(r"def (\w*(?:transition|next_stat)\w*)\(")
 _HEIR = re.compile(
@@ -114,7 +114,9 @@ def _adds_moves(heir: PyClass) -> bool:
 def _chart(chart: DeclaredChart) -> Reading:
     states = chart.finished()
     classes = [kind for kind in chart.lineage if isinstance(kind, PyClass)]
-    names = {name for kind in classes for name in _attributes(kind)}
+    parameters = {
+        name: _parameters(value) for kind in reversed(classes) for name, value in _attributes(kind)
+    }
     every = [state for top in states for state in top.walk()]
     live = SimpleNamespace(
         states=states,
@@ -124,11 +126,17 @@ def _chart(chart: DeclaredChart) -> Reading:
         ],
     )
     places = WrittenPlaces(chart.kind.at)
-    return StateMachineReader(live, chart.kind.name, places, names.__contains__).read()
+    return StateMachineReader(live, chart.kind.name, places, parameters.get).read()
 
 
-def _attributes(kind: PyClass) -> Iterator[str]:
-    yield from kind.scope.names
+def _parameters(value: Value) -> list[str]:
+    if not isinstance(value, PyFunction):
+        return []
+    return [each.arg for each in (*value.node.args.args, *value.node.args.kwonlyargs)]
+
+
+def _attributes(kind: PyClass) -> Iterator[tuple[str, Value]]:
+    yield from kind.scope.names.items()
     for value in kind.scope.names.values():
         if inner := getattr(value, "kind", None):  # the body of a nested state
             yield from _attributes(inner)

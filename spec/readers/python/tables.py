@@ -137,8 +137,8 @@ def _computed(title: str, name: str, value: NotKnown) -> Iterator[tuple[FoundMac
 def _must_be_listed(name: str, table: PyDict) -> bool:
     has_parts = any(not isinstance(value, Const) for value in table.values())
     if table_names.says_so_plainly(name):
-        return has_parts or tuple in map(type, table)
-    return has_parts and name.lower().endswith("transitions") and leads_on(table)
+        return has_parts or tuple in map(type, table) or leads_on(table)
+    return name.lower().endswith("transitions") and leads_on(table)
 
 
 def _refused(title: str, table: PyDict, message: str, fix: str) -> FoundMachine:

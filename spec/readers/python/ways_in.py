@@ -4,6 +4,7 @@ Python code can put an object into any state, and a table may keep a state for o
 state is an error only if the project, read as a whole, gives no sign of either.
 """
 
+import ast
 import posixpath
 import re
 from collections.abc import Iterator
@@ -133,10 +134,15 @@ class WaysIn:
         mentions = Mentions(parsed, self._holder, parsed.users_of(self._judges), file == self._home)
         is_about_it = file == self._home or state.thing in text.lower().replace("_", "")
         for node, use, is_sure in mentions.of(state):
-            if not (is_sure or is_about_it):
+            if not (is_sure or is_about_it) or self._is_foreign(file, parsed.defining_class(node)):
                 continue
             is_near = file == self._home or (use is Use.ASKS and not state.constant)
             yield Position(file, node.lineno, node.col_offset + 1), use, is_sure or is_near
+
+    def _is_foreign(self, file: str, kind: ast.ClassDef | None) -> bool:
+        """Models often have a `STATUS` each, and one model's says nothing of another's."""
+        lines = range(kind.lineno, (kind.end_lineno or kind.lineno) + 1) if kind else ()
+        return bool(kind) and not any((file, line) in self._own for line in lines)
 
     def _parsed(self, file: str) -> ParsedFile | None:
         files: dict[str, ParsedFile | None] = self._project.memo.setdefault("mentions", {})
