@@ -86,6 +86,9 @@ from model_utils import Choices
 class Poster:
     STATUS = Choices("idle", "up")
     status = FSMField(choices=STATUS, default=STATUS.idle)
+    @staticmethod
+    @offers(STATUS.idle)
+    def clear(): ...
 class Lamp:
     STATUS = Choices("idle", "lit", "dark")
     status = FSMField(choices=STATUS, default=STATUS.lit)

@@ -108,9 +108,13 @@ class ParsedFile:
         if not (isinstance(node, ast.Attribute) and isinstance(node.value, ast.Name)):
             return None
         name = node.value.id
-        while node in self.parents and not isinstance(node, _Function):
-            if isinstance(node := self.parents[node], ast.ClassDef):
-                return node if name in map(_defined_name, node.body) else None
+        inner: ast.AST = node
+        while parent := self.parents.get(inner):
+            if isinstance(parent, ast.ClassDef):
+                return parent if name in map(_defined_name, parent.body) else None
+            if isinstance(parent, _Function) and any(line is inner for line in parent.body):
+                break  # a method does not see the names of its class, as its decorators do
+            inner = parent
         return None
 
     def users_of(self, names: frozenset[str]) -> frozenset[str]:
