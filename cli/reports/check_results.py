@@ -113,11 +113,13 @@ class CheckResults:
         """Of definitions; `not_loaded` counts files."""
         checked = [result.report for result in self.each if result.report.name is not None]
         failed = [report for report in checked if any(map(self.settings.fails, report.findings))]
+        unloaded = [result.report.file for result in self.each if result.report.name is None]
+        unloaded += self.old_unloaded
         return {
             "checked": len(checked),
             "failed": len(failed),
             "incomplete": sum(not report.complete for report in checked),
-            "not_loaded": len(self.each) - len(checked) + len(self.old_unloaded),
+            "not_loaded": sum(not is_folder for is_folder in map(os.path.isdir, unloaded)),
             "not_read": len(self.passed_over.unread),
         }
 

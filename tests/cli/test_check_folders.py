@@ -220,3 +220,10 @@ def test_a_missing_or_wrong_baseline_never_passes_in_ci(monkeypatch):
     assert check("--baseline", "old.json").exit_code == 2
     assert not Path("old.json").exists()
     assert "this is not a baseline" in check("--baseline", "other.json").stderr
+
+
+def test_a_folder_with_nothing_to_check_fails_but_is_no_file_that_was_not_loaded(tmp_path):
+    (tmp_path / "order.rb").write_text("class Order\n  include AASM\n  aasm do\n  end\nend\n")
+    result = CliRunner().invoke(main, ["check", str(tmp_path)])
+    assert result.exit_code == 2
+    assert "0 files not loaded, 1 machine not read" in result.output

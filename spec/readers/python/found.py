@@ -12,7 +12,7 @@ from ..flat import reachable
 from ..project import Project
 from .mentions import Spelling
 from .values import Const
-from .ways_in import Sign, WaysIn
+from .ways_in import Evidence, WaysIn
 
 _FIRST = re.compile(
     r"(?i)(?:\w+\.)?(?:new|init(?:ial)?(?:i[sz]ed|i[sz]ing)?|created?|draft|start|idle|pending|queued"
@@ -112,9 +112,9 @@ class FoundMachine:
             reason = "but half of its states are like that, so other code must move it too"
             yield Excuse("unreachable-state", "warning", reason)
 
-    def _sign(self, state: str, ways: WaysIn) -> Sign | None:
+    def _sign(self, state: str, ways: WaysIn) -> Evidence | None:
         sign = ways.sign(state, self.spellings[state], self.places.get(state, []))
-        return Sign(f"but {self.kept[state]}") if state in self.kept and not sign else sign
+        return Evidence(f"but {self.kept[state]}") if state in self.kept and not sign else sign
 
 
 def likely_start(edges: list[tuple[str, str]], states: list[str]) -> str:

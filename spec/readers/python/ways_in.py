@@ -34,12 +34,12 @@ _MOVES = re.compile(r"transition|(?:set|update|change)\w*_stat")
 _NEAR = 8  # lines above a state, in which a comment may be about it
 
 
-class Sign(NamedTuple):
+class Evidence(NamedTuple):
     reason: str
     excuses: bool = True  # else it shows that the author counts on the state
 
 
-class _Mention(NamedTuple):
+class _StateUse(NamedTuple):
     """They sort with the surest and nearest first."""
 
     is_unsure: bool
@@ -69,19 +69,19 @@ class WaysIn:
                 wrappers.update(filter(_MOVES.search, parsed.users_of(own)))
         return own | wrappers
 
-    def sign(self, state: str, spelling: Spelling, places: list[Position]) -> Sign | None:
+    def sign(self, state: str, spelling: Spelling, places: list[Position]) -> Evidence | None:
         """`places` are those of this state alone, its definition included."""
         uses = sorted(self._uses(spelling))
         asked = next((u.at for u in uses if u.use is Use.ASKS and not u.is_unsure), None)
         # A request that the table refuses is a fault, whatever else may write the state.
         signs = (u for u in uses if (self._widens(u) if asked else u.use is not Use.ASKS))
         if best := next(signs, None):
-            return Sign(_reason(best.use, best.at, state))
+            return Evidence(_reason(best.use, best.at, state))
         if at := self._remarked(spelling, places):
-            return Sign(f"but the comment at {at.file}:{at.line} suggests that this is meant")
-        return Sign(_reason(Use.ASKS, asked, state), excuses=False) if asked else None
+            return Evidence(f"but the comment at {at.file}:{at.line} suggests that this is meant")
+        return Evidence(_reason(Use.ASKS, asked, state), excuses=False) if asked else None
 
-    def _widens(self, mention: _Mention) -> bool:
+    def _widens(self, mention: _StateUse) -> bool:
         """Beside the table, a state that is handed on may be part of a second one."""
         is_beside = mention.use is Use.HANDS_ON and mention.at.file == self._home
         return is_beside or mention.use is Use.EXEMPTS
@@ -100,7 +100,7 @@ class WaysIn:
                 return f"{file}:{line} seems able to put an object into any state"
         return ""
 
-    def _uses(self, state: Spelling) -> Iterator[_Mention]:
+    def _uses(self, state: Spelling) -> Iterator[_StateUse]:
         texts = "|".join(map(re.escape, sorted(state.texts)))
         in_sql = (
             rf"(?i:\bset\s[^;]{{0,200}}?(?:stat(?:e|us)|stage)\w*\s*=|\bdefault)\s*'(?:{texts})'"
@@ -115,12 +115,12 @@ class WaysIn:
                     at = position_at(text, found.end(), file)
                     is_a_trigger = not self._judges and text[found.start() - 1] in ".'\""
                     if (is_a_trigger or found[0][-1] == "'") and (file, at.line) not in self._own:
-                        yield _Mention(True, Use.SETS, distance, at)
+                        yield _StateUse(True, Use.SETS, distance, at)
                 for at, use, is_sure in (
                     self._in_python(file, text, state) if suffix == ".py" else ()
                 ):
                     if (file, at.line) not in self._own:
-                        yield _Mention(not is_sure, use, distance, at)
+                        yield _StateUse(not is_sure, use, distance, at)
 
     def _in_python(
         self, file: str, text: str, state: Spelling
