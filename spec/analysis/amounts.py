@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from decimal import Decimal
+from itertools import pairwise
 
 from ..model.decimals import as_decimal, calculate_exactly
 from ..model.definition import Domain, Machine, Spec, Term, Value
@@ -12,7 +13,7 @@ _ORDINARY = ("7.35", "0.10", "0.20", "0", "2.45", "4.90")
 
 
 def decimal_marks(spec: Spec) -> list[Decimal]:
-    """Its decimals' bounds and first values, and the literals that meet decimals."""
+    """Its decimals' bounds and first values, the literals that meet decimals, and the gaps."""
     found: list[Value] = []
     for machine in spec.machines.values():
         fields = (domain for event in machine.events.values() for domain in event.fields.values())
@@ -21,7 +22,12 @@ def decimal_marks(spec: Spec) -> list[Decimal]:
         found += (v.initial for v in machine.variables if v.domain.kind == "decimal")
         for term in _decimal_sums(spec, machine):
             found += (part.value for part in term.walk() if part.kind == "literal")
-    return sorted({number for number in map(as_decimal, found) if number is not None})
+    marks = sorted({number for number in map(as_decimal, found) if number is not None})
+    # A running total meets its limit when what is left after the largest amount is added.
+    rests = (
+        Decimal(calculate_exactly("-", high, low)) for low, high in pairwise(marks) if low >= 1
+    )
+    return sorted({*marks, *rests})
 
 
 def decimal_samples(domain: Domain, marks: Iterable[Decimal]) -> list[Decimal]:

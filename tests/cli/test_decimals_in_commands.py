@@ -121,3 +121,29 @@ def test_fuzz_catches_a_target_that_adds_floats():
     with pytest.raises(stateward.FuzzError):
         stateward.fuzz("wallet.yaml", wallet(float), replay=script)
     assert stateward.fuzz("wallet.yaml", wallet(Decimal), replay=script).ok
+
+
+def test_fuzz_makes_a_running_total_meet_its_limit():
+    amount = {"type": "decimal", "min": "0.01", "max": 60}
+    pay = {"when": "paid + event.amount <= 100", "set": {"paid": "paid + event.amount"}}
+    definition = {
+        "machine": "m",
+        "initial": "open",
+        "data": {"paid": {"type": "decimal", "initial": 0}},
+        "events": {"pay": {"with": {"amount": amount}}},
+        "states": {"open": {"terminal": True, "on": {"pay": pay}}},
+    }
+
+    class StopsShort:
+        paid = 0
+
+        def send(self, request):
+            if fits := self.paid + request.payload["amount"] < 100:
+                self.paid += request.payload["amount"]
+            return fits
+
+        def state(self):
+            return "open"
+
+    with pytest.raises(stateward.FuzzError, match="the target refused `pay"):
+        stateward.fuzz(definition, StopsShort, seed=1)
