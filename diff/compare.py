@@ -30,6 +30,7 @@ def compare(old: Sequence[Spec], new: Sequence[Spec], max_states: int = MAX_STAT
             if a not in compared:
                 compared.add(a)
                 changes += _renamed(a, b)
+                changes += _readdressed(a, b)
                 changes += outline.of_claims(a, b)
             if not (was and now):
                 changes += outline.of_pipeline(a, b)
@@ -143,6 +144,15 @@ def _renamed(old: Spec, new: Spec) -> Iterator[Change]:
     if old.name not in (new.name, *new.was) and not (old.foreign or new.foreign):
         message = f"`{old.name}` is now called `{new.name}`, so a store finds no earlier instance"
         yield Change(WARNING, "renamed", new.name, old.name, message, new.position)
+
+
+def _readdressed(old: Spec, new: Spec) -> Iterator[Change]:
+    """Only in a system does an event begin with the name of its machine."""
+    is_same = old.name in (new.name, *new.was) and old.machines and new.machines
+    if is_same and old.is_system != new.is_system and not (old.foreign or new.foreign):
+        what, form = ("now", "MACHINE.EVENT") if new.is_system else ("no longer", "EVENT")
+        message = f"`{new.name}` is {what} a system, so every request must be named `{form}`"
+        yield Change(BREAKING, "request-refused", new.name, new.name, message, new.position)
 
 
 def _merged(breaking: list[Change], textual: Iterator[Change]) -> list[Change]:

@@ -12,7 +12,7 @@ from ..spec.model.durations import format_duration
 from ..spec.semantics.chart import Chart
 from ..spec.semantics.migrate import kind_misfit
 from ..spec.writers.data import data, spelled
-from .change import ADDED, BREAKING, CHANGED, UNOPENABLE, Change, ChangeKind
+from .change import ADDED, BREAKING, CHANGED, UNOPENABLE, WARNING, Change, ChangeKind
 from .versions import Versions
 
 Moves = dict[tuple[str, str, str], list[Transition]]  # by source, event and target
@@ -39,6 +39,7 @@ def of_machine(versions: Versions) -> Iterator[Change]:
             yield said(CHANGED, "state-changed", message=f"`{state.key}`: {altered}")
     yield from _of_actions(old.machine, new.machine)
     yield from _of_many(old, new)
+    yield from _of_constants(old.machine, new.machine)
     titles = {
         t: o.transitions[0].event for o, d in versions.deadlines.items() for t in d.transitions
     }
@@ -72,6 +73,21 @@ def _of_many(old: Chart, new: Chart) -> Iterator[Change]:
     elif was.many != now.many:
         message = f"the check now tries {now.many} of `{now.name}`, not {was.many}"
         yield said(CHANGED, "many-changed", message=message)
+
+
+def _of_constants(old: Machine, new: Machine) -> Iterator[Change]:
+    """No run changes one, so the search sees only its `initial`. But `create` may override that."""
+    written = {variable for block in old.blocks for variable, _ in block.sets}
+    constants = {v.name: v for v in old.variables if not (v.is_input or v in written)}
+    for now in (variable for variable in new.variables if variable.name in constants):
+        was = constants[now.name].domain
+        ends = (*was.values, *was.bounds.values())
+        if any(now.domain.taken(value) not in now.domain for value in ends):
+            message = (
+                f"`{now.name}` must now be {now.domain}, so an instance that was created with "
+                "another value cannot be opened"
+            )
+            yield Change(WARNING, "data-narrowed", new.name, now.name, message, now.position)
 
 
 def _of_actions(old: Machine, new: Machine) -> Iterator[Change]:
