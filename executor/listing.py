@@ -78,7 +78,7 @@ def _entire(
 
 
 class _Wanted:
-    """States that must all be active. For a `many` machine, that is in some one instance."""
+    """States that must all be active. Of a `many` machine, each may be so in any instance."""
 
     def __init__(self, charts: Charts, names: str) -> None:
         self._states = named_states(charts.spec, names)
@@ -102,12 +102,12 @@ class _Wanted:
             return not self._inside.isdisjoint([row.state, *row.state.split(",")])
         return all(
             any(
-                all(state.index in timed.state.active for state in own)
+                state.index in timed.state.active
                 for address, timed in row.machines.items()
                 if name in (address, parts_of(address)[0])
             )
             for name, own in self._states.items()
-            if own
+            for state in own
         )
 
 

@@ -13,6 +13,8 @@ from ...spec.problems import suggest
 from ...spec.semantics.instance import TAKEN_OVER
 from .rows import Log, LogRow, Said
 
+_AT_ONCE = ("always", "done")
+
 
 def read_history(where: str, spec: Spec) -> Log:
     c, definition = history.c, spec.name
@@ -29,12 +31,16 @@ def read_history(where: str, spec: Spec) -> Log:
 
 def _rows(records: Iterable[Any], spec: Spec) -> list[LogRow]:
     known: dict[Said, Said] = {}
-    rows = []
+    rows: list[LogRow | None] = []
+    taken_over: dict[tuple[str, float, str], int] = {}  # the place of each such row
     for place, (at, id, key, *words) in enumerate(records):
         said = Said(*(word or "" for word in words))
         if not spec.is_system:  # it may have had another name
             said = said._replace(machine=spec.name)
+        if (id, at, said.machine) in taken_over and said.event in _AT_ONCE:
+            rows[taken_over.pop((id, at, said.machine))] = None  # it never rested there
         if said.event == TAKEN_OVER:  # it was there already, so its history starts in mid-life
+            taken_over[id, at, said.machine] = len(rows)
             said = said._replace(source=said.target, event="")
         rows.append(LogRow(at, place, id, key or "", known.setdefault(said, said)))
-    return rows
+    return list(filter(None, rows))

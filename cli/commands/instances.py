@@ -125,7 +125,7 @@ def _page(found: list[Snapshot], limit: int) -> Shown:
 
 
 def _parked(actions: list[PendingAction]) -> Shown:
-    rows = [(a.instance_id, a.action, str(a.failures), a.error or "") for a in actions]
+    rows = [(a.instance_id, _named(a), str(a.failures), a.error or "") for a in actions]
     text = (
         TerminalPage().table(("id", "action", "failures", "error"), rows)
         if rows
@@ -168,11 +168,16 @@ def _state(snapshot: Snapshot) -> str:
     return brief_states(snapshot.state.split(","), ",")
 
 
+def _named(action: PendingAction) -> str:
+    """That of a child, with its address."""
+    return f"{action.address}.{action.action}" if "[" in action.address else action.action
+
+
 def _status(action: PendingAction) -> str:
     if not action.failures:
-        return action.action
+        return _named(action)
     fate = "parked" if action.parked else "to be tried again"
-    return f"{action.action}: {fate} after {action.failures} failed; {action.error}"
+    return f"{_named(action)}: {fate} after {action.failures} failed; {action.error}"
 
 
 def _as_json(snapshot: Snapshot) -> dict[str, object]:

@@ -242,9 +242,10 @@ class Codec:
             if job.machine not in self._machines:
                 names = self._machine_names([job.machine], hints)
                 job = job._replace(machine=names.get(job.machine, job.machine))
-            machine = self._machines.get(job.machine) if job.data else None
-            if machine and (names := new_names(job.data, machine.variables, variables)):
-                job = job._replace(data=renamed(job.data, names))
+            if (machine := self._machines.get(job.machine)) and machine.variables:
+                data = renamed(job.data, new_names(job.data, machine.variables, variables))
+                added = (v for v in machine.variables if not (v.name in data or v.is_input))
+                job = job._replace(data=data | {v.name: v.initial for v in added})
             jobs.append(job)
         return tuple(jobs)
 
@@ -322,6 +323,8 @@ def _encode_machine(machine: Machine, timed: TimedState, foreign: Foreign | None
         "version": timed.version,
         "at": timed.at,
     }
+    if foreign and foreign.variables:
+        raw["unused"] = list(foreign.variables)
     if deadlines:
         raw["deadlines"] = deadlines
     if timed.deferred:
@@ -351,6 +354,7 @@ def _decode_machine(
         deadlines,
         raw.get("was", NOTHING),
         variables,
+        raw.get("unused", ()),
     )
     if stored.spent and not deadlines:
         stored = with_guessed_spent(chart.machine, stored, times, wake)

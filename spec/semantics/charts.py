@@ -1,5 +1,6 @@
 """The machines of a definition, and which of them a request is for."""
 
+import json
 from functools import lru_cache
 
 from ..model.addresses import ID_RULE, address_of, is_safe_id, parts_of
@@ -71,6 +72,18 @@ class Charts(dict[str, Chart]):
 
     def _at(self, address: str) -> Chart:
         return self[address] if address in self else self[parts_of(address)[0]].at(address)
+
+    def is_resend(self, request: Request, content: str) -> bool:
+        """Whether it repeats a stored `content`, which may be in an older definition's terms."""
+        if content == request.content():
+            return True
+        event, by, payload = json.loads(content)
+        chart, name = self.address(request.event)
+        if not (chart and (self.address(event) == (chart, name) or event == name)):
+            return False
+        sender = self.former.get(by, by) == self.former.get(request.by or "", request.by)
+        first = self.taken(Request(request.event, request.by, payload))
+        return sender and first.content() == request.content()
 
     def taken(self, request: Request) -> Request:
         """With each value of its payload as the field's domain holds it."""

@@ -208,7 +208,7 @@ class Instance(WorkingCopy):
         if receipt is None:
             return None
         # A receipt has no number if it is from before its sender was ordered.
-        if receipt.content != request.content() and receipt.content != bare.content():
+        if not any(self.charts.is_resend(each, receipt.content) for each in (request, bare)):
             return self._reject(chart, Ruling.KEY_REUSED, key=request.key)
         if not is_settled(self.charts.spec, request.by, receipt.answer.outcome):
             return None

@@ -33,6 +33,7 @@ class StoredState(NamedTuple):
     outlines: Mapping[str, Sequence[DeadlineOutline]]  # all those of a state with a spent one
     former_paths: Hints = _NO_HINTS
     former_variables: Hints = _NO_HINTS
+    unused: Collection[str] = ()  # those of `data` that the definition which stored it did not have
 
 
 NOT_STARTED = StoredState([""], {}, [], {}, {})  # a machine that was added to its system
@@ -103,7 +104,7 @@ def fit(chart: Chart, stored: StoredState) -> Fit:
     machine = chart.machine
     misfits: list[Misfit] = []
     active, origins = _active(chart, stored, misfits)
-    values = stored.data
+    values = _without_leftovers(machine, stored) if stored.unused else stored.data
     if len(values) != len(machine.variables) or any(
         v.name not in values for v in machine.variables
     ):
@@ -147,6 +148,13 @@ def fit(chart: Chart, stored: StoredState) -> Fit:
     ]
     state = MachineState(active, tuple(data), tuple(armed), tuple(sorted(memory)))
     return Fit(state, misfits, origins, strays, foreign)
+
+
+def _without_leftovers(machine: Machine, stored: StoredState) -> Mapping[str, Value]:
+    """A variable may be renamed to one that was removed earlier, and whose value is still kept."""
+    used = stored.data.keys() - stored.unused
+    taken = {v.name for v in machine.variables if v.name in stored.unused and used & {*v.was}}
+    return {name: value for name, value in stored.data.items() if name not in taken}
 
 
 def entry_times(chart: Chart, fitted: Fit, times: Mapping[str, float]) -> dict[int, float]:
@@ -271,7 +279,8 @@ def fit_request(chart: Chart, stored: StoredRequest, machines: Mapping[str, str]
     payload = {field: value for field, value in request.payload.items() if field not in numbers}
     if flaw := payload_flaw(event, payload):
         return Misfit("deferred", name, f"{about} that no longer fits: {flaw}")
-    request, payload = request._replace(payload=event.taken(request.payload)), event.taken(payload)
+    request = request._replace(event=chart.qualified(name), payload=event.taken(request.payload))
+    payload = event.taken(payload)
     no_resend = request.key is not None and spec.trait(event, by, "fact")
     message = Message(name, by, tuple(payload.items()), False, no_resend, origin=origin)
     return Kept(request, chart.as_sent(message), stored.at)
