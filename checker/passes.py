@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from .search.exact.search import ExactSearch
 
 MOST_STATES = 100_000  # with no clocks, up to which amounts and time are exact
-_FIRST_GO = 5_000  # states, for unknowns to make the cut needless
+_FIRST_GO = 10_000  # states, for unknowns to make the cut needless
 _MANY_FOR_AMOUNTS = 20_000  # states of the cut, past which unknowns are only for what is undecided
 _LAST_GO = 15_000  # states with unknowns, where the cut has more than the most
 _MOST_TIMED = 4 * MOST_STATES  # a queue that overflows makes new states

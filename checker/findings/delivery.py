@@ -78,7 +78,8 @@ class _Wording:
         message = f"an out-of-date `{name}` from {self.sender} can be taken as new in {self.state}"
         advice = (
             f"let `{name}` say what it is about: fence it if {self.sender} can send your version "
-            "back; if not, as with a webhook, use `ordered_by` or a field that `echoes` a variable"
+            "back; if not, as with a webhook, use `ordered_by` or a field that `echoes` a "
+            "variable; or if it is right in any order, say so under `allow`"
         )
         return message, self._about_ties() or advice
 

@@ -102,6 +102,8 @@ def extent(report: Report) -> str:
 def coverage(report: Report, failed: bool) -> Iterator[str]:
     if report.stopped:
         yield f"the search is incomplete, so there may be more to find: {report.stopped}"
+        if "time limit" in report.stopped:
+            yield "it helps to give each counter a `range`, and to lower `many` or --in-flight"
     elif report.lacks_instances:
         tried = listing([f"{most} of `{machine}`" for machine, most in report.many.items()])
         yield f"bounded: it tried up to {tried}; a higher `many`, or --in-flight N, allows more"

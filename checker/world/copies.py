@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable
 
+from ...spec.semantics.step import Step
 from .actions import DeliverCopy
 from .ageing import Age
 from .channels import Channel
 from .consequences import as_seen, with_consequences
 from .moves import ACCEPTED, InFlight, Move, Overwrite
 from .numbering import is_superseded, rank_of_copy
+from .process import Process
 from .tags import PLAIN, Tag
 from .view import WorldView
 
@@ -18,13 +20,20 @@ def leaving_a_copy(channel: Channel, moves: list[Move]) -> list[Move]:
         arrival = moves[0]
         message, step = arrival.message, arrival.step
         assert message and step
-        if step.outcome in ACCEPTED and message.event in channel.copied:
+        is_copied = step.outcome in ACCEPTED and message.event in channel.copied
+        if is_copied and not _is_idle(arrival.action.process, channel, message.event, step):
             stale = message.event in channel.fenced and (arrival.stale or step.moved)
             tag = Tag(rank_of_copy(channel, arrival.superseded)) if channel.is_ordered else PLAIN
             copy = InFlight(message, Age.STALE if stale else Age.FRESH, tag)
             for move in moves:
                 move.leaves_copy = Overwrite(channel.copy, copy)
     return moves
+
+
+def _is_idle(process: Process, channel: Channel, event: str, step: Step) -> bool:
+    """Whether a copy could only ever be ignored. Each one would double the states for nothing."""
+    heeding = process.heeding(event, channel.actor)
+    return heeding is not None and not channel.is_ordered and step.after.active.isdisjoint(heeding)
 
 
 def deliver_copy(action: DeliverCopy, view: WorldView) -> Iterable[Move]:

@@ -8,8 +8,19 @@ from itertools import chain, islice, product
 from typing import NamedTuple
 
 from ...spec.analysis.table import Table
-from ...spec.model.definition import COUNTS, Event, Term, Transition, Value, Variable, junction
+from ...spec.model.definition import (
+    COUNTS,
+    Event,
+    HandlerKind,
+    State,
+    Term,
+    Transition,
+    Value,
+    Variable,
+    junction,
+)
 from ...spec.model.terms import at
+from ...spec.readers.common import reach
 from ...spec.semantics.chart import Chart, Message
 from ...spec.semantics.evaluate import Opaque
 from ...spec.semantics.outcomes import Outcome
@@ -69,7 +80,7 @@ class Process:
         self.failures: Channel | None = None
         self.deferred: Channel | None = None
         self.truncated = False  # there were too many combinations of values to try them all
-        self.messages = cache(self._messages)
+        self.messages, self.heeding = cache(self._messages), cache(self._heeding)
 
     @cached_property
     def deadline_variables(self) -> list[int]:
@@ -146,6 +157,27 @@ class Process:
         parts = (part for term in self.machine.terms() for part in term.walk())
         named = (p.machine for p in parts if p.is_ranged or p.machine != self.machine.name)
         return list(filter(None, dict.fromkeys(named)))
+
+    def _heeding(self, event: str, actor: str) -> frozenset[int] | None:
+        """The innermost states from which it can come to do anything but ignore that message.
+
+        None where the count of states has to stay as it was: without instances and decimals.
+        """
+        spec, states = self.chart.spec, self.machine.states
+        is_large = spec.has_decimals or any(machine.many for machine in spec.machines.values())
+        if not is_large or any(state.parallel or state.history for state in states):
+            return None
+
+        def ignores(leaf: State) -> bool:
+            offer = self.chart.offer(frozenset((leaf.index, *leaf.ancestors)), event, actor, False)
+            handlers = [t for region in offer.choices for t in region]
+            return bool(handlers) and handlers[0].kind is HandlerKind.IGNORE
+
+        sources: dict[int, list[int]] = {}
+        for source, target in self.table.pairs:
+            sources.setdefault(target, []).append(source)
+        answering = [leaf.index for leaf in self.table.leaves if not ignores(leaf)]
+        return frozenset(reach(answering, lambda leaf: sources.get(leaf, ())))
 
     def _editing(self) -> frozenset[Transition]:
         return frozenset(

@@ -124,6 +124,11 @@ class Values:
         if variable not in self._stores:
             domain, flow = variable.domain, self.flow_of(variable)
             largest = max((abs(n) for n in flow.literals if isinstance(n, int | float)), default=0)
+            many = max(machine.many or 0 for machine in self._spec.machines.values())
+            if many and flow.has_sums and not flow.has_wide_source:
+                largest = max(
+                    largest, many + 1
+                )  # it may count instances, of which 2 more are tried
             exact: float = min(largest + 1, EXACT_COUNT)
             if flow.has_wide_source:
                 exact = min(exact, NARROW)  # sums of wide inputs are inexact however far they count

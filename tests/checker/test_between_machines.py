@@ -177,3 +177,37 @@ def test_an_allow_that_only_one_more_instance_needs_is_in_use():
     text = (VERDICTS / "many" / "resend-at-the-bound.yaml").read_text()
     (spec,) = load_text(f"{text}allow: [{{code: duplicate-applied, because: free}}]", "s.yaml")
     assert stateward.check(spec).findings == ()
+
+
+def test_a_copy_that_can_only_be_ignored_adds_no_state():
+    def states(delivery, done="{final: true}"):
+        return check(f"""
+            actors: {{bank: {{delivery: [{delivery}]}}}}
+            machines:
+              job:
+                many: 2
+                initial: a
+                events: {{go: {{by: bank}}}}
+                ignore: go
+                states: {{a: {{on: {{go: b}}}}, b: {done}, c: {{final: true}}}}
+        """).states
+
+    assert states("twice") == states("")
+    reopening = "{on: {reopen: a, close: c}}"
+    assert states("twice", reopening) > states("", reopening)
+
+
+def test_counters_of_instances_need_no_range():
+    report = check("""
+        machines:
+          m:
+            initial: a
+            data: {made: {type: int, initial: 0}, done: {type: int, initial: 0}}
+            on: {finished: {set: {done: done + 1}}}
+            states:
+              a: {on: {add: {spawn: item, set: {made: made + 1}}, seal: b}}
+              b: {always: {to: c, when: done == made}}
+              c: {final: true}
+          item: {many: 3, initial: x, states: {x: {final: true, entry: {send: m.finished}}}}
+    """)
+    assert (report.ok, report.approximate, report.every_amount) == (True, False, False)

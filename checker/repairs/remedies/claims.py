@@ -61,6 +61,8 @@ def _of_mishap(site: Site, step: TraceStep, mishap: Mishap) -> Iterator[Remedy]:
             remedy = ignore(site, event, states)
             if site.machine.states[t.source] in states:
                 remedy.edits.append(Edit(site.machine.name, (), None, Operation.REMOVE, move=t))
+                gone = f"the `late` handler at line {t.position.line} is not needed, and is deleted"
+                remedy = remedy._replace(guesses=(gone, *remedy.guesses))
             yield remedy
 
 

@@ -153,7 +153,10 @@ def _limit(site: Site, retry: Transition) -> Remedy:
         site.follow(retry, move),
         *more,
     ]
-    guess = f"{site.names([state])} is tried again {_TRIES} times, and then leads to {name}"
+    guess = (
+        f"the deadline of {site.names([state])} leads to a retry {_TRIES} times in all, and then "
+        f"to {name}; no other retry is counted, and nothing resets `{counter}`"
+    )
     return Remedy("limit the retries", edits, Harm.DECISION, (guess,))
 
 
