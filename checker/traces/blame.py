@@ -1,8 +1,8 @@
 """The step of a trace at which things went wrong.
 
 A shortest trace has no fault that it could do without, so its first fault is the one to name. With
-none, the trouble is a race: a machine moved on while a message was on its way to it. Failing that,
-the design goes wrong by itself, in the last step.
+none, the trouble is a race: a machine moved on while a message was on its way to it, and the last
+such is named. Failing that, the design goes wrong by itself, in the last step.
 """
 
 from collections.abc import Iterator, Sequence
@@ -24,7 +24,8 @@ def blame(steps: Sequence[TraceStep]) -> Blame | None:
         return None
     flights = list(_flights(steps))
     faults = (_fault(steps, index, flights) for index in range(len(steps)))
-    races = (_race(steps, flight) for flight in reversed(flights))
+    by_last_news = sorted(flights, key=lambda f: f.ended if f.ended < len(steps) else f.sent)
+    races = (_race(steps, flight) for flight in reversed(by_last_news))
     return next(filter(None, faults), None) or next(filter(None, races), None) or _last(steps)
 
 

@@ -1,6 +1,7 @@
 """A finding names the step at which things went wrong, and who waits for whom."""
 
 import pytest
+from checking import only
 from click.testing import CliRunner
 
 import stateward
@@ -104,3 +105,23 @@ machines:
     printed = CliRunner().invoke(main, ["check", "-"], input=text).stdout
     assert printed.count("link") == 1
     assert "assumed only late: link" in printed
+
+
+def test_of_two_late_messages_the_one_that_arrives_last_is_blamed():
+    finding = only(
+        "rule-broken",
+        """
+        actors: {old: {delivery: [late]}, new: {delivery: [late]}}
+        events: {declined: {by: old}, charged: {by: new}}
+        states:
+          a: {on: {declined: failed}, after: {1m: b}}
+          b: {on: {charged: paid}, after: {1m: c}}
+          c: {terminal: true, late: {charged: {to: paid_late}}}
+          paid_late: {terminal: true, late: {declined: {to: undone}}}
+          paid: {final: true}
+          failed: {final: true}
+          undone: {final: true}
+        rules: {kept: {never: undone}}
+        """,
+    )
+    assert finding.blame.cause.startswith("`declined` was sent in step 1")

@@ -40,7 +40,7 @@ def too_early(site: Site, event: Event, states: list[State]) -> list[State]:
     if not any(channel.reorders for channel in site.channels(event)):
         return []
     expecting = site.process.chart.expecting(event.name)
-    taking = [t for t in site.moves(event, HandlerKind.ON) if not t.guarded]
+    taking = [t for t in site.moves(event, HandlerKind.ON, HandlerKind.DEFER) if not t.guarded]
     return [
         state
         for state in states
