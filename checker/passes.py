@@ -169,10 +169,8 @@ class Passes:
         if real.values.tried:
             sampled.forget_progress()  # a value that was not tried may be the way out
         elif not sampled.shortfall:  # there was nothing to choose, so these were all the runs
-            found = sampled.verdicts
-            for key in (
-                best.verdicts.undecided.keys() - found.findings.keys() - found.undecided.keys()
-            ):
+            possible = sampled.verdicts.findings.keys() | sampled.verdicts.undecided.keys()
+            for key in best.verdicts.undecided.keys() - possible:
                 best.settle(key)
 
 

@@ -126,9 +126,8 @@ class Values:
             largest = max((abs(n) for n in flow.literals if isinstance(n, int | float)), default=0)
             many = max(machine.many or 0 for machine in self._spec.machines.values())
             if many and flow.has_sums and not flow.has_wide_source:
-                largest = max(
-                    largest, many + 1
-                )  # it may count instances, of which 2 more are tried
+                # It may count instances, of which a second look tries two more.
+                largest = max(largest, many + 1)
             exact: float = min(largest + 1, EXACT_COUNT)
             if flow.has_wide_source:
                 exact = min(exact, NARROW)  # sums of wide inputs are inexact however far they count
