@@ -11,7 +11,7 @@ that no values reach, which `horn.py` decides.
 """
 
 from collections.abc import Callable, Iterable, Iterator
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from typing import NamedTuple
 
 from ...spec.model.definition import Spec, Term, Value, Variable
@@ -67,6 +67,7 @@ class UnknownWorld(World):
         self._conditions: dict[Move, tuple[str, ...]] = {}
         self._knowledge: dict[object, list[tuple[str, ...]]] = {}
         self._ways: dict[tuple[WorldState, Move], dict[WorldState, list[Transfer]]] = {}
+        self._on_payloads = cache(_conditions_on_payloads)
         return UnknownValues(spec)
 
     def _attempt(self, action: WorldAction) -> list[Move]:
@@ -150,8 +151,8 @@ class UnknownWorld(World):
             for old, now in echoes:
                 view.decide(_IS_BELOW, old, now)
             for process, message in waiting:
-                for term in watched_on_payloads(process, message.event):
-                    truths(compile_condition(term, ""), state, view, message.payload)
+                for condition in self._on_payloads(process, message.event):
+                    truths(condition, state, view, message.payload)
 
         if (key := (given, state.processes, echoes, waiting)) not in self._knowledge:
             view = self.view()
@@ -169,6 +170,10 @@ class UnknownWorld(World):
 
 class CloselyWatchedWorld(UnknownWorld):
     watches_closely = True
+
+
+def _conditions_on_payloads(process: Process, event: str) -> list[Callable[..., bool]]:
+    return [compile_condition(term, "") for term in watched_on_payloads(process, event)]
 
 
 def amounts_in(state: WorldState) -> list[Amount]:

@@ -8,7 +8,6 @@ from typing import Any
 from ...spec.model.definition import Term, Transition
 from ..search.space import Space
 from ..search.symmetric import MembersMatterError, SymmetricSearch
-from ..world.actions import StartMachine
 from ..world.channels import Buffer, Channel
 from ..world.claims import is_full, is_starting
 from ..world.moves import Move
@@ -137,7 +136,7 @@ class FindingContext:
     @cached_property
     def _has_failed_spawns(self) -> bool:
         moves = (move for first, own in self.moves.items() if first.is_instance for move in own)
-        return any(isinstance(m.action, StartMachine) and m.step and m.step.error for m in moves)
+        return any(move.is_failed_start for move in moves)
 
     def is_guessed(self, term: Term) -> bool:
         """Whether the cut at literals leaves it open in some state."""

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 from typing import Any
 
-from ...spec.readers.common import reach
+from ...spec.readers.common import reachable
 from ..clocks import zones
 from ..clocks.appointments import appointments
 from ..search.budget import UndecidedError
@@ -59,13 +59,13 @@ class ExactWitnesses(Witnesses):
         )
 
     def must_race(self, states: ZoneSet, goal: ZoneSet) -> bool:
-        every, sources = self._space.graph.states, dict[int | None, list[int]]()
+        every, backwards = self._space.graph.states, list[tuple[int | None, int | None]]()
         for edge in self._space.edges:
             action = edge.move.action
             takes_time = isinstance(action, FireDeadline) and action.deadline.seconds
             if not (takes_time and any(appointments(self._world, every[edge.source], None))):
-                sources.setdefault(edge.target, []).append(edge.source)
-        return not states.zones.keys() <= set(reach(goal.zones, lambda n: sources.get(n, ())))
+                backwards.append((edge.target, edge.source))
+        return not states.zones.keys() <= reachable(goal.zones, backwards)
 
     def at_rest(self, states: ZoneSet) -> ZoneSet:
         """A deadline that is due is as good as fired: the state after it shows the same."""

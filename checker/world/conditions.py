@@ -5,6 +5,7 @@ from typing import TypeVar
 
 from ...spec.model.definition import Spec, Term, Value
 from ...spec.model.terms import AGGREGATES
+from ...spec.semantics.chart import Payload
 from ...spec.semantics.evaluate import (
     MachineView,
     NoValueError,
@@ -20,7 +21,6 @@ from .view import WorldView
 from .world import World, WorldState
 
 T = TypeVar("T")
-Payload = tuple[tuple[str, Value], ...]
 
 
 def machines_in(*terms: Term) -> set[str]:

@@ -11,7 +11,7 @@ from ...spec.semantics.chart import Message
 from ...spec.semantics.exploration import Assumption
 from ...spec.semantics.outcomes import Outcome
 from ...spec.semantics.step import MachineState, Step
-from .actions import WorldAction
+from .actions import StartMachine, WorldAction
 from .ageing import Age, Ageing
 from .channels import Buffer
 from .tags import PLAIN, Tag
@@ -107,6 +107,10 @@ class Move:
     versions: int = 0  # that the executor counts for it: one for each of these steps that moves
     kept_at: int | None = None  # for one of those: the place of its message among the kept ones
     endings: tuple[Ending, Ending] | None = None  # in the order of sending, and swapped
+
+    @property
+    def is_failed_start(self) -> bool:
+        return isinstance(self.action, StartMachine) and bool(self.step and self.step.error)
 
     def outcomes(self) -> list[tuple[Effect, ...]]:
         """The effects of each way in which it can end."""

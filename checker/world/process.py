@@ -19,8 +19,8 @@ from ...spec.model.definition import (
     Variable,
     junction,
 )
-from ...spec.model.terms import at
-from ...spec.readers.common import reach
+from ...spec.model.terms import at, reads_payload
+from ...spec.readers.common import reachable
 from ...spec.semantics.chart import Chart, Message
 from ...spec.semantics.evaluate import Opaque
 from ...spec.semantics.outcomes import Outcome
@@ -70,7 +70,7 @@ class Process:
         self.senders = Senders(chart.spec, chart.machine)
         self.counted = _ceilings(chart)
         stores = [(v, e.term) for block in self.machine.blocks for v, e in block.sets]
-        self.set_from_payloads = sorted({v.index for v, term in stores if _reads_payload(term)})
+        self.set_from_payloads = sorted({v.index for v, term in stores if reads_payload(term)})
         self.editing = self._editing()
         self.is_instance = bool(self.machine.many)
         self.is_made_on_demand = self.machine.name in chart.spec.made_on_demand
@@ -173,11 +173,9 @@ class Process:
             handlers = [t for region in offer.choices for t in region]
             return bool(handlers) and handlers[0].kind is HandlerKind.IGNORE
 
-        sources: dict[int, list[int]] = {}
-        for source, target in self.table.pairs:
-            sources.setdefault(target, []).append(source)
+        backwards = ((target, source) for source, target in self.table.pairs)
         answering = [leaf.index for leaf in self.table.leaves if not ignores(leaf)]
-        return frozenset(reach(answering, lambda leaf: sources.get(leaf, ())))
+        return frozenset(reachable(answering, backwards))
 
     def _editing(self) -> frozenset[Transition]:
         return frozenset(
@@ -185,7 +183,7 @@ class Process:
             for t in self.machine.transitions
             for block in t.blocks
             for _, expression in chain(block.sets, *(spawn.sets for spawn in block.spawns))
-            if _reads_payload(expression.term)
+            if reads_payload(expression.term)
         )
 
     def _messages(self, event: Event, actor: str) -> list[Message]:
@@ -202,10 +200,6 @@ class Process:
     def _combine(self, options: list[list[Value]]) -> Iterator[tuple[Value, ...]]:
         self.truncated |= math.prod(map(len, options)) > MAX_COMBINATIONS
         return islice(product(*options), MAX_COMBINATIONS)
-
-
-def _reads_payload(term: Term) -> bool:
-    return any(part.kind == "field" for part in term.walk())
 
 
 def _ceilings(chart: Chart) -> dict[ActionCount, int]:

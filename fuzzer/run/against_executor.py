@@ -17,7 +17,6 @@ from ...checker.report import Finding, Trace, TraceStep
 from ...checker.search.budget import Budget
 from ...checker.search.direct import DirectSearch
 from ...checker.traces.narrate import kind_of, narrate
-from ...checker.world.actions import StartMachine
 from ...checker.world.moves import Move
 from ...checker.world.real import RealWorld
 from ...checker.world.world import Run, Successors, World, WorldState
@@ -201,7 +200,7 @@ def _without_undone(steps: Sequence[TraceStep]) -> list[TraceStep]:
 def _as_far_as_it_is_real(world: World, walk: Run) -> Run:
     """It ends at a start that fails, and otherwise not between a spawn and its start."""
     for length, (move, _) in enumerate(walk, 1):
-        if isinstance(move.action, StartMachine) and move.step and move.step.error:
+        if move.is_failed_start:
             return walk[:length]
     while walk and world.is_started(walk[-1][1]) and world.starting(walk[-1][1]):
         walk = walk[:-1]

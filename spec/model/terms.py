@@ -51,6 +51,10 @@ def own_machines(term: Term) -> set[str]:
     return {part.machine for part in term.walk() if part.kind in _NAMES and not part.is_ranged}
 
 
+def reads_payload(term: Term) -> bool:
+    return any(part.kind == "field" for part in term.walk())
+
+
 def compares_with_own(term: Term) -> bool:
     """Whether an aggregate in it reads names that it does not range over, which `over` leaves."""
     return any(own_machines(part) for part in term.walk() if part.kind in AGGREGATES)

@@ -72,6 +72,13 @@ def reach(starts: Iterable[T], onward: Callable[[T], Iterable[T]]) -> dict[T, No
     return found
 
 
+def reachable(starts: Iterable[T], edges: Iterable[tuple[T, T]]) -> set[T]:
+    after: dict[T, list[T]] = {}
+    for source, target in edges:
+        after.setdefault(source, []).append(target)
+    return set(reach(starts, lambda state: after.get(state, ())))
+
+
 def file_name(file: str) -> str:
     """What to call a machine that has no name of its own."""
     return PurePath(file).stem.strip("<>") or "machine"

@@ -2,13 +2,13 @@
 
 import keyword
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from pathlib import PurePath
 from typing import NamedTuple
 
 from ..problems import Position
 from ..tree import Node, Pairs, Reading, Scalar, filled, is_empty, named, tree_of
-from .common import Assumptions, T, reach
+from .common import Assumptions, reachable
 from .declared import RESERVED
 
 
@@ -79,13 +79,6 @@ class Flat(Assumptions):
         machine = {"machine": self.name, **more, "initial": initial, "guards": self.guards.declared}
         tree = tree_of(filled(**machine) | {"states": Pairs(states, self.position)}, self.position)
         return Reading(tree, tuple(self.notes.values()))
-
-
-def reachable(starts: Iterable[T], edges: Iterable[tuple[T, T]]) -> set[T]:
-    after: dict[T, list[T]] = {}
-    for source, target in edges:
-        after.setdefault(source, []).append(target)
-    return set(reach(starts, lambda state: after.get(state, ())))
 
 
 def undotted_name(file: str) -> str:

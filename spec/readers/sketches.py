@@ -11,8 +11,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from ..dialect import Excuse, in_passing
-from .common import MAX_ERRORS
-from .flat import reachable
+from .common import MAX_ERRORS, reachable
 
 Edge = tuple[Hashable, Hashable]
 

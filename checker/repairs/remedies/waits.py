@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from ....spec.model.definition import Expression, HandlerKind, State, Transition, Value
 from ....spec.model.durations import format_duration
+from ....spec.model.terms import reads_payload
 from ...findings.wording import words
 from ...report import is_deadlock
 from ..edits import Edit
@@ -90,13 +91,10 @@ def _to(site: Site, state: State, target: State | None) -> tuple[str, Value, lis
     move: dict[str, Value] = {
         key: names if names[1:] else names[0] for key, names in work.items() if names
     }
-    if stores := {v.name: _as_written(e) for b in blocks for v, e in b.sets if _needs_no_event(e)}:
+    sets = (each for block in blocks for each in block.sets)
+    if stores := {v.name: _as_written(e) for v, e in sets if not reads_payload(e.term)}:
         move["set"] = stores
     return target.key, {"to": target.key, **move} if move else target.key, []
-
-
-def _needs_no_event(expression: Expression) -> bool:
-    return all(part.kind != "field" for part in expression.term.walk())
 
 
 def _as_written(expression: Expression) -> Value:

@@ -1,7 +1,8 @@
 """Whether the items of a Map can be read as instances that run side by side."""
 
 from ...tree import Node, listed
-from ..flat import child, reachable, text_of
+from ..common import reachable
+from ..flat import child, text_of
 from .scope import AslScope
 
 

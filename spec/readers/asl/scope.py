@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 
 from ...problems import Position, Problem, suggest
 from ...tree import Items, Node, Pairs, Scalar, entries, items, listed
-from ..common import Errors, brief
-from ..flat import child, reachable, text_of
+from ..common import Errors, brief, reachable
+from ..flat import child, text_of
 from .templates import is_hole
 
 ALL, TASK_FAILED, TIMEOUT = "States.ALL", "States.TaskFailed", "States.Timeout"

@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 from ...problems import Position, Problem, suggest
 from ...tree import Node, Reading, Scalar, filled, listed
-from ..common import MAX_ERRORS, Errors, apart
-from ..flat import Flat, FlatMove, child, reachable, text_of
+from ..common import MAX_ERRORS, Errors, apart, reachable
+from ..flat import Flat, FlatMove, child, text_of
 from . import config as php
 
 _TYPES = ("state_machine", "workflow")

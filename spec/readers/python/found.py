@@ -7,8 +7,7 @@ from dataclasses import dataclass, field
 from ...dialect import PROGRAM, Excuse
 from ...problems import LoadError, Position, Problem, listing
 from ...tree import Node, Pairs, Reading, Scalar, entries, listed, walk
-from ..common import apart, reach
-from ..flat import reachable
+from ..common import apart, reach, reachable
 from ..project import Project
 from .mentions import Spelling
 from .values import Const

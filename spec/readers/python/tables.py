@@ -15,7 +15,8 @@ from functools import partial
 from ...dialect import PROGRAM
 from ...problems import LoadError, Problem
 from ...tree import Reading, named
-from ..flat import Flat, FlatMove, reachable
+from ..common import reachable
+from ..flat import Flat, FlatMove
 from ..objects.chart import AN_END
 from . import table_names
 from .found import FoundMachine, is_called_like_a_start, likely_start
